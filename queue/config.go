@@ -1,0 +1,84 @@
+package queue
+
+import (
+	"time"
+
+	"github.com/rs/zerolog"
+)
+
+// Config is what an Engine is started with. Begin with DefaultConfig.
+type Config struct {
+	Log zerolog.Logger
+	// Settings gives a destination's settings. A durable subscription has those of its topic.
+	Settings func(Address) Settings
+	// DiskFull reports, without blocking, that sends must be refused. Nil means never.
+	DiskFull func() bool
+
+	MaxDestinations  int           // max-destinations
+	OutboundBytes    int           // messages waiting for consumers' sockets: a quarter of max-memory
+	IDCacheBytes     int           // id-cache-memory: all loaded duplicate caches together
+	IDCacheIdleLimit time.Duration // id-cache-idle-limit
+	IdleQueueLimit   time.Duration // idle-queue-limit; 0 keeps empty queues
+	AckTimeout       time.Duration // ack-timeout; 0 is off
+	BlockTimeout     time.Duration // block-timeout: how long a send waits for a full queue
+	// A plain topic subscriber may fall behind by SubscriberBytes (subscriber-buffer). Publishers
+	// then wait for SlowConsumerTimeout (slow-consumer-timeout) before it is disconnected.
+	SubscriberBytes     int
+	SlowConsumerTimeout time.Duration
+}
+
+// FullPolicy says what a send to a full queue does.
+type FullPolicy uint8
+
+// The values of when-full.
+const (
+	FullBlock FullPolicy = iota
+	FullRefuse
+	FullDropOldest
+)
+
+// Settings are what may differ between destinations.
+type Settings struct {
+	IDCacheSize    int           // id-cache-size
+	IDCacheMinAge  time.Duration // id-cache-min-age
+	PersistIDCache bool          // persist-id-cache
+	// CountBeforeDelivery is persist-delivery-count-before-delivery.
+	CountBeforeDelivery bool
+	RedeliveryDelay     time.Duration // redelivery-delay, doubling with each failure
+	MaxRedeliveryDelay  time.Duration // max-redelivery-delay
+	MaxDeliveryAttempts int           // max-delivery-attempts; 0 is no limit
+	DeadLetterQueue     string        // dead-letter-queue: a queue's bare name
+	ExpiryQueue         string        // expiry-queue: a queue's bare name; empty drops
+	LastValue           bool          // last-value
+	MaxLength           int64         // max-length, in messages; 0 is no limit
+	MaxBytes            int64         // max-size; 0 is no limit
+	WhenFull            FullPolicy    // when-full
+}
+
+// DefaultSettings returns the settings of a destination that nobody configured.
+func DefaultSettings() Settings {
+	return Settings{
+		IDCacheSize:         20_000,
+		PersistIDCache:      true,
+		RedeliveryDelay:     100 * time.Millisecond,
+		MaxRedeliveryDelay:  30 * time.Second,
+		MaxDeliveryAttempts: 10,
+		DeadLetterQueue:     "DLQ",
+	}
+}
+
+// DefaultConfig returns the defaults, with a logger that discards.
+func DefaultConfig() Config {
+	return Config{
+		Log:                 zerolog.Nop(),
+		Settings:            func(Address) Settings { return DefaultSettings() },
+		MaxDestinations:     100_000,
+		OutboundBytes:       64 << 20,
+		IDCacheBytes:        1 << 30,
+		IDCacheIdleLimit:    7 * 24 * time.Hour,
+		IdleQueueLimit:      10 * time.Minute,
+		BlockTimeout:        10 * time.Second,
+		SubscriberBytes:     8 << 20,
+		SlowConsumerTimeout: 2 * time.Second,
+	}
+}

@@ -1,0 +1,115 @@
+package queue
+
+import "github.com/stompd/stompd/internal/headers"
+
+// Kind is a sort of destination.
+type Kind uint8
+
+// The sorts of destination. Each has names of its own. The values are stored.
+const (
+	Queue     Kind = 1
+	Topic     Kind = 2
+	Temporary Kind = 3 // a reply queue: anyone may send, only its maker may subscribe
+	Durable   Kind = 4 // what a durable subscription keeps, under the subscription's name
+)
+
+// Address names a destination, with any prefix such as "/queue/" taken off.
+type Address struct {
+	Kind Kind
+	Name string
+}
+
+// DefaultPriority is the priority of a message that names none.
+const DefaultPriority = 4
+
+// Message is a message on its way in. The engine copies what it keeps.
+//
+// A queue or topic is made on first use. A message to a reply queue that is gone is dropped,
+// since its sender is not at fault; one to a durable subscription that does not exist fails.
+type Message struct {
+	To           Address
+	Headers      headers.Block
+	Body         []byte
+	DuplicateID  []byte // empty for none
+	Group        []byte // empty for none
+	LastValueKey []byte // empty for none
+	Expires      int64  // epoch ms, 0 for never
+	DeliverAt    int64  // epoch ms, 0 for now
+	// Resent says that this may have been sent before, at some time after the journal stood at
+	// Since. If the duplicate cache cannot tell, the send fails with "outcome-unknown".
+	Since    uint64
+	Resent   bool
+	Priority uint8 // 0 to 9
+}
+
+// AckMode says what settles a delivery.
+type AckMode uint8
+
+// The ack modes.
+const (
+	AckAuto       AckMode = iota // being written to the client
+	AckCumulative                // an ack of it or of a later delivery of its subscription
+	AckIndividual                // an ack of it
+)
+
+// Subscription describes a consumer. It must not change once it is handed to the engine, which
+// hands the same pointer back with each delivery.
+type Subscription struct {
+	From Address // a topic's name may hold wildcards
+	// Durable names the durable subscription to a topic, made if need be, that this consumer
+	// shares. Empty for a subscription that ends with its consumer.
+	Durable  string
+	Selector string // source text, empty for none
+	Mode     AckMode
+	// The window: deliveries stop while this many messages, or bytes, are unsettled. 0 is no limit.
+	WindowMessages int
+	WindowBytes    int
+	Browse         bool // show what waits, settle nothing, then EventBrowseEnd
+	Exclusive      bool
+	NoLocal        bool
+	// ID and Label are the caller's: its name for the subscription, and anything that it wants
+	// at hand to write a delivery.
+	ID    string
+	Label []byte
+}
+
+// OpKind says what an Op asks for.
+type OpKind uint8
+
+// The operations, each with the fields of Op that it reads.
+const (
+	OpNothing       OpKind = iota // only a receipt, in its turn
+	OpSend                        // Message
+	OpSubscribe                   // Subscription
+	OpUnsubscribe                 // Subscription, the pointer that subscribed
+	OpDeleteDurable               // Name. Ends that subscription's consumers, this client's quietly
+	OpMakeTemporary               // Name, unique in the broker. It dies with the client. May be repeated
+	OpAck                         // Ref, ByMessageID, Subscription if the client named one, Tx
+	OpNack                        // as OpAck, and DeadLetter
+	OpCommit                      // Tx, Sends
+	OpAbort                       // Tx, Redeliver
+	OpDisconnect                  // an orderly end: the receipt, if any, then EventClosed
+	OpHangUp                      // the connection is lost, or refused with Err: EventClosed
+)
+
+// Op is one request of a client. Its byte slices need to last only until Do returns.
+type Op struct {
+	Kind OpKind
+	// WantReceipt asks for an EventReceipt with Receipt, once this and every earlier Op of the
+	// client is durable. If the Op fails, its EventClosed has Receipt instead.
+	WantReceipt bool
+	Receipt     string
+
+	Message      Message
+	Subscription *Subscription
+	Name         string
+	Ref          []byte // a Token as text, or with ByMessageID also a MessageID
+	ByMessageID  bool
+	DeadLetter   bool
+	Redeliver    bool
+	// Tx is the caller's number for an open transaction, 0 for none. The caller keeps its
+	// messages until OpCommit; the engine keeps its acks.
+	Tx    uint64
+	Sends []Message
+	Err   *Error
+}
