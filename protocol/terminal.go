@@ -1,0 +1,52 @@
+package protocol
+
+import "bytes"
+
+var (
+	tlsHello = []byte{0x16, 0x03} // a handshake record, of any version of TLS
+	// Telnet sends Ctrl-C as these bytes and three more. They never occur in UTF-8.
+	telnetInterrupt = []byte{0xff, 0xf4}
+)
+
+const ctrlD = 0x04
+
+func hasHangUpKey(text []byte) bool {
+	return bytes.IndexByte(text, ctrlD) >= 0 ||
+		bytes.IndexByte(text, telnetInterrupt[0]) >= 0 && bytes.Contains(text, telnetInterrupt)
+}
+
+// isEndLine reports whether a line stands for NUL in terminal mode.
+func isEndLine(text []byte) bool { return string(text) == "." || string(text) == "^@" }
+
+// scanTypedBody is scanBody in terminal mode, where an end line ends the frame as a NUL does.
+// The line end before it is not part of the body.
+func (p *parser) scanTypedBody(in []byte, limits *Limits) (body []byte, size int, err error) {
+	const maxEnding = len("\r\n^@\r\n")
+	counted := p.body + max(p.length, 0) // content-length covers these bytes, whatever they hold
+	end := 0
+	for p.line = max(p.line, counted); size == 0; p.scanned++ {
+		if p.scanned == len(in) {
+			return nil, 0, nil
+		}
+		switch c := in[p.scanned]; {
+		case p.length >= 0 && p.scanned-counted >= maxEnding:
+			return nil, 0, wrongLength(p.length)
+		case p.scanned-p.body-maxEnding >= limits.BodyBytes:
+			return nil, 0, checkBodySize(p.scanned-p.body, limits)
+		case c == 0:
+			end, size = p.scanned, p.scanned+1
+		case c == '\n' && isEndLine(trimLineEnd(in[p.line:p.scanned+1])):
+			end, size = counted+len(trimLineEnd(in[counted:p.line])), p.scanned+1
+		case c == '\n':
+			p.line = p.scanned + 1
+		}
+	}
+	if p.length >= 0 && end != counted {
+		return nil, 0, wrongLength(p.length)
+	}
+	return in[p.body:end:end], size, checkBodySize(end-p.body, limits)
+}
+
+func trimLineEnd(text []byte) []byte {
+	return bytes.TrimSuffix(bytes.TrimSuffix(text, []byte{'\n'}), []byte{'\r'})
+}
