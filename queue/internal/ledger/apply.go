@@ -1,0 +1,199 @@
+package ledger
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/stompd/stompd/internal/journal"
+	"github.com/stompd/stompd/queue/internal/record"
+)
+
+func (u *update) apply(entry journal.Entry) error {
+	p := &pin{size: uint64(len(entry.Data)), dirty: true}
+	u.cachePin(entry.Index, p)
+	u.dirtyPins = append(u.dirtyPins, entry.Index)
+
+	runs := grouper{entry: entry.Index}
+	err := record.Read(entry.Data, func(r *record.Record) error {
+		switch r.Kind {
+		case record.MessageStored:
+			return u.store(&r.Stored, &runs, p)
+		case record.MessageSettled:
+			return u.settle(r.Ref)
+		case record.MessageCounted:
+			_, s, err := u.changeSlot(r.Ref)
+			if err == nil {
+				s.Counts = r.Counts
+			}
+			return err
+		case record.IDsRemembered:
+			return u.remember(&r.IDs)
+		default:
+			return u.applyRare(r)
+		}
+	})
+	for _, run := range runs.all {
+		u.cacheRun(run)
+		u.markRun(run)
+		if u.news != nil {
+			u.news.Runs = append(u.news.Runs, FreshRun{run, entry.Data})
+		}
+	}
+	return err
+}
+
+func (u *update) applyRare(r *record.Record) error {
+	switch r.Kind {
+	case record.EpochStarted:
+		if u.meta.running {
+			u.meta.CrashEpoch = r.Number
+		}
+		u.meta.running = true
+		u.meta.Position++ // so that every position of this epoch is above those of the last
+	case record.StoppedCleanly:
+		u.meta.running = false
+	case record.QueueDeclared:
+		u.declare(r.Declaration)
+	case record.QueueRemoved:
+		if q := u.queues[r.Number]; q == nil || q.Tally != (Tally{}) {
+			return fmt.Errorf("queue %d is removed, but is missing or not empty", r.Number)
+		}
+		delete(u.queues, r.Number)
+		u.delete(key(spaceQueue, r.Number))
+		u.delete(key(spaceTally, r.Number))
+	case record.RingDropped:
+		return u.dropRing(r.IDs.Ring, r.Number)
+	case record.NoteSet:
+		if k := append(key(spaceNote), r.Note.Key...); r.Note.Value == "" {
+			u.delete(k)
+		} else {
+			u.set(k, record.AppendBytes(nil, r.Note.Value))
+		}
+	}
+	return nil
+}
+
+func (u *update) declare(d record.Declaration) {
+	if u.queues[d.ID] == nil {
+		u.queues[d.ID] = &Queue{}
+	}
+	u.queues[d.ID].Declaration = d
+	u.meta.LastQueue = max(u.meta.LastQueue, d.ID)
+	u.set(key(spaceQueue, d.ID), d.Append(nil))
+}
+
+func (u *update) store(m *record.Stored, runs *grouper, p *pin) error {
+	u.meta.Position = max(u.meta.Position, m.Number)
+	for _, id := range m.Queues {
+		q, err := u.changeQueue(id)
+		if err != nil {
+			return err
+		}
+		ref, s := runs.add(id, m)
+		q.Tally.add(m.Rank, s, 1)
+		p.live += uint64(s.Size)
+		u.meta.liveBytes += uint64(s.Size)
+		if isKeyed(ref, s) {
+			if err := u.supersede(ref, s.LastValue); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (u *update) settle(ref record.Ref) error {
+	run, s, err := u.changeSlot(ref)
+	if err != nil {
+		return err
+	}
+	q, err := u.changeQueue(ref.Queue)
+	if err != nil {
+		return err
+	}
+	s.Settled = true
+	run.unsettled--
+	q.Tally.add(ref.Rank, s, -1)
+	if isKeyed(ref, s) {
+		if err := u.forgetLastValue(ref, s.LastValue); err != nil {
+			return err
+		}
+	}
+	if run.Entry == 0 {
+		u.delete(key(spaceSurvivor, ref.Queue, s.Number))
+		u.meta.survivorBytes -= uint64(s.Size)
+		return nil
+	}
+	return u.unpin(run.Entry, s)
+}
+
+func (u *update) unpin(entry uint64, s *Slot) error {
+	p, err := u.changePin(entry)
+	if err == nil {
+		p.live -= uint64(s.Size)
+		u.meta.liveBytes -= uint64(s.Size)
+	}
+	return err
+}
+
+func (u *update) changeSlot(ref record.Ref) (*Run, *Slot, error) {
+	run, err := u.changeRun(ref.RunKey)
+	if run == nil || ref.Slot >= len(run.Slots) || run.Slots[ref.Slot].Settled {
+		return nil, nil, errors.Join(fmt.Errorf("no unsettled message at %+v", ref), err)
+	}
+	return run, &run.Slots[ref.Slot], nil
+}
+
+// isKeyed reports whether a message takes part in last-value. A delayed one does once it is due.
+func isKeyed(ref record.Ref, s *Slot) bool {
+	return s.LastValue != record.Digest{} && ref.Rank < record.Priorities
+}
+
+func (u *update) supersede(newest record.Ref, digest record.Digest) error {
+	k := lastValueKey(newest.Queue, digest)
+	_, err := u.get(k, func(d *record.Decoder) {
+		if older := d.Ref(); u.news != nil {
+			u.news.Superseded = append(u.news.Superseded, older)
+		}
+	})
+	u.put(k, newest.Append(nil))
+	return err
+}
+
+func (u *update) forgetLastValue(ref record.Ref, digest record.Digest) error {
+	k := lastValueKey(ref.Queue, digest)
+	_, err := u.get(k, func(d *record.Decoder) {
+		if d.Ref() == ref {
+			u.put(k, nil)
+		}
+	})
+	return err
+}
+
+// grouper sorts the messages of one entry into runs.
+type grouper struct {
+	entry uint64
+	all   []*Run
+	open  map[record.RunKey]*Run // by queue and rank
+	last  *Run
+}
+
+func (g *grouper) add(queue uint64, m *record.Stored) (record.Ref, *Slot) {
+	lane, run := record.RunKey{Queue: queue, Rank: m.Rank}, g.last
+	if run == nil || run.Key.Queue != queue || run.Key.Rank != m.Rank {
+		run = g.open[lane]
+	}
+	if run == nil || len(run.Slots) == record.RunLength {
+		run = &Run{Key: record.RunKey{Queue: queue, Rank: m.Rank, First: m.Number}, Entry: g.entry}
+		if g.open == nil {
+			g.open = map[record.RunKey]*Run{}
+		}
+		g.open[lane] = run
+		g.all = append(g.all, run)
+	}
+	g.last = run
+	at := len(run.Slots)
+	run.Slots = append(run.Slots, Slot{Number: m.Number, Offset: uint32(m.Offset), Size: uint32(m.Size), Traits: m.Traits})
+	run.unsettled++
+	return record.Ref{RunKey: run.Key, Slot: at}, &run.Slots[at]
+}

@@ -1,0 +1,97 @@
+package ledger
+
+import (
+	"fmt"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/stompd/stompd/queue/internal/record"
+)
+
+const (
+	// tidySlackBytes of waste are left alone, since consumers will mostly clear it themselves.
+	tidySlackBytes = 32 << 20
+	// One step holds up Apply, so it is small.
+	tidyStepPins  = 1024
+	tidyStepBytes = 2 << 20
+)
+
+// Tidy implements journal.Machine. While held entries are more than half waste, it copies the
+// unsettled messages out of those that are, so that one stuck queue cannot pin the disk.
+func (l *Ledger) Tidy(b *pebble.Batch, floor uint64) (released []uint64, more bool, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.meta.pinnedBytes <= 2*l.meta.liveBytes+tidySlackBytes {
+		return nil, false, nil
+	}
+	return l.tidy(b, floor)
+}
+
+func (l *Ledger) tidy(b *pebble.Batch, floor uint64) (released []uint64, more bool, err error) {
+	var sparse []uint64
+	var pins, size uint64
+	from := min(l.tidyFrom, floor)
+	l.tidyFrom = 0
+	err = l.disk.scan(key(spacePin, from), key(spacePin, floor+1), func(k []byte, d *record.Decoder) bool {
+		if more = pins == tidyStepPins || size >= tidyStepBytes; more {
+			l.tidyFrom = keyNumber(k, 0)
+			return false
+		}
+		var p pin
+		p.decode(d)
+		if pins++; 2*p.live < p.size {
+			sparse, size = append(sparse, keyNumber(k, 0)), size+p.size
+		}
+		return true
+	})
+	if err != nil || len(sparse) == 0 {
+		return nil, more, err
+	}
+	u := l.begin(b)
+	for _, index := range sparse {
+		if err := u.rescue(index); err != nil {
+			return nil, false, fmt.Errorf("copying the survivors of entry %d: %w", index, err)
+		}
+	}
+	released, err = u.finish()
+	return released, more, err
+}
+
+// rescue gives each unsettled message of an entry a key of its own.
+func (u *update) rescue(index uint64) error {
+	data, err := u.disk.src.ReadEntry(index)
+	if err != nil {
+		return err
+	}
+	var runs grouper
+	err = record.Read(data, func(r *record.Record) error {
+		if r.Kind == record.MessageStored {
+			for _, queue := range r.Stored.Queues {
+				runs.add(queue, &r.Stored)
+			}
+		}
+		return nil
+	})
+	for i := 0; i < len(runs.all) && err == nil; i++ {
+		err = u.rescueRun(runs.all[i], data)
+	}
+	return err
+}
+
+func (u *update) rescueRun(original *Run, data []byte) error {
+	run, err := u.changeRun(original.Key)
+	if run == nil {
+		return err
+	}
+	for i := range min(len(run.Slots), len(original.Slots)) {
+		if s := &original.Slots[i]; !run.Slots[i].Settled {
+			u.set(key(spaceSurvivor, run.Key.Queue, s.Number), record.AppendBytes(nil, data[s.Offset:][:s.Size]))
+			u.meta.survivorBytes += uint64(s.Size)
+			if err := u.unpin(run.Entry, s); err != nil {
+				return err
+			}
+		}
+	}
+	run.Entry = 0
+	return nil
+}

@@ -1,0 +1,123 @@
+package record
+
+import "bytes"
+
+// EntryBytes is the size at which an entry is sealed. Reading one body reads its whole entry.
+const EntryBytes = 256 << 10
+
+// Builder gathers records into entries. Records with no Boundary between them share an entry,
+// and so take effect together. The zero value is ready.
+type Builder struct {
+	sealed      [][]byte
+	sealedBytes int
+	open        []byte // reused, so sealing copies it
+	// Ids are gathered by ring and become one record each when the entry is sealed.
+	ids      []IDs
+	idsAt    map[RingKey]int
+	idsBytes int
+}
+
+// Size returns about how many bytes wait to be taken: 0 only if none do.
+func (b *Builder) Size() int { return b.sealedBytes + len(b.open) + b.idsBytes }
+
+// Boundary lets the entry end here, before records of about nextBytes.
+func (b *Builder) Boundary(nextBytes int) {
+	if len(b.open)+b.idsBytes+nextBytes > EntryBytes {
+		b.seal()
+	}
+}
+
+// Take returns the entries gathered so far.
+func (b *Builder) Take() [][]byte {
+	b.seal()
+	entries := b.sealed
+	b.sealed, b.sealedBytes = nil, 0
+	return entries
+}
+
+// EmptyEntry returns an entry that changes nothing.
+func EmptyEntry() []byte { return []byte{version} }
+
+func (b *Builder) seal() {
+	for _, ids := range b.ids {
+		b.open = AppendUints(ids.Ring.Append(b.begin(IDsRemembered)),
+			ids.Stamp.Position, uint64(ids.Stamp.Millis), ids.Keep, ids.Horizon)
+		b.open = AppendBytes(b.open, ids.Digests)
+	}
+	clear(b.ids)
+	clear(b.idsAt)
+	b.ids, b.idsBytes = b.ids[:0], 0
+	if len(b.open) == 0 {
+		return
+	}
+	entry := b.open
+	if len(entry) > 2*EntryBytes {
+		b.open = nil // too large to copy or to keep
+	} else {
+		entry, b.open = bytes.Clone(entry), entry[:0]
+	}
+	b.sealed = append(b.sealed, entry)
+	b.sealedBytes += len(entry)
+}
+
+func (b *Builder) begin(kind Kind) []byte {
+	if len(b.open) == 0 {
+		b.open = append(b.open, version)
+	}
+	return append(b.open, byte(kind))
+}
+
+// StartEpoch adds an EpochStarted record.
+func (b *Builder) StartEpoch(epoch uint64) { b.open = AppendUints(b.begin(EpochStarted), epoch) }
+
+// StopCleanly adds a StoppedCleanly record.
+func (b *Builder) StopCleanly() { b.open = b.begin(StoppedCleanly) }
+
+// Declare adds a QueueDeclared record.
+func (b *Builder) Declare(q *Declaration) { b.open = q.Append(b.begin(QueueDeclared)) }
+
+// Remove adds a QueueRemoved record.
+func (b *Builder) Remove(queue uint64) { b.open = AppendUints(b.begin(QueueRemoved), queue) }
+
+// Store adds a MessageStored record. s.Size must be m.Size().
+func (b *Builder) Store(s *Stored, m *Message) {
+	b.open = s.Append(AppendUints(b.begin(MessageStored), s.Number, s.Rank))
+	b.open = AppendUints(AppendUints(b.open, uint64(len(s.Queues))), s.Queues...)
+	b.open = m.Append(AppendUints(b.open, uint64(s.Size)))
+}
+
+// Settle adds a MessageSettled record.
+func (b *Builder) Settle(ref Ref) { b.open = ref.Append(b.begin(MessageSettled)) }
+
+// Count adds a MessageCounted record.
+func (b *Builder) Count(ref Ref, counts Counts) {
+	b.open = counts.Append(ref.Append(b.begin(MessageCounted)))
+}
+
+// Remember adds to the entry's IDsRemembered record for ids.Ring.
+func (b *Builder) Remember(ids *IDs) {
+	at, ok := b.idsAt[ids.Ring]
+	if !ok {
+		if b.idsAt == nil {
+			b.idsAt = map[RingKey]int{}
+		}
+		at = len(b.ids)
+		b.idsAt[ids.Ring] = at
+		b.ids = append(b.ids, IDs{Ring: ids.Ring})
+		b.idsBytes += len(ids.Ring.Name) + 32
+	}
+	all := &b.ids[at]
+	all.Stamp, all.Keep, all.Horizon = ids.Stamp, ids.Keep, ids.Horizon
+	all.Digests = append(all.Digests, ids.Digests...)
+	b.idsBytes += len(ids.Digests)
+}
+
+// DropRing adds a RingDropped record.
+func (b *Builder) DropRing(ring RingKey, position uint64) {
+	b.open = AppendUints(ring.Append(b.begin(RingDropped)), position)
+}
+
+// SetNote adds a NoteSet record.
+func (b *Builder) SetNote(n Note) {
+	b.open = AppendBytes(AppendBytes(b.begin(NoteSet), n.Key), n.Value)
+}

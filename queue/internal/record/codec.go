@@ -1,0 +1,94 @@
+package record
+
+import (
+	"encoding/binary"
+	"errors"
+)
+
+// ErrDamaged says that stored bytes do not parse.
+var ErrDamaged = errors.New("stored data does not parse")
+
+// AppendUints appends each number as a uvarint.
+func AppendUints(b []byte, numbers ...uint64) []byte {
+	for _, n := range numbers {
+		b = binary.AppendUvarint(b, n)
+	}
+	return b
+}
+
+// AppendBytes appends text behind its length.
+func AppendBytes[T ~string | ~[]byte](b []byte, text T) []byte {
+	return append(binary.AppendUvarint(b, uint64(len(text))), text...)
+}
+
+// Flag returns bit if on, else 0.
+func Flag(on bool, bit uint64) uint64 {
+	if on {
+		return bit
+	}
+	return 0
+}
+
+// Decoder reads what the Append functions wrote. Past a fault it gives zeros, so one look at Err
+// at the end is enough.
+type Decoder struct {
+	rest    []byte
+	damaged bool
+}
+
+// NewDecoder returns a decoder whose results share memory with data.
+func NewDecoder(data []byte) Decoder { return Decoder{rest: data} }
+
+// Uint reads a number.
+func (d *Decoder) Uint() uint64 {
+	n, width := binary.Uvarint(d.rest)
+	if width <= 0 {
+		d.Fail()
+		return 0
+	}
+	d.rest = d.rest[width:]
+	return n
+}
+
+// Int reads a time or a count.
+func (d *Decoder) Int() int64 { return int64(d.Uint()) }
+
+// Count reads the length of a list, which cannot have more items than there are bytes left.
+func (d *Decoder) Count() int {
+	n := d.Uint()
+	if n > uint64(len(d.rest)) {
+		d.Fail()
+		return 0
+	}
+	return int(n)
+}
+
+// Bytes reads text behind its length.
+func (d *Decoder) Bytes() []byte {
+	n := d.Count()
+	text := d.rest[:n:n]
+	d.rest = d.rest[n:]
+	return text
+}
+
+// Digest reads a digest behind its length.
+func (d *Decoder) Digest() (digest Digest) {
+	if text := d.Bytes(); copy(digest[:], text) != len(digest) || len(text) != len(digest) {
+		d.Fail()
+	}
+	return digest
+}
+
+// Left returns the number of unread bytes.
+func (d *Decoder) Left() int { return len(d.rest) }
+
+// Fail marks the input as damaged.
+func (d *Decoder) Fail() { d.rest, d.damaged = nil, true }
+
+// Err returns ErrDamaged if any read failed.
+func (d *Decoder) Err() error {
+	if d.damaged {
+		return ErrDamaged
+	}
+	return nil
+}
