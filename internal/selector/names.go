@@ -24,6 +24,11 @@ var (
 	group  = fallback{header("JMSXGroupID"), header("_AMQ_GROUP_ID")}
 )
 
+// unavailableNames mean something on other brokers. As headers they would quietly be NULL.
+var unavailableNames = []string{
+	"JMSDestination", "JMSRedelivered", "JMSXDeliveryCount", "AMQAddress", "AMQSize", "AMQUserID",
+}
+
 func lookUp(name string) expr {
 	if e, ok := standardNames[name]; ok {
 		return e

@@ -101,13 +101,7 @@ func (p *parser) signed() term {
 func (p *parser) primary() term {
 	switch t := p.peek(); {
 	case t.kind == nameToken:
-		if p.take(); p.peek().kind == stringToken && (t.text == "XPATH" || t.text == "XQUERY") {
-			p.fail(t.start, "%s is not supported; have the sender put the value in a header", t.text)
-		}
-		if p.at("(") {
-			p.fail(t.start, "%q is used as a function, and selectors have none", t.text)
-		}
-		return term{lookUp(t.text), untyped, t.start}
+		return p.name()
 	case t.kind == stringToken:
 		return term{value{kind: text, s: p.take().text}, text, t.start}
 	case t.kind == numberToken:
@@ -122,6 +116,18 @@ func (p *parser) primary() term {
 		return term{inner.expr, inner.kind, t.start}
 	}
 	p.unexpected("a header name, a 'string' or a number")
+	return term{}
+}
+
+func (p *parser) name() term {
+	switch t := p.take(); {
+	case p.at("("):
+		p.fail(t.start, "%q is used as a function, and selectors have none", t.text)
+	case p.peek().kind == stringToken && (t.text == "XPATH" || t.text == "XQUERY"), slices.Contains(unavailableNames, t.text):
+		p.fail(t.start, "%s is not supported; select on a header that the sender sets", t.text)
+	default:
+		return term{lookUp(t.text), untyped, t.start}
+	}
 	return term{}
 }
 

@@ -36,6 +36,7 @@ var refusals = map[string]string{
 	"a AND x-region IS NOT NULL": "at character 7: x-region is a subtraction",
 	"a.b = 1":                    "at character 2: unexpected '.'; put a header name with dots in double quotes",
 	"REGEX('a', b)":              `at character 1: "REGEX" is used as a function`,
+	"NOT JMSRedelivered":         "at character 5: JMSRedelivered is not supported",
 	"XPATH '//a'":                "at character 1: XPATH is not supported",
 	"hyphenated_props:a-b = ?":   "at character 24: unexpected '?'",
 	"a = \x1b":                   `at character 5: unexpected '\x1b'`,
