@@ -1,0 +1,207 @@
+// Package bench loads any STOMP broker with confirmed, persistent messages, measures its rate,
+// and checks that each message arrives once. It shares a machine with the broker, so it reads and
+// writes by the batch and allocates nothing for a message.
+package bench
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+type run struct {
+	config Config
+	load   workload
+	id     uint64
+	queues []string
+	marker string
+	bodies *bodies
+	ledger ledger
+	origin time.Time
+
+	producers []*producer
+	consumers []*consumer
+	result    Result
+}
+
+func (r *run) now() time.Duration { return time.Since(r.origin) }
+
+// Run runs a workload to its end. If a message was lost or doubled, it returns both the result
+// and an error.
+func Run(ctx context.Context, config Config) (*Result, error) {
+	load, err := config.workload()
+	if err != nil {
+		return nil, err
+	}
+	r := newRun(config, load)
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	for _, phase := range []func(context.Context) error{r.connect, r.drive, r.sweep} {
+		if err := phase(ctx); err != nil {
+			return nil, cmp.Or(context.Cause(ctx), err)
+		}
+	}
+	return r.conclude()
+}
+
+func newRun(config Config, load workload) *run {
+	r := &run{config: config, load: load, id: rand.Uint64(), origin: time.Now()}
+	r.queues = config.queueNames(r.id)
+	r.marker = fmt.Sprintf("end of bench %x", r.id)
+	tag := r.id
+	if config.FillOnly || config.DrainOnly {
+		tag = 0 // the two halves must agree
+	}
+	r.bodies = newBodies(load.size, tag)
+	r.ledger.limit.Store(cmp.Or(config.Count, maxCount))
+	if config.DrainOnly {
+		r.ledger.issued.Store(config.Count)
+	}
+	return r
+}
+
+func (r *run) connect(ctx context.Context) error {
+	for i := range r.load.producers + r.load.consumers {
+		c, err := dial(ctx, r.config)
+		if err != nil {
+			return err
+		}
+		r.result.Server = c.server
+		if i < r.load.producers {
+			r.producers = append(r.producers, newProducer(r, c))
+		} else {
+			r.consumers = append(r.consumers, &consumer{run: r, conn: c})
+		}
+	}
+	r.origin = time.Now() // a drain begins with its first subscription
+	for i, c := range r.consumers {
+		for q := i % len(r.queues); q < len(r.queues); q += len(r.consumers) {
+			c.subscribe(r.queues[q])
+		}
+		if err := r.patiently(c.conn, c.settle); err != nil {
+			return err
+		}
+	}
+	if !r.config.DrainOnly {
+		r.origin = time.Now()
+	}
+	return nil
+}
+
+// patiently closes c if work takes too long.
+func (r *run) patiently(c *conn, work func() error) error {
+	timer := time.AfterFunc(r.config.Patience, func() { c.Close() })
+	err := work()
+	if !timer.Stop() {
+		return r.stalled()
+	}
+	return err
+}
+
+func (r *run) stalled() error {
+	return fmt.Errorf("the broker did not answer for %v, with %d messages sent, %d confirmed and %d consumed",
+		r.config.Patience, r.ledger.issued.Load(), r.ledger.confirmed.Load(), r.ledger.consumed.Load())
+}
+
+// drive sends and consumes until every message is through, or nothing moves.
+func (r *run) drive(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	context.AfterFunc(ctx, r.hangUp)
+	var producing atomic.Int64
+	producing.Store(int64(len(r.producers)))
+	for _, p := range r.producers {
+		group.Go(func() error {
+			defer producing.Add(-1)
+			return p.produce()
+		})
+	}
+	stopped := make(chan struct{}, len(r.consumers))
+	for _, c := range r.consumers {
+		group.Go(func() error {
+			defer func() { stopped <- struct{}{} }()
+			return c.consume()
+		})
+	}
+	group.Go(func() error {
+		if err := r.watch(ctx, &producing); err != nil {
+			return err
+		}
+		for _, c := range r.consumers {
+			c.stop()
+			select {
+			case <-stopped:
+			case <-time.After(r.config.Patience):
+				return r.stalled()
+			}
+		}
+		return nil
+	})
+	return group.Wait()
+}
+
+func (r *run) hangUp() {
+	for _, p := range r.producers {
+		p.conn.Close()
+	}
+	for _, c := range r.consumers {
+		c.conn.Close()
+	}
+}
+
+// watch takes the rate, ends the sending on time, and returns when the consumers have no more to
+// wait for.
+func (r *run) watch(ctx context.Context, producing *atomic.Int64) error {
+	tick := time.NewTicker(5 * time.Millisecond)
+	defer tick.Stop()
+	var moved uint64
+	var movedAt, reportedAt time.Duration
+	for ; ctx.Err() == nil; <-tick.C {
+		sending := producing.Load() > 0
+		confirmed, consumed, now := r.ledger.confirmed.Load(), r.ledger.consumed.Load(), r.now()
+		if confirmed+consumed != moved {
+			moved, movedAt = confirmed+consumed, now
+		}
+		if r.config.Progress != nil && now-reportedAt >= time.Second {
+			reportedAt = now
+			r.config.Progress(now, confirmed, consumed)
+		}
+		if r.config.Count == 0 && now >= r.config.Duration && r.ledger.limit.Swap(0) > 0 {
+			r.measure(now, confirmed, consumed)
+		}
+		stuck := now-movedAt > r.config.Patience
+		if sending && stuck {
+			return r.stalled()
+		}
+		if !sending && (stuck || r.config.FillOnly || consumed == r.ledger.issued.Load()) {
+			if r.result.Seconds == 0 {
+				r.measure(movedAt, confirmed, consumed)
+			}
+			return nil
+		}
+	}
+	return ctx.Err()
+}
+
+func (r *run) sweep(ctx context.Context) error {
+	if r.config.FillOnly {
+		return nil
+	}
+	const subscriptionsEach = 500 // within what brokers allow a connection
+	for queues := range slices.Chunk(r.queues, subscriptionsEach) {
+		conn, err := dial(ctx, r.config)
+		if err != nil {
+			return err
+		}
+		c := &consumer{run: r, conn: conn}
+		if err := r.patiently(conn, func() error { return c.sweep(queues) }); err != nil {
+			return fmt.Errorf("checking that the queue is empty: %w", err)
+		}
+	}
+	return nil
+}

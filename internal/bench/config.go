@@ -1,0 +1,99 @@
+package bench
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+)
+
+// Config describes a run. A zero Size, Producers or Consumers takes the workload's.
+type Config struct {
+	Address                string
+	Login, Passcode, VHost string
+	Headers                [][2]string // added to every SEND and SUBSCRIBE
+	Workload               string
+	Queue                  string // made up if empty
+	Queues                 int    // more than one are named Queue-0, Queue-1 and so on
+	Size                   int
+	Producers, Consumers   int
+	// The run sends Count messages, or if that is zero, sends for Duration.
+	Count    uint64
+	Duration time.Duration
+	// FillOnly leaves the messages in the queue. DrainOnly expects to find what such a run left,
+	// so it needs the same Count, Size and Queues.
+	FillOnly, DrainOnly bool
+	// Patience is how long nothing may move before the run gives up.
+	Patience time.Duration
+	// Progress, if set, is called about once a second.
+	Progress func(elapsed time.Duration, confirmed, consumed uint64)
+}
+
+type workload struct {
+	producers, consumers int
+	unconfirmed          int // sends or transactions, for each producer
+	transaction          int // messages in each; 0 for none
+	size                 int
+	duplicateIDs         bool
+}
+
+var workloads = map[string]workload{
+	"stream":  {producers: 4, consumers: 4, unconfirmed: 256, size: 1024},
+	"small":   {producers: 4, consumers: 4, unconfirmed: 256, size: 128, duplicateIDs: true},
+	"sync":    {producers: 32, consumers: 4, unconfirmed: 1, size: 1024},
+	"tx":      {producers: 8, consumers: 4, unconfirmed: 1, size: 1024, transaction: 10},
+	"latency": {producers: 1, consumers: 1, unconfirmed: 1, size: 1024},
+}
+
+const (
+	prefetch     = 1000
+	maxSize      = 16 << 20
+	maxCount     = 1 << 33 // a gibibyte of ledger
+	maxParallels = 100_000
+)
+
+func (c Config) workload() (workload, error) {
+	w, ok := workloads[c.Workload]
+	if !ok {
+		return w, fmt.Errorf("there is no workload %q: choose stream, small, sync, tx or latency", c.Workload)
+	}
+	w.size = cmp.Or(c.Size, w.size)
+	w.producers = cmp.Or(c.Producers, w.producers)
+	w.consumers = cmp.Or(c.Consumers, w.consumers)
+	switch {
+	case w.size < stampBytes || w.size > maxSize:
+		return w, fmt.Errorf("--size must be from %d to %d bytes", stampBytes, maxSize)
+	case min(w.producers, w.consumers, c.Queues) < 1 || max(w.producers, w.consumers, c.Queues) > maxParallels:
+		return w, fmt.Errorf("--producers, --consumers and --queues must be from 1 to %d", maxParallels)
+	case c.Count > maxCount:
+		return w, fmt.Errorf("--count must be at most %d", uint64(maxCount))
+	case c.Count == 0 && c.Duration <= 0 || c.Patience <= 0:
+		return w, errors.New("--duration and --patience must be more than zero")
+	case c.FillOnly && c.DrainOnly:
+		return w, errors.New("give --fill-only or --drain-only, not both")
+	case c.DrainOnly && c.Count == 0:
+		return w, errors.New("--drain-only needs the --count that was filled, to tell whether any is missing")
+	case c.FillOnly:
+		w.consumers = 0
+	case c.DrainOnly:
+		w.producers = 0
+	}
+	return w, nil
+}
+
+func (c Config) queueNames(runID uint64) []string {
+	name := "/queue/bench-" + strconv.FormatUint(runID, 36)
+	if c.FillOnly || c.DrainOnly {
+		name = "/queue/bench-backlog"
+	}
+	name = cmp.Or(c.Queue, name)
+	if c.Queues == 1 {
+		return []string{name}
+	}
+	names := make([]string, c.Queues)
+	for i := range names {
+		names[i] = name + "-" + strconv.Itoa(i)
+	}
+	return names
+}

@@ -1,0 +1,129 @@
+package bench
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/stompd/stompd/protocol"
+)
+
+// consumer acks each message singly, and enters it in the ledger.
+type consumer struct {
+	*run
+	conn    *conn
+	numbers []uint64
+	latency histogram
+	// What it waits for: receipts, and the markers that a sweep sends.
+	receiptsDue, markersDue int
+}
+
+func (c *consumer) subscribe(queue string) {
+	window := strconv.Itoa(prefetch)
+	id := strconv.Itoa(c.receiptsDue)
+	c.conn.begin(protocol.Subscribe, "destination", queue, "id", id, "receipt", id, "ack", "client-individual",
+		"prefetch-count", window, "activemq.prefetchSize", window)
+	c.conn.out = protocol.AppendBody(append(c.conn.out, c.conn.extra...), nil)
+	c.receiptsDue++
+}
+
+// settle sends what is buffered, and consumes until nothing is due.
+func (c *consumer) settle() error {
+	err := c.conn.flush()
+	for err == nil && c.receiptsDue+c.markersDue > 0 {
+		err = c.step()
+	}
+	return err
+}
+
+// consume goes on until stop is called, and then confirms its acks.
+func (c *consumer) consume() error {
+	for {
+		if err := c.step(); errors.Is(err, os.ErrDeadlineExceeded) {
+			break
+		} else if err != nil {
+			return err
+		}
+	}
+	if err := c.conn.SetReadDeadline(time.Time{}); err != nil {
+		return err
+	}
+	return c.conn.disconnect()
+}
+
+func (c *consumer) stop() {
+	_ = c.conn.SetReadDeadline(time.Unix(1, 0)) // a closed connection has stopped it already
+}
+
+// step handles the frames of one read.
+func (c *consumer) step() error {
+	if err := c.conn.fill(); err != nil {
+		return err
+	}
+	now, issued := c.now(), c.ledger.issued.Load()
+	c.numbers = c.numbers[:0]
+	for {
+		f, err := c.conn.next()
+		switch {
+		case err != nil:
+			return err
+		case f == nil:
+			c.ledger.arrived(c.numbers)
+			return c.conn.flush()
+		case f.Command == protocol.Receipt:
+			c.receiptsDue--
+		case f.Command == protocol.Message:
+			if err := c.take(f, now, issued); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (c *consumer) take(f *protocol.Frame, now time.Duration, issued uint64) error {
+	switch number, sent, ok := c.bodies.parse(f.Body); {
+	case ok && number < issued:
+		c.numbers = append(c.numbers, number)
+		c.latency.add(now - sent)
+	case string(f.Body) == c.marker:
+		c.markersDue--
+	default: // not acked, since it may be somebody's
+		queue, _ := f.Get("destination")
+		return fmt.Errorf("%q holds a message that is damaged or not of this run: use an empty queue, "+
+			"or to drain one, the --count and --size that filled it", queue)
+	}
+	c.ack(f)
+	return nil
+}
+
+func (c *consumer) ack(f *protocol.Frame) {
+	version := c.conn.frames.Version
+	out := protocol.AppendCommand(c.conn.out, protocol.Ack)
+	if version == protocol.V12 {
+		token, _ := f.Get("ack")
+		out = protocol.AppendHeader(out, version, "id", token)
+	} else {
+		for _, name := range [...]string{"message-id", "subscription"} {
+			value, _ := f.Get(name)
+			out = protocol.AppendHeader(out, version, name, value)
+		}
+	}
+	c.conn.out = protocol.AppendBody(out, nil)
+}
+
+// sweep sends a marker through each queue. Whatever comes out ahead of it was left behind by the
+// consumers: a second copy, or a message whose ack the broker forgot.
+func (c *consumer) sweep(queues []string) error {
+	for _, queue := range queues {
+		c.subscribe(queue)
+		c.conn.begin(protocol.Send, "destination", queue, "persistent", "true")
+		c.conn.out = protocol.AppendBody(append(c.conn.out, c.conn.extra...), []byte(c.marker))
+		c.markersDue++
+	}
+	if err := c.settle(); err != nil {
+		return err
+	}
+	return c.conn.disconnect()
+}
