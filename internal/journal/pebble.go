@@ -1,0 +1,95 @@
+package journal
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/rs/zerolog"
+)
+
+const defaultMemoryBytes = 96 << 20
+
+// openDatabase opens a numbered subdirectory.
+//
+// Most entries are deleted before they leave the memtable. The rest reach tables in index order,
+// with no other keys among them, so a compaction can move those tables instead of rewriting them.
+func (s *Store) openDatabase(number int, mustExist bool) (*pebble.DB, error) {
+	failures := s.log.Sample(&zerolog.BurstSampler{Burst: 1, Period: 10 * time.Second})
+	logger := pebbleLogger{s.log}
+	o := &pebble.Options{
+		FS:                 s.dir.fs,
+		ErrorIfNotExists:   mustExist,
+		FormatMajorVersion: pebble.FormatWALSyncChunks,
+		Logger:             logger,
+		EventListener: &pebble.EventListener{
+			BackgroundError: func(err error) { failures.Error().Err(err).Msg("storage failed in the background") },
+			DataCorruption: func(info pebble.DataCorruptionInfo) {
+				logger.Fatalf("data directory %s: %v", s.dir.path, damage("%s: %v", info.Path, info.Details))
+			},
+		},
+		// Memtables are charged to the cache: two of them, and as much again as one for blocks.
+		CacheSize:                   int64(s.memoryBytes),
+		MemTableSize:                uint64(s.memoryBytes / 3),
+		MemTableStopWritesThreshold: 2,
+		L0StopWritesThreshold:       64,
+		LBaseMaxBytes:               256 << 20,
+		MaxManifestFileSize:         4 << 20, // all of it is read at open
+		CompactionConcurrencyRange:  func() (int, int) { return 1, 2 },
+	}
+	for i := range o.Levels {
+		o.Levels[i] = pebble.LevelOptions{BlockSize: 16 << 10, FilterPolicy: bloom.FilterPolicy(10)}
+		o.TargetFileSizes[i] = 32 << 20
+	}
+	o.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
+	o.Experimental.SpanPolicyFunc = entriesApart
+	o.Experimental.ReadSamplingMultiplier = -1 // an entry is read about once: no reason to compact it
+	o.Experimental.MultiLevelCompactionHeuristic = pebble.NoMultiLevel{}
+
+	db, err := pebble.Open(s.dir.join(databaseName(number)), o)
+	if pebble.IsCorruptionError(err) || errors.Is(err, pebble.ErrDBDoesNotExist) || errors.Is(err, os.ErrNotExist) {
+		return nil, damage("%v", err)
+	}
+	return db, err
+}
+
+// entriesApart ends a table where the entries end.
+func entriesApart(start []byte) (pebble.SpanPolicy, []byte, error) {
+	if bytes.Compare(start, entriesEnd) < 0 {
+		return pebble.SpanPolicy{}, entriesEnd, nil
+	}
+	return pebble.SpanPolicy{}, nil, nil
+}
+
+type pebbleLogger struct{ log zerolog.Logger }
+
+func (l pebbleLogger) Infof(format string, args ...any)  { l.log.Debug().Msgf(format, args...) }
+func (l pebbleLogger) Errorf(format string, args ...any) { l.log.Error().Msgf(format, args...) }
+
+// Fatalf must not return: Pebble would go on to report a failed commit as a success.
+func (l pebbleLogger) Fatalf(format string, args ...any) {
+	if event := l.log.WithLevel(zerolog.FatalLevel); event.Enabled() {
+		event.Msgf(format, args...)
+	} else {
+		fmt.Fprintf(os.Stderr, format+"\n", args...)
+	}
+	os.Exit(1)
+}
+
+// source is the Machine's view of one database.
+type source struct{ pebble.Reader }
+
+func (s source) ReadEntry(index uint64) ([]byte, error) {
+	key := entryKey(index)
+	value, closer, err := s.Get(key)
+	if err != nil {
+		return nil, err
+	}
+	defer closer.Close()
+	e, err := decodeEntry(key, value)
+	return bytes.Clone(e.Data), err
+}

@@ -1,0 +1,156 @@
+package journal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"syscall"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+const (
+	// The ballast is space set aside for a full disk, on which even deleting needs room: for a
+	// new write-ahead log, a flush and a compaction.
+	ballastBytes = 128 << 20
+	// With less free than this the ballast is given up.
+	lowBytes = 64 << 20
+	// With less free than this Pebble may not finish opening.
+	openBytes = 4 << 20
+
+	busyInterval   = 50 * time.Millisecond // a fast disk fills about 100 MB in this time
+	markerInterval = time.Second
+	idleInterval   = 10 * time.Second // other programs fill disks too
+)
+
+// Full reports, without blocking, that free disk space is under the minimum.
+func (s *Store) Full() bool { return s.full.Load() }
+
+// watch follows the free disk space, and keeps the marker close behind the database.
+func (s *Store) watch(ctx context.Context) {
+	var marked time.Time
+	for {
+		s.keepBallast(ctx)
+		if s.marker.syncs < s.syncs.Load() && time.Since(marked) >= markerInterval {
+			if err := s.advanceMarker(); err != nil && !s.Full() {
+				s.log.Warn().Err(err).Msg("cannot update the marker file")
+			}
+			marked = time.Now()
+		}
+		interval := idleInterval
+		if s.Full() || s.marker.syncs < s.syncs.Load() {
+			interval = markerInterval
+		}
+		if !pause(ctx, busyInterval, nil) || !pause(ctx, interval, s.wakeWatcher) {
+			return
+		}
+	}
+}
+
+func (s *Store) advanceMarker() error {
+	next := s.marker
+	if next.syncs = s.syncs.Load(); next == s.marker || s.Err() != nil {
+		return nil
+	}
+	return s.saveMarker(next)
+}
+
+func (s *Store) saveMarker(next marker) error {
+	if err := s.dir.writeMarker(next); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.marker = next
+	return nil
+}
+
+// measureDisk updates Full, and gives up the ballast if it is time. Not every file system can
+// tell its free space.
+func (s *Store) measureDisk() (free uint64, known bool) {
+	usage, err := s.dir.fs.GetDiskUsage(s.dir.path)
+	if err == nil && usage.AvailBytes < lowBytes && s.dir.fs.Remove(s.dir.join(ballastFile)) == nil {
+		s.log.Warn().Msg("the disk is nearly full: released the ballast file so that consumers can go on")
+		usage, err = s.dir.fs.GetDiskUsage(s.dir.path)
+	}
+	if err != nil {
+		return 0, false
+	}
+	free = usage.AvailBytes
+	if full := free < s.minFreeBytes; s.full.Swap(full) != full {
+		if full {
+			s.log.Error().Uint64("free_bytes", free).Msg("free disk is under min-free-disk: sends are refused until space is freed")
+			wake(s.wakeJanitor)
+		} else {
+			s.log.Info().Uint64("free_bytes", free).Msg("there is free disk again: sends are accepted")
+		}
+	}
+	return free, true
+}
+
+func (s *Store) checkRoomToOpen() error {
+	if free, known := s.measureDisk(); known && free < openBytes {
+		return fmt.Errorf("its disk has only %d bytes free. Free %d MiB and start again", free, lowBytes>>20)
+	}
+	return nil
+}
+
+// keepBallast makes the ballast whenever that leaves ample room.
+func (s *Store) keepBallast(ctx context.Context) {
+	if free, known := s.measureDisk(); !known || free < max(s.minFreeBytes, lowBytes)+2*ballastBytes {
+		return
+	}
+	path := s.dir.join(ballastFile)
+	if info, err := s.dir.fs.Stat(path); err == nil && info.Size() == ballastBytes {
+		return
+	}
+	f, err := s.dir.fs.Create(path, vfs.WriteCategoryUnspecified)
+	if err == nil {
+		err = errors.Join(occupy(ctx, f), f.Close())
+	}
+	if err != nil && ctx.Err() == nil {
+		s.log.Debug().Err(err).Msg("cannot make the ballast file")
+	}
+}
+
+// occupy gives f the ballast's size in real blocks, writing them only if they cannot be reserved.
+func occupy(ctx context.Context, f vfs.File) error {
+	zeros := make([]byte, 64<<10)
+	var offset int64
+	if f.Preallocate(0, ballastBytes) == nil && allocatedBytes(f) >= ballastBytes {
+		offset = ballastBytes - int64(len(zeros))
+	}
+	for ; offset < ballastBytes && ctx.Err() == nil; offset += int64(len(zeros)) {
+		if _, err := f.WriteAt(zeros, offset); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+func allocatedBytes(f vfs.File) int64 {
+	if info, err := f.Stat(); err == nil {
+		if stat, ok := info.Sys().(*syscall.Stat_t); ok {
+			return stat.Blocks * 512
+		}
+	}
+	return 0
+}
+
+func wake(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+// pause waits for d, or less if woken, and reports whether to go on.
+func pause(ctx context.Context, d time.Duration, woken <-chan struct{}) bool {
+	select {
+	case <-ctx.Done():
+	case <-woken:
+	case <-time.After(d):
+	}
+	return ctx.Err() == nil
+}
