@@ -10,12 +10,13 @@ import (
 const (
 	stampBytes = 24
 	noiseBytes = 8 << 20 // wider than the window of any block compressor
+	scramble   = 0x9e3779b97f4a7c15
 )
 
 // bodies makes and checks incompressible bodies. Each is a stretch of fixed noise, chosen by its
 // number. The first three words say which it is:
 //
-//	number ^ mask | tag ^ noise | time sent ^ noise | noise ...
+//	number ^ mask*scramble | mask = tag ^ noise | time sent ^ noise | noise ...
 type bodies struct {
 	size  int
 	tag   uint64 // tells this run's messages from any others
@@ -37,7 +38,7 @@ func (b *bodies) stretch(number uint64) []byte {
 func (b *bodies) append(out []byte, number uint64, sent time.Duration) []byte {
 	noise := b.stretch(number)
 	mask := b.tag ^ word.Uint64(noise[8:])
-	out = word.AppendUint64(out, number^mask)
+	out = word.AppendUint64(out, number^mask*scramble)
 	out = word.AppendUint64(out, mask)
 	out = word.AppendUint64(out, uint64(sent)^word.Uint64(noise[16:]))
 	return append(out, noise[stampBytes:]...)
@@ -49,7 +50,7 @@ func (b *bodies) parse(body []byte) (number uint64, sent time.Duration, ok bool)
 		return 0, 0, false
 	}
 	mask := word.Uint64(body[8:])
-	number = word.Uint64(body) ^ mask
+	number = word.Uint64(body) ^ mask*scramble
 	noise := b.stretch(number)
 	sent = time.Duration(word.Uint64(body[16:]) ^ word.Uint64(noise[16:]))
 	return number, sent, mask == b.tag^word.Uint64(noise[8:]) && bytes.Equal(body[stampBytes:], noise[stampBytes:])
