@@ -1,0 +1,37 @@
+// Command stompd is a durable STOMP broker, and the tools that go with it.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+// commands lists the subcommands. Each has a file, and a Run method that may take a context.
+type commands struct {
+	Version versionCommand `cmd:"" help:"Print the version."`
+}
+
+func main() {
+	// The first signal asks for an orderly stop. A second one ends the process at once.
+	ctx, restoreSignals := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, restoreSignals)
+
+	var cli commands
+	parser := kong.Must(&cli,
+		kong.Name("stompd"),
+		kong.Description("A durable STOMP broker. Start with: stompd serve"),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+	)
+	args := os.Args[1:]
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	command, err := parser.Parse(args)
+	parser.FatalIfErrorf(err)
+	parser.FatalIfErrorf(command.Run())
+}
