@@ -1,0 +1,98 @@
+package stompdtest
+
+import (
+	"fmt"
+	"hash/crc32"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+)
+
+// Binary returns the path of stompd, built from this checkout.
+func Binary(t testing.TB) string {
+	t.Helper()
+	return Build(t, "cmd/stompd")
+}
+
+// builds holds a func() (string, error) for each program asked for.
+var builds sync.Map
+
+// Build returns the path of a program of this module, such as "examples/duplicates". It has the
+// race detector if the test has.
+func Build(t testing.TB, program string) string {
+	t.Helper()
+	root := Root(t)
+	once, _ := builds.LoadOrStore(program, sync.OnceValues(func() (string, error) { return build(root, program) }))
+	path, err := once.(func() (string, error))()
+	if err != nil {
+		t.Fatalf("building %s: %v", program, err)
+	}
+	return path
+}
+
+var moduleRoot = sync.OnceValues(func() (string, error) {
+	out, err := exec.Command("go", "env", "GOMOD").Output()
+	return filepath.Dir(strings.TrimSpace(string(out))), err
+})
+
+// Root returns the directory that holds go.mod.
+func Root(t testing.TB) string {
+	t.Helper()
+	root, err := moduleRoot()
+	if err != nil {
+		t.Fatalf("finding the module: %v", err)
+	}
+	return root
+}
+
+// build keeps its output between test processes, since go build does not link a program again
+// that is up to date.
+func build(root, program string) (string, error) {
+	info, _ := debug.ReadBuildInfo()
+	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		cache = os.TempDir()
+	}
+	variant := crc32.ChecksumIEEE(fmt.Append(nil, root, race, os.Getenv("CGO_ENABLED")))
+	dir := filepath.Join(cache, "stompdtest", fmt.Sprintf("%08x", variant))
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", err
+	}
+	path := filepath.Join(dir, filepath.Base(program))
+	lock, err := os.Create(path + ".lock")
+	if err != nil {
+		return "", err
+	}
+	defer lock.Close()
+	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
+		return "", err
+	}
+	cmd := exec.Command("go", "build", "-buildvcs=false", fmt.Sprint("-race=", race), "-o", path, "./"+program)
+	cmd.Dir = root
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("%w\n%s", err, out)
+	}
+	return path, noticeSources(root)
+}
+
+// noticeSources looks at every Go file, so that go test, which records that, does not reuse a
+// result once the program has changed.
+func noticeSources(root string) error {
+	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Name() == ".git" && entry.IsDir() {
+			return filepath.SkipDir
+		}
+		if err == nil && strings.HasSuffix(path, ".go") {
+			_, err = os.Stat(path)
+		}
+		return err
+	})
+}

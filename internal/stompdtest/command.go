@@ -1,0 +1,67 @@
+package stompdtest
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+)
+
+// Command prepares a program that ends with the test at the latest, and that sees none of the
+// developer's own STOMPD_* variables.
+func Command(t testing.TB, program string, args ...string) *exec.Cmd {
+	return command(t.Context(), program, args)
+}
+
+func command(ctx context.Context, program string, args []string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, "STOMPD_") })
+	cmd.Env = append(cmd.Env, "GORACE=halt_on_error=1 atexit_sleep_ms=0")
+	cmd.SysProcAttr = dieWithParent()
+	cmd.WaitDelay = time.Second
+	return cmd
+}
+
+// Result is how a command ended.
+type Result struct {
+	Stdout, Stderr string
+	Code           int
+}
+
+// Run runs stompd to its end.
+func Run(t testing.TB, stdin string, args ...string) Result {
+	t.Helper()
+	binary := Binary(t)
+	ctx, cancel := context.WithTimeout(t.Context(), Patience)
+	defer cancel()
+	var stdout, stderr strings.Builder
+	cmd := command(ctx, binary, args)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
+	if err := cmd.Run(); cmd.ProcessState == nil || ctx.Err() != nil {
+		t.Fatalf("stompd %q did not run to its end: %v\n%s%s", args, err, &stdout, &stderr)
+	}
+	return Result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
+}
+
+// transcript gathers a process's output while a test reads it.
+type transcript struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (o *transcript) Write(p []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text.Write(p)
+}
+
+func (o *transcript) String() string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text.String()
+}
