@@ -1,0 +1,172 @@
+package replica
+
+import (
+	"fmt"
+
+	pb "go.etcd.io/raft/v3/raftpb"
+	"google.golang.org/protobuf/proto"
+)
+
+// Position names an entry.
+type Position struct{ Index, Term uint64 }
+
+// HardState is what Raft must find again after a crash.
+type HardState struct{ Term, Vote, Commit uint64 }
+
+// Checkpoint describes the state that the entries up to a position gave.
+type Checkpoint struct {
+	Position
+	Members Membership
+}
+
+func (c Checkpoint) snapshot() *pb.Snapshot {
+	return &pb.Snapshot{
+		Data:     c.Members.Encode(),
+		Metadata: &pb.SnapshotMetadata{Index: new(c.Index), Term: new(c.Term), ConfState: c.Members.confState()},
+	}
+}
+
+// EntryInfo is what is kept in memory of every entry above the floor.
+type EntryInfo struct{ Term, Size uint64 }
+
+// Stored is what a disk holds at start. A standalone directory has no Members, its floor and
+// commit at Applied, and its last epoch for a term.
+type Stored struct {
+	ID      uint64
+	Hard    HardState
+	Floor   Position
+	Tail    []EntryInfo // the entries above Floor
+	Applied uint64
+	Members Membership // as of Applied
+	// Retired says that the data of an earlier id lies beside this one's. Such a node takes no part
+	// in founding an empty cluster, which would hide the loss of everything.
+	Retired bool
+}
+
+// Job is one atomic write. It resets, appends, applies or raises the floor. A crash may lose the
+// jobs since the last that had Sync set, but never one without all those after it.
+type Job struct {
+	// Reset drops the log, and puts floor and applied position at the checkpoint. With Install the
+	// snapshot just received replaces the applied state too.
+	Reset   *Checkpoint
+	Install bool
+	// Hard comes with Reset or Append, or alone.
+	Hard *HardState
+	// Append replaces every stored entry from its first index on.
+	Append []*pb.Entry
+	// Apply holds committed entries, and Members the membership after them if they change it.
+	Apply   []*pb.Entry
+	Members *Membership
+	Floor   *Position
+	Sync    bool
+
+	responses []*pb.Message // what Raft may send, or learn, only once this job is done
+}
+
+// diskWatch notices a disk that has stopped finishing jobs.
+type diskWatch struct {
+	pending int
+	resets  int   // the pending jobs that drop the log
+	since   int64 // when the oldest pending job got its turn
+}
+
+func (r *Replica) submit(job *Job) {
+	if r.err != nil {
+		return
+	}
+	if r.disk.pending == 0 {
+		r.disk.since = r.now
+	}
+	r.disk.pending++
+	if job.Reset != nil {
+		r.disk.resets++
+	}
+	r.host.Submit(job)
+}
+
+// store turns Raft's request to append into jobs.
+func (r *Replica) store(m *pb.Message, mustSync bool) {
+	job := &Job{Append: m.GetEntries(), Sync: mustSync, responses: m.GetResponses()}
+	if m.Term != nil {
+		job.Hard = &HardState{Term: m.GetTerm(), Vote: m.GetVote(), Commit: m.GetCommit()}
+	}
+	if snapshot := m.GetSnapshot(); snapshot != nil {
+		members, err := DecodeMembership(snapshot.GetData())
+		if err != nil {
+			r.err = err
+			return
+		}
+		at := Position{Index: snapshot.GetMetadata().GetIndex(), Term: snapshot.GetMetadata().GetTerm()}
+		r.members = members
+		r.submit(&Job{
+			Reset:   &Checkpoint{Position: at, Members: members},
+			Install: !r.isWitness(),
+			Hard:    &HardState{Term: m.GetTerm(), Vote: m.GetVote(), Commit: at.Index},
+			Sync:    true,
+		})
+	}
+	r.submit(job)
+}
+
+// apply turns committed entries into a job. Raft has already asked for their commit to be stored,
+// so the stored applied position never passes the stored commit.
+func (r *Replica) apply(m *pb.Message) {
+	job := &Job{Apply: m.GetEntries(), responses: m.GetResponses()}
+	for _, e := range job.Apply {
+		if e.GetType() != pb.EntryConfChangeV2 {
+			continue
+		}
+		change := &pb.ConfChangeV2{}
+		if err := proto.Unmarshal(e.GetData(), change); err != nil {
+			r.retire("entry %d is damaged: %v", e.GetIndex(), err)
+			return
+		}
+		r.members = r.members.changed(e.GetIndex(), change, r.raft.ApplyConfChange(change))
+		r.log.changing = true
+		job.Members, job.Sync = new(r.members), true
+	}
+	r.submit(job)
+}
+
+// Done takes back a job that the disk has finished.
+func (r *Replica) Done(job *Job) {
+	r.disk.pending--
+	if job.Reset != nil {
+		r.disk.resets--
+	}
+	r.disk.since = r.now
+	if r.founding {
+		r.founded(job)
+		return
+	}
+	r.log.record(job)
+	r.log.changing = r.log.members.Index != r.members.Index
+	for _, m := range job.responses {
+		if m.GetTo() != r.id {
+			r.send(m)
+			continue
+		}
+		_ = r.raft.Step(m) // it fails only if this node has been removed meanwhile
+		r.observe()
+	}
+}
+
+func (r *Replica) diskWait() int64 {
+	if r.disk.pending == 0 {
+		return 0
+	}
+	return r.now - r.disk.since
+}
+
+func (r *Replica) stalled() bool { return r.diskWait() > stallTicks }
+
+// watchDisk keeps a node whose disk hangs from holding up the cluster: it still answers
+// heartbeats, so nobody else would notice.
+func (r *Replica) watchDisk() {
+	if r.diskWait() > deadDiskTicks {
+		r.err = fmt.Errorf("the disk has finished no write for %v: check the device that holds the data directory", deadDiskTicks*TickInterval)
+	}
+	if r.stalled() && r.lead != nil && r.lead.handover == nil {
+		_, _ = r.HandOver("") // with no successor fit for it, the next tick tries again
+	}
+}

@@ -1,0 +1,53 @@
+package replica
+
+import "go.etcd.io/raft/v3/tracker"
+
+// catchUpBudgets is how many times the budget a member may hold back while it is here and working
+// through the log. Cutting it off would cost a snapshot, and then another.
+const catchUpBudgets = 8
+
+// raiseFloor gives up the applied entries that no member needs, and those beyond the budget.
+// Backups keep what the leader keeps, since any of them may have to serve the others next.
+func (r *Replica) raiseFloor() {
+	if r.members.Cluster == 0 || r.disk.resets > 0 {
+		return
+	}
+	floor := r.log.applied
+	if r.lead != nil {
+		floor = r.neededByOthers()
+		r.lead.needed = floor
+	} else if !r.isWitness() {
+		var needed uint64
+		if p := r.peerWithID(r.state.Lead); p != nil {
+			needed = p.Needed
+		}
+		floor = min(floor, max(needed, r.log.lowestWithin(floor, r.cfg.LogBudget)))
+	}
+	if floor > r.log.floor.Index {
+		r.log.raiseFloor(floor)
+		r.submit(&Job{Floor: new(r.log.floor)})
+	}
+}
+
+// neededByOthers returns the highest floor that lets every member within its budget follow the log.
+func (r *Replica) neededByOthers() uint64 {
+	l, applied := r.lead, r.log.applied
+	floor := applied
+	for _, s := range r.members.Seats {
+		p := r.peer(s.Name)
+		if p == nil || r.replaced(s) || p.witness && !r.hears(p) {
+			continue // a witness's snapshot costs nothing
+		}
+		has := max(l.progress[s.ID].Match, l.snapshots[s.ID], l.firstFloor)
+		switch {
+		case has < r.log.floor.Index: // it needs a snapshot whatever is kept
+		case l.progress[s.ID].State == tracker.StateSnapshot:
+			floor = min(floor, has)
+		case r.hears(p) && !p.Stalled:
+			floor = min(floor, max(has, r.log.lowestWithin(applied, catchUpBudgets*r.cfg.LogBudget)))
+		default:
+			floor = min(floor, max(has, r.log.lowestWithin(applied, r.cfg.LogBudget)))
+		}
+	}
+	return floor
+}

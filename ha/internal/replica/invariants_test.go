@@ -1,0 +1,246 @@
+package replica
+
+import (
+	"cmp"
+	"slices"
+
+	pb "go.etcd.io/raft/v3/raftpb"
+)
+
+// image is the content of a simulated disk. Copies of it share nothing that changes.
+type image struct {
+	Stored
+	entries []*pb.Entry // above the floor
+	state   *applied
+}
+
+// applied is the state machine: the payloads applied so far, newest first.
+type applied struct {
+	index   uint64
+	payload string
+	before  *applied
+}
+
+func (d image) stored() Stored {
+	s := d.Stored
+	for _, e := range d.entries {
+		s.Tail = append(s.Tail, EntryInfo{Term: e.GetTerm(), Size: uint64(len(e.GetData()))})
+	}
+	return s
+}
+
+func (d image) position(index uint64) Position {
+	if index == d.Floor.Index {
+		return d.Floor
+	}
+	return Position{Index: index, Term: d.entries[index-d.Floor.Index-1].GetTerm()}
+}
+
+func (d image) last() Position { return d.position(d.Floor.Index + uint64(len(d.entries))) }
+
+func (d image) checkpoint() Checkpoint {
+	return Checkpoint{Position: d.position(d.Applied), Members: d.Members}
+}
+
+func (d image) asNewAs(other image) bool {
+	a, b := d.last(), other.last()
+	return cmp.Or(cmp.Compare(a.Term, b.Term), cmp.Compare(a.Index, b.Index)) >= 0
+}
+
+// holds reports whether the disk has a receipted message, applied or still in its log.
+func (d image) holds(p proposal) bool {
+	if p.index > d.Applied {
+		return p.index <= d.last().Index && string(d.entries[p.index-d.Floor.Index-1].GetData()) == p.payload
+	}
+	s := d.state
+	for s != nil && s.index > p.index {
+		s = s.before
+	}
+	return s != nil && s.payload == p.payload
+}
+
+// after returns the disk as job leaves it.
+func (d image) after(n *node, job *Job, incoming *image) image {
+	if job.Reset != nil {
+		d.Floor, d.Applied, d.Members, d.entries = job.Reset.Position, job.Reset.Index, job.Reset.Members, nil
+	}
+	if job.Install {
+		d.state = incoming.state
+	}
+	if job.Hard != nil {
+		if job.Hard.Term < d.Hard.Term {
+			n.failf("%s went back from term %d to %d", n.name, d.Hard.Term, job.Hard.Term)
+		}
+		d.Hard = *job.Hard
+	}
+	if len(job.Append) > 0 {
+		d.entries = slices.Concat(d.entries[:job.Append[0].GetIndex()-d.Floor.Index-1], job.Append)
+	}
+	for _, e := range job.Append {
+		if n.name != n.cfg.Witness && len(e.GetData()) == 0 && n.history.hasPayload[Position{e.GetIndex(), e.GetTerm()}] {
+			n.failf("data node %s stored entry %d stripped", n.name, e.GetIndex())
+		}
+		if e.GetType() == pb.EntryNormal && len(e.GetData()) > 0 {
+			n.history.hasPayload[Position{e.GetIndex(), e.GetTerm()}] = true
+		}
+	}
+	for _, e := range job.Apply {
+		d = d.apply(n, e)
+	}
+	if job.Members != nil {
+		d.Members = *job.Members
+	}
+	if job.Floor != nil {
+		d.entries, d.Floor = d.entries[job.Floor.Index-d.Floor.Index:], *job.Floor
+	}
+	if d.Floor.Index > d.Applied || d.Applied > d.Hard.Commit || d.Hard.Commit > d.last().Index {
+		n.failf("%s stored floor %d, applied %d, commit %d and last %d", n.name, d.Floor.Index, d.Applied, d.Hard.Commit, d.last().Index)
+	}
+	return d
+}
+
+func (d image) apply(n *node, e *pb.Entry) image {
+	if d.Applied++; e.GetIndex() != d.Applied {
+		n.failf("%s applied entry %d in place of %d", n.name, e.GetIndex(), d.Applied)
+	}
+	if term, ok := n.history.committed[d.Applied]; ok && term != e.GetTerm() {
+		n.failf("entry %d was applied with terms %d and %d", d.Applied, term, e.GetTerm())
+	}
+	n.history.committed[d.Applied] = e.GetTerm()
+	if e.GetType() == pb.EntryNormal && len(e.GetData()) > 0 {
+		d.state = &applied{index: d.Applied, payload: string(e.GetData()), before: d.state}
+	}
+	return d
+}
+
+// history is what an observer of all the nodes has seen.
+type history struct {
+	hasPayload map[Position]bool
+	committed  map[uint64]uint64 // the term applied at each index
+	leaders    map[uint64]uint64 // the id that led each term
+	receipts   []proposal
+	lastEpoch  uint64
+
+	snapshots int
+	wentSolo  bool
+}
+
+func newHistory() history {
+	return history{hasPayload: map[Position]bool{}, committed: map[uint64]uint64{}, leaders: map[uint64]uint64{}}
+}
+
+// receipt records a confirmed message, which enough disks must have synced.
+func (n *node) receipt(p proposal) {
+	n.history.receipts = append(n.history.receipts, p)
+	copies, need := 0, len(n.nodes)/2+1
+	for _, other := range n.nodes {
+		if other.name != n.cfg.Witness && other.synced.holds(p) {
+			copies++
+		}
+	}
+	if n.cfg.Witness != "" && !n.cfg.ForbidSolo && n.replica.mode() != Paired {
+		need = 1
+	}
+	if need -= n.wipesUnseenBy(p); copies < need {
+		n.failf("%s confirmed %q with %d synced copies", n.name, p.payload, copies)
+	}
+}
+
+// wipesUnseenBy counts the disks that acknowledged p, and were wiped before the receipt was given.
+func (n *node) wipesUnseenBy(p proposal) (wipes int) {
+	for _, s := range n.replica.members.Seats {
+		if n.node(s.Name).synced.ID != s.ID && n.replica.lead.progress[s.ID].Match >= p.index {
+			wipes++
+		}
+	}
+	return wipes
+}
+
+func (w *world) checkStripped(m Message) {
+	for _, e := range m.Raft.GetEntries() {
+		if e.GetType() == pb.EntryNormal && len(e.GetData()) > 0 {
+			w.failf("the payload of entry %d was sent to the witness", e.GetIndex())
+		}
+	}
+}
+
+func (n *node) checkProcess() {
+	r, h := n.replica, &n.history
+	if r.lead == nil {
+		return
+	}
+	if n.name == n.cfg.Witness {
+		n.failf("the witness leads")
+	}
+	if id, ok := h.leaders[r.term()]; ok && id != r.id {
+		n.failf("term %d has two leaders", r.term())
+	}
+	h.leaders[r.term()] = r.id
+	h.wentSolo = h.wentSolo || r.lead.solo
+	if r.Epoch() > h.lastEpoch {
+		h.lastEpoch = r.Epoch()
+		n.checkAppliedAll()
+	}
+	if n.saysReady() {
+		n.checkAnyoneCouldDie()
+	}
+}
+
+func (n *node) checkAppliedAll() {
+	have := map[string]bool{}
+	for s := n.written.state; s != nil; s = s.before {
+		have[s.payload] = true
+	}
+	for _, p := range n.history.receipts {
+		if !have[p.payload] {
+			n.failf("%s is live without %q, which was confirmed in epoch %d", n.name, p.payload, p.epoch)
+		}
+	}
+}
+
+func (w *world) checkDisks() {
+	if w.cfg.Witness == "" {
+		return
+	}
+	witness := w.node(w.cfg.Witness)
+	if !slices.ContainsFunc(w.nodes, func(n *node) bool { return n != witness && n.synced.asNewAs(witness.synced) }) {
+		w.failf("the witness, at %v, is ahead of every data node", witness.synced.last())
+	}
+}
+
+// saysReady reports whether this node claims failover_ready as leader, with nothing having
+// happened that it cannot know of yet: a wipe, or a later term.
+func (n *node) saysReady() bool {
+	r := n.replica
+	if r == nil || r.lead == nil || r.lead.solo {
+		return false
+	}
+	for _, other := range n.nodes {
+		if !r.members.votes(other.synced.ID) || other.written.Hard.Term > r.term() {
+			return false
+		}
+	}
+	return r.obstacle() == ""
+}
+
+// checkAnyoneCouldDie demands that, whichever node is lost, another has the last receipt on its
+// disk, knows the membership, and would win the votes of a majority.
+func (n *node) checkAnyoneCouldDie() {
+	electable := func(candidate, victim *node) bool {
+		votes := 0
+		for _, voter := range n.nodes {
+			if voter != victim && candidate.synced.asNewAs(voter.synced) {
+				votes++
+			}
+		}
+		receipts := n.history.receipts
+		return candidate != victim && candidate.name != n.cfg.Witness && votes > len(n.nodes)/2 &&
+			candidate.synced.Members.Index == n.replica.members.Index &&
+			(len(receipts) == 0 || candidate.synced.holds(receipts[len(receipts)-1]))
+	}
+	for _, victim := range n.nodes {
+		if !slices.ContainsFunc(n.nodes, func(c *node) bool { return electable(c, victim) }) {
+			n.failf("%s says that a failover would work, but nobody could follow %s", n.name, victim.name)
+		}
+	}
+}

@@ -1,0 +1,167 @@
+package replica
+
+import (
+	"fmt"
+	"slices"
+
+	pb "go.etcd.io/raft/v3/raftpb"
+)
+
+// Message is what members send each other: a Raft message or a beacon. Nothing in it may be changed
+// once it is sent, since its entries share memory with the log.
+type Message struct {
+	Cluster uint64 // the sender's, or 0 if it has none yet
+	// Stripped marks entries without their payload, or a snapshot without state. The witness takes
+	// no others, and a data node never takes these.
+	Stripped bool
+	Raft     *pb.Message
+	Beacon   *Beacon
+}
+
+// WithCheckpoint returns a snapshot message that describes c, which may be newer than the state
+// that Raft asked to have sent.
+func (m Message) WithCheckpoint(c Checkpoint) (Message, error) {
+	if c.Term > m.Raft.GetTerm() {
+		return m, fmt.Errorf("epoch %d is over", m.Raft.GetTerm())
+	}
+	m.Raft = &pb.Message{Type: m.Raft.Type, From: m.Raft.From, To: m.Raft.To, Term: m.Raft.Term, Snapshot: c.snapshot()}
+	return m, nil
+}
+
+// Beacon is what a member says of itself at every heartbeat, whatever Raft is doing. Raft's
+// safety does not rest on it.
+type Beacon struct {
+	ID         uint64   `json:"id"`
+	Cluster    uint64   `json:"cluster,omitempty"`
+	Supersedes []uint64 `json:"supersedes,omitempty"`
+	Standalone bool     `json:"standalone,omitempty"`
+	Retired    bool     `json:"retired,omitempty"`
+
+	Term    uint64 `json:"term"`
+	Last    uint64 `json:"last"`
+	Commit  uint64 `json:"commit"`
+	Leads   bool   `json:"leads,omitempty"`
+	Live    bool   `json:"live,omitempty"`
+	Stalled bool   `json:"stalled,omitempty"`
+	Leaving bool   `json:"leaving,omitempty"`
+
+	// The membership on the sender's disk: where it was last changed, and the ids in it.
+	MembersIndex uint64   `json:"members_index"`
+	Seated       []uint64 `json:"seated,omitempty"`
+	Votes        bool     `json:"votes,omitempty"`
+	// Hears lists the ids that the sender has heard from lately.
+	Hears []uint64 `json:"hears,omitempty"`
+
+	// A new Probe is answered at once, by a beacon with that Echo.
+	Probe uint64 `json:"probe,omitempty"`
+	Echo  uint64 `json:"echo,omitempty"`
+
+	// From the leader only.
+	Needed   uint64 `json:"needed,omitempty"` // some member may yet need the entries above this
+	Mode     Mode   `json:"mode,omitempty"`
+	Obstacle string `json:"obstacle,omitempty"` // why a failover would not work
+	Blocked  bool   `json:"blocked,omitempty"`
+}
+
+// peer is another member, as last heard.
+type peer struct {
+	name    string
+	witness bool
+	Beacon
+	heardAt int64
+	lost    bool // the link to it closed, and could not be made again
+}
+
+// headline is the part of a beacon that should not wait for the next heartbeat.
+type headline struct {
+	leads, live, leaving bool
+	membersIndex, probe  uint64
+	mode                 Mode
+}
+
+func (r *Replica) headline() headline {
+	h := headline{leaving: r.leaving, membersIndex: r.log.members.Index}
+	if r.lead != nil {
+		h.leads, h.live, h.probe, h.mode = true, r.Epoch() != 0, r.lead.probe, r.mode()
+	}
+	return h
+}
+
+func (r *Replica) beacon() Beacon {
+	b := Beacon{
+		ID: r.id, Cluster: r.members.Cluster, Supersedes: r.log.members.Supersedes,
+		Standalone: r.standalone, Retired: !r.mayFound,
+		Term: r.term(), Last: r.log.last(), Commit: r.state.GetCommit(),
+		Stalled: r.stalled(), Leaving: r.leaving,
+		MembersIndex: r.log.members.Index, Seated: r.log.members.ids(), Votes: r.log.members.votes(r.id),
+	}
+	for _, p := range r.peers {
+		if r.hears(p) {
+			b.Hears = append(b.Hears, p.ID)
+		}
+	}
+	if r.lead != nil {
+		b.Leads, b.Live, b.Probe = true, r.Epoch() != 0, r.lead.probe
+		b.Needed, b.Mode, b.Obstacle, b.Blocked = r.lead.needed, r.mode(), r.obstacle(), r.blocked()
+	}
+	return b
+}
+
+func (r *Replica) announce() {
+	r.announced = r.headline()
+	r.announceTo(r.peers...)
+}
+
+func (r *Replica) announceTo(peers ...*peer) {
+	if r.err != nil {
+		return
+	}
+	own := r.beacon()
+	for _, p := range peers {
+		b := own
+		b.Echo = p.Probe
+		r.host.Send(p.name, Message{Cluster: b.Cluster, Beacon: &b})
+	}
+}
+
+func (r *Replica) receiveBeacon(p *peer, b Beacon) {
+	probed := b.Probe != 0 && b.Probe != p.Probe
+	p.Beacon = b
+	own := r.log.members
+	switch {
+	case own.Cluster != 0 && slices.Contains(b.Supersedes, own.Cluster):
+		r.retire("%s was force-promoted, which ended the cluster that this node belonged to", p.name)
+	case own.Cluster != 0 && b.Cluster == own.Cluster && b.MembersIndex > own.Index && !slices.Contains(b.Seated, r.id):
+		r.retire("this directory has been replaced by another as member %s", r.cfg.Name)
+	case r.lead == nil && b.ID == r.state.Lead && !b.Leads && b.Term >= r.term():
+		r.leaderGone(p) // it restarted or resigned
+	}
+	if probed {
+		r.announceTo(p)
+	}
+}
+
+// LinkUp says that messages to the named member can be sent again.
+func (r *Replica) LinkUp(name string) {
+	if p := r.peer(name); p != nil {
+		p.lost = false
+		r.announceTo(p)
+	}
+}
+
+// LinkLost says that the link to the named member closed, and that dialling it again failed.
+func (r *Replica) LinkLost(name string) {
+	if p := r.peer(name); p != nil {
+		p.lost = true
+		r.checkLeaderLink()
+	}
+}
+
+func (r *Replica) hears(p *peer) bool {
+	return p.ID != 0 && !p.lost && r.now-p.heardAt < electionTicks
+}
+
+// stranger reports whether p holds data that does not come from this node's cluster.
+func (r *Replica) stranger(p *peer) bool {
+	return p.Standalone || p.Cluster != 0 && p.Cluster != r.members.Cluster
+}

@@ -1,0 +1,319 @@
+// Package replica is one member of a cluster as plain state: etcd's Raft, and the rules around it
+// for forming, joining, elections, the witness and the floor.
+//
+// It has no sockets, goroutines or clock. Its owner feeds it ticks, messages and finished disk
+// jobs, calls Flush, and carries out what it asks of the Host. The same inputs give the same
+// outputs, which is what lets the simulator replay a seed.
+package replica
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"go.etcd.io/raft/v3"
+	pb "go.etcd.io/raft/v3/raftpb"
+)
+
+// TickInterval is how often the owner calls Tick.
+const TickInterval = 25 * time.Millisecond
+
+const (
+	heartbeatTicks = 4
+	electionTicks  = 40
+	soloTicks      = 2 * electionTicks // how long the leader waits for its backup
+	rejoinTicks    = 10                // a backup that trails by no more is waited for again
+	stallTicks     = 200               // a disk that finishes nothing for this long is stalled
+	deadDiskTicks  = 2400              // and after this long the node gives up
+
+	maxAppendBytes   = 1 << 20
+	maxInflightBytes = 32 << 20
+	maxInflight      = 512
+	maxApplyingBytes = 16 << 20
+)
+
+// Config is what every member is told at start.
+type Config struct {
+	Name    string
+	Names   []string // all members, in the order listed
+	Witness string   // empty if all hold data
+	// ForbidSolo confirms nothing that only one data node holds.
+	ForbidSolo bool
+	// LogBudget is how many bytes of applied entries are kept for a member that is away.
+	LogBudget uint64
+	Rand      *rand.Rand
+	Logger    raft.Logger
+}
+
+// Host is the world of a Replica. No method may call back into it, and only ReadEntries may block.
+type Host interface {
+	// Send queues a message, and reports false if it had to drop it.
+	Send(to string, m Message) bool
+	// SendSnapshot streams the applied state, with m ahead of it once WithCheckpoint has made m
+	// describe that state. The owner reports the outcome to SnapshotSent.
+	SendSnapshot(to string, m Message)
+	// Submit queues a job. Jobs run in order, and each is handed back to Done in that order.
+	Submit(job *Job)
+	// ReadEntries returns stored entries from lo up to but not including hi.
+	ReadEntries(lo, hi uint64) ([]*pb.Entry, error)
+}
+
+// Replica is one member. It is not safe for concurrent use.
+type Replica struct {
+	cfg   Config
+	host  Host
+	id    uint64
+	raft  *raft.RawNode
+	state raft.BasicStatus // as of the last call of observe
+	log   *logView
+	// members is the membership that Raft uses. It runs ahead of log.members, which is on disk.
+	members Membership
+	peers   []*peer
+
+	now      int64 // in ticks
+	election electionTimer
+	lead     *leadership // nil unless this node leads
+	disk     diskWatch
+
+	standalone bool // holds data that belongs to no cluster
+	mayFound   bool
+	founding   bool
+	leaving    bool
+	announced  headline
+	err        error
+}
+
+// New resumes a member from what its disk holds.
+func New(cfg Config, host Host, s Stored) *Replica {
+	r := &Replica{cfg: cfg, host: host, id: s.ID, mayFound: !s.Retired}
+	for _, name := range cfg.Names {
+		if name != cfg.Name {
+			r.peers = append(r.peers, &peer{name: name, witness: name == cfg.Witness})
+		}
+	}
+	r.resume(s)
+	// Time enough to hear from a sitting leader, if there is one.
+	r.hurry(2*heartbeatTicks + r.stagger(""))
+	return r
+}
+
+func (r *Replica) resume(s Stored) {
+	r.members = s.Members
+	r.standalone = s.Members.Cluster == 0 && s.Applied > 0
+	r.log = newLogView(r.host, s)
+	node, err := raft.NewRawNode(&raft.Config{
+		ID:                        r.id,
+		ElectionTick:              electionTicks,
+		HeartbeatTick:             heartbeatTicks,
+		Storage:                   r.log,
+		Applied:                   s.Applied,
+		AsyncStorageWrites:        true,
+		MaxSizePerMsg:             maxAppendBytes,
+		MaxCommittedSizePerReady:  maxApplyingBytes,
+		MaxInflightMsgs:           maxInflight,
+		MaxInflightBytes:          maxInflightBytes,
+		CheckQuorum:               true,
+		PreVote:                   true,
+		StepDownOnRemoval:         true,
+		DisableProposalForwarding: true,
+		Logger:                    r.cfg.Logger,
+	})
+	if err != nil {
+		panic(err) // NewRawNode itself panics on a bad configuration, and returns no error
+	}
+	r.raft, r.state = node, node.BasicStatus()
+}
+
+// Err is why this member cannot go on, or nil. Once it is set the member sends and stores nothing.
+func (r *Replica) Err() error { return r.err }
+
+// RetiredError says that a member's id must never be used again.
+type RetiredError struct{ Reason string }
+
+func (e *RetiredError) Error() string { return e.Reason }
+
+func (r *Replica) retire(format string, args ...any) {
+	r.err = &RetiredError{Reason: fmt.Sprintf(format, args...)}
+}
+
+// Tick advances time by TickInterval.
+func (r *Replica) Tick() {
+	r.now++
+	r.observe()
+	if r.lead != nil {
+		r.raft.Tick()
+		r.observe()
+	}
+	if r.lead != nil {
+		r.tickLeader()
+	} else {
+		r.tickElection()
+	}
+	r.maybeFound()
+	r.watchDisk()
+	r.raiseFloor()
+	if r.now%heartbeatTicks == 0 {
+		r.announce()
+	}
+}
+
+// Receive takes a message from the named member.
+func (r *Replica) Receive(from string, m Message) {
+	p := r.peer(from)
+	if p == nil || r.err != nil {
+		return
+	}
+	p.heardAt = r.now
+	if m.Beacon != nil {
+		r.receiveBeacon(p, *m.Beacon)
+	}
+	if m.Raft == nil || !r.admits(p, m) {
+		return
+	}
+	if m.Raft.GetType() == pb.MsgHeartbeat && m.Raft.GetCommit() > r.log.last() {
+		// A leader names no commit beyond what this id has acknowledged as synced.
+		r.retire("%s knows that this node stored entry %d, but its journal ends at %d: the directory is damaged, or an old copy",
+			from, m.Raft.GetCommit(), r.log.last())
+		return
+	}
+	if m.Raft.GetType() == pb.MsgSnap {
+		r.members.Cluster = m.Cluster // an empty node listens to no other cluster from here on
+	}
+	_ = r.raft.Step(m.Raft) // it fails only for a reply from a node that has since been removed
+	r.observe()
+	r.noteContact(m.Raft)
+}
+
+// admits keeps from Raft whatever is meant for another id or cluster, or breaks the witness's role.
+func (r *Replica) admits(from *peer, m Message) bool {
+	stranger := r.members.Cluster != 0 && m.Cluster != 0 && m.Cluster != r.members.Cluster
+	if m.Raft.GetTo() != r.id || stranger || r.standalone || r.founding {
+		return false
+	}
+	switch m.Raft.GetType() {
+	case pb.MsgApp, pb.MsgSnap:
+		return !from.witness && m.Stripped == r.isWitness()
+	case pb.MsgVote, pb.MsgPreVote:
+		return !from.witness && !r.empty()
+	case pb.MsgTimeoutNow:
+		return !r.isWitness() && !r.leaving
+	case pb.MsgHeartbeat, pb.MsgHeartbeatResp, pb.MsgAppResp, pb.MsgVoteResp, pb.MsgPreVoteResp:
+		return true
+	default:
+		return false
+	}
+}
+
+// Flush hands the Host whatever the inputs since the last call have led to.
+func (r *Replica) Flush() {
+	for r.err == nil {
+		r.observe()
+		if r.lead != nil {
+			r.steer()
+		}
+		if !r.raft.HasReady() {
+			break
+		}
+		ready := r.raft.Ready()
+		for _, m := range ready.Messages {
+			switch m.GetTo() {
+			case raft.LocalAppendThread:
+				r.store(m, ready.MustSync)
+			case raft.LocalApplyThread:
+				r.apply(m)
+			default:
+				r.send(m)
+			}
+		}
+	}
+	if r.headline() != r.announced {
+		r.announce()
+	}
+}
+
+// observe notices what Raft has become.
+func (r *Replica) observe() {
+	before := r.state
+	r.state = r.raft.BasicStatus()
+	leads := r.state.RaftState == raft.StateLeader
+	if r.lead != nil && (!leads || r.lead.term != r.term()) {
+		r.lead = nil
+	}
+	if leads && r.lead == nil {
+		r.takeLead()
+	}
+	if r.term() != before.GetTerm() || r.state.RaftState != before.RaftState {
+		r.noteTransition(before)
+	}
+}
+
+func (r *Replica) send(m *pb.Message) {
+	p := r.peerWithID(m.GetTo())
+	switch {
+	case r.err != nil:
+	case p == nil:
+		r.undelivered(m)
+	case p.witness:
+		r.sendToWitness(p, m)
+	case m.GetType() == pb.MsgSnap:
+		if r.lead != nil {
+			r.lead.snapshots[m.GetTo()] = m.GetSnapshot().GetMetadata().GetIndex()
+		}
+		r.host.SendSnapshot(p.name, Message{Cluster: r.members.Cluster, Raft: m})
+	default:
+		r.transmit(p, m, false)
+	}
+}
+
+func (r *Replica) transmit(p *peer, m *pb.Message, stripped bool) {
+	if !r.host.Send(p.name, Message{Cluster: r.members.Cluster, Raft: m, Stripped: stripped}) {
+		r.undelivered(m)
+	}
+}
+
+func (r *Replica) undelivered(m *pb.Message) {
+	if r.lead == nil {
+		return
+	}
+	r.raft.ReportUnreachable(m.GetTo())
+	if m.GetType() == pb.MsgSnap {
+		r.raft.ReportSnapshot(m.GetTo(), raft.SnapshotFailure)
+	}
+}
+
+// SnapshotSent reports how the stream that SendSnapshot was asked for with m has ended.
+func (r *Replica) SnapshotSent(m Message, ok bool) {
+	if r.lead == nil || r.lead.term != m.Raft.GetTerm() {
+		return
+	}
+	status := raft.SnapshotFailure
+	if ok {
+		status = raft.SnapshotFinish
+	}
+	r.raft.ReportSnapshot(m.Raft.GetTo(), status)
+}
+
+// Leave tells the others that this member is about to stop, so that none waits for it.
+func (r *Replica) Leave() { r.leaving = true }
+
+func (r *Replica) term() uint64    { return r.state.GetTerm() }
+func (r *Replica) isWitness() bool { return r.cfg.Name == r.cfg.Witness }
+
+// empty reports whether the disk holds nothing but an id.
+func (r *Replica) empty() bool { return r.log.last() == 0 }
+
+func (r *Replica) findPeer(match func(*peer) bool) *peer {
+	if i := slices.IndexFunc(r.peers, match); i >= 0 {
+		return r.peers[i]
+	}
+	return nil
+}
+
+func (r *Replica) peer(name string) *peer {
+	return r.findPeer(func(p *peer) bool { return p.name == name })
+}
+
+func (r *Replica) peerWithID(id uint64) *peer {
+	return r.findPeer(func(p *peer) bool { return id != raft.None && p.ID == id })
+}

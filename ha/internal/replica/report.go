@@ -1,0 +1,210 @@
+package replica
+
+import (
+	"fmt"
+	"slices"
+
+	"go.etcd.io/raft/v3/tracker"
+)
+
+// Report is the cluster as one member sees it.
+type Report struct {
+	Cluster uint64
+	Term    uint64
+	Live    string // the live node, or empty
+	Mode    Mode
+	// Obstacle says why losing some one node now might not be survived. It is empty if it would be.
+	Obstacle string
+	// Conflict is set if the obstacle is one that only an operator can remove.
+	Conflict bool
+	// Blocked is set if there is a live node, but it may confirm nothing until a backup is there.
+	Blocked bool
+	Members []MemberReport
+}
+
+// MemberReport is one member. Unless it is Heard, the rest is old or empty.
+type MemberReport struct {
+	Name  string
+	Heard bool
+	Votes bool
+	Last  uint64
+	Lag   uint64   // committed entries that it lacks
+	Hears []string // the members whose messages reach it
+}
+
+// LiveNode names the live node and its epoch, if this member knows of one.
+func (r *Replica) LiveNode() (name string, epoch uint64) {
+	if epoch := r.Epoch(); epoch != 0 {
+		return r.cfg.Name, epoch
+	}
+	if p := r.leader(); p != nil && p.Live {
+		return p.name, p.Term
+	}
+	return "", 0
+}
+
+// leader returns the peer that says it leads, unless there is reason to doubt it.
+func (r *Replica) leader() *peer {
+	return r.findPeer(func(p *peer) bool {
+		return p.Leads && p.Term >= r.term() && !p.lost && r.now-p.heardAt < soloTicks && !r.stranger(p) && !r.standalone
+	})
+}
+
+// Report describes the cluster.
+func (r *Replica) Report() Report {
+	own := r.beacon()
+	report := Report{Cluster: r.members.Cluster, Term: r.term(), Obstacle: r.obstacle()}
+	report.Live, _ = r.LiveNode()
+	head := own
+	if p := r.leader(); p != nil && r.lead == nil {
+		head = p.Beacon
+	}
+	report.Mode, report.Blocked = head.Mode, head.Blocked
+	for _, name := range r.cfg.Names {
+		b, heard := own, true
+		if p := r.peer(name); p != nil {
+			b, heard = p.Beacon, r.hears(p)
+			report.Conflict = report.Conflict || r.conflict(p)
+		}
+		report.Members = append(report.Members, MemberReport{
+			Name: name, Heard: heard, Votes: b.Votes, Last: b.Last,
+			Lag: head.Commit - min(head.Commit, b.Last), Hears: r.namesOf(b.Hears),
+		})
+	}
+	return report
+}
+
+func (r *Replica) namesOf(ids []uint64) (names []string) {
+	for _, name := range r.cfg.Names {
+		id := r.id
+		if p := r.peer(name); p != nil {
+			id = p.ID
+		}
+		if slices.Contains(ids, id) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// conflict reports whether p and this node both hold data, and not of one cluster.
+func (r *Replica) conflict(p *peer) bool {
+	return r.hears(p) && !r.empty() && r.stranger(p) && !slices.Contains(r.members.Supersedes, p.Cluster)
+}
+
+// blocked reports whether the leader lacks the second data node that it may not do without.
+func (r *Replica) blocked() bool {
+	return r.cfg.ForbidSolo && r.findPeer(func(p *peer) bool { return !p.witness && r.hears(p) && !p.Stalled }) == nil
+}
+
+func (r *Replica) obstacle() string {
+	if r.members.Cluster == 0 {
+		if _, why := r.founder(); why != "" {
+			return why
+		}
+		return "the cluster is being founded"
+	}
+	if p := r.findPeer(r.conflict); p != nil {
+		return fmt.Sprintf("%s and %s hold the data of different clusters: %s", r.cfg.Name, p.name, strangerCure)
+	}
+	if r.lead != nil {
+		return r.obstacleAsLeader()
+	}
+	leader := r.leader()
+	if leader == nil {
+		return r.whyNoLeader()
+	}
+	if leader.Obstacle != "" {
+		return leader.Obstacle
+	}
+	if !slices.Contains(leader.Seated, r.id) {
+		return fmt.Sprintf("%s is still joining", r.cfg.Name)
+	}
+	return r.brokenLink()
+}
+
+func (r *Replica) whyNoLeader() string {
+	absent := r.findPeer(func(p *peer) bool { return !p.witness && (!r.hears(p) || p.Last == 0) })
+	if w := r.peer(r.cfg.Witness); w != nil && absent != nil && r.hears(w) && w.Last > r.log.last() {
+		return fmt.Sprintf("no node is live: %s went on alone, and %s lacks what it stored. Bring %[1]s back with its data, or see stompd cluster force-promote",
+			absent.name, r.cfg.Name)
+	}
+	if why := r.brokenLink(); why != "" {
+		return "no node is live, and " + why
+	}
+	return "no node is live: an election is under way"
+}
+
+func (r *Replica) obstacleAsLeader() string {
+	if why := r.brokenLink(); why != "" {
+		return why
+	}
+	for _, p := range r.peers {
+		if why := r.unfit(p); why != "" {
+			return why
+		}
+	}
+	switch {
+	case r.stalled():
+		return fmt.Sprintf("the disk of %s is stalled", r.cfg.Name)
+	case r.log.changing:
+		return "the membership is changing"
+	case r.Epoch() == 0 || r.leaving:
+		return "the live node is changing"
+	case r.mode() == Rejoining:
+		return "the backup is catching up"
+	}
+	return ""
+}
+
+// brokenLink describes a link that does not work. Every one counts: from the leader, a cut between
+// the two who would have to elect its successor looks like nothing at all.
+func (r *Replica) brokenLink() string {
+	for _, p := range r.peers {
+		if !r.hears(p) {
+			return fmt.Sprintf("%s cannot reach %s", r.cfg.Name, p.name)
+		}
+	}
+	for _, p := range r.peers {
+		if !slices.Contains(p.Hears, r.id) {
+			return fmt.Sprintf("%s does not hear %s", p.name, r.cfg.Name)
+		}
+		for _, q := range r.peers {
+			if q != p && !slices.Contains(p.Hears, q.ID) {
+				return fmt.Sprintf("%s does not hear %s", p.name, q.name)
+			}
+		}
+	}
+	return ""
+}
+
+// unfit says why the leader could not count on p in an election, or nothing if it could.
+func (r *Replica) unfit(p *peer) string {
+	progress := r.lead.progress[p.ID]
+	switch {
+	case !r.hears(p):
+		return fmt.Sprintf("%s cannot reach %s", r.cfg.Name, p.name)
+	case p.Leaving:
+		return fmt.Sprintf("%s is stopping", p.name)
+	case p.Stalled:
+		return fmt.Sprintf("the disk of %s is stalled", p.name)
+	case !r.members.votes(p.ID) || r.members.joint() || p.MembersIndex != r.members.Index || r.lead.lastChange > r.members.Index:
+		// Until it has applied the final membership, it would count votes by an older one.
+		return fmt.Sprintf("%s is still joining", r.joining(p))
+	case progress.State != tracker.StateReplicate || progress.Match < r.lead.first,
+		!p.witness && (r.lead.solo || r.log.sizeAt(r.log.applied) > r.log.sizeAt(progress.Match)+maxInflightBytes):
+		return fmt.Sprintf("%s is catching up", p.name)
+	}
+	return ""
+}
+
+// joining names the member that a change of membership is about, which need not be p.
+func (r *Replica) joining(p *peer) string {
+	newcomer := func(q *peer) bool {
+		return !r.members.votes(q.ID) || r.members.joint() && !slices.Contains(r.members.Outgoing, q.ID)
+	}
+	if q := r.findPeer(newcomer); q != nil {
+		return q.name
+	}
+	return p.name
+}

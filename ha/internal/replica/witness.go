@@ -1,0 +1,237 @@
+package replica
+
+import (
+	"go.etcd.io/raft/v3"
+	pb "go.etcd.io/raft/v3/raftpb"
+)
+
+// To Raft the witness is a voter like any other. What makes it a witness is this filter on the
+// leader's messages to it, which removes payloads and holds appends back.
+//
+// A voter refuses a candidate whose log is older than its own, so a witness that ran ahead of the
+// backup would keep the backup from being elected. While the two data nodes are paired it is
+// therefore told only what they have committed between them. When the backup is away the leader
+// goes solo: it commits with the witness, which from then on rightly refuses the stale backup.
+// In no mode does the witness get what the leader has not synced, or a crash could leave it ahead
+// of every node that can lead.
+
+// Mode is how the leader of a pair commits.
+type Mode string
+
+// The modes. A cluster without a witness has none.
+const (
+	Paired    Mode = "paired"    // with the backup, which could take over
+	Solo      Mode = "solo"      // with the witness
+	Rejoining Mode = "rejoining" // with the backup, which still lacks something
+)
+
+// pairing is the leader's state for the witness and the backup.
+type pairing struct {
+	solo bool
+	// held is the appends that wait for the witness, joined into one. Raft's limit on what is in
+	// flight bounds it.
+	held *pb.Message
+	sent uint64 // the highest index that this term has sent the witness
+
+	round     round
+	lastRound int64 // how many ticks the round before took
+	throttled bool
+	match     uint64 // the backup's, and when it last rose
+	matchAt   int64
+
+	probe   uint64 // the round trip to the witness that is awaited, or 0
+	probeAt int64
+}
+
+// round times the backup: it ends when the backup holds what the leader had at its start.
+type round struct {
+	from, target uint64
+	startedAt    int64
+}
+
+func (r *Replica) mode() Mode {
+	l := r.lead
+	switch {
+	case r.cfg.Witness == "":
+		return ""
+	case l.solo:
+		return Solo
+	case r.backupMatch() < max(l.first, l.sent, r.state.GetCommit()):
+		return Rejoining
+	default:
+		return Paired
+	}
+}
+
+func (r *Replica) witnessLimit() uint64 {
+	if r.lead.solo {
+		return r.synced()
+	}
+	return min(r.synced(), r.state.GetCommit())
+}
+
+// backup returns the voting data node that trails furthest. A pair has two only while a wiped
+// backup replaces its old self, and none before it has formed.
+func (r *Replica) backup() (seat Seat, ok bool) {
+	for _, s := range r.members.Seats {
+		if s.ID == r.id || s.Name == r.cfg.Witness || !r.members.votes(s.ID) {
+			continue
+		}
+		if !ok || r.lead.progress[s.ID].Match < r.lead.progress[seat.ID].Match || r.replaced(s) {
+			seat, ok = s, true
+		}
+		if r.replaced(seat) {
+			break
+		}
+	}
+	return seat, ok
+}
+
+func (r *Replica) backupMatch() uint64 {
+	if seat, ok := r.backup(); ok {
+		return r.lead.progress[seat.ID].Match
+	}
+	return r.lead.last
+}
+
+func (r *Replica) startRound() {
+	r.lead.round = round{from: r.backupMatch(), target: r.lead.last, startedAt: r.now}
+}
+
+func (r *Replica) steerPairing() {
+	l := r.lead
+	if match := r.backupMatch(); match != l.match {
+		l.match, l.matchAt = match, r.now
+	}
+	if l.match >= l.round.target {
+		r.finishRound()
+	}
+	if l.solo || !r.backupOverdue() {
+		l.probe = 0
+	} else if r.witnessAnswers() {
+		l.solo, l.probe, l.lastRound = true, 0, 0
+	}
+	// Otherwise no commit waits for the witness, so a tick's worth of appends share one sync there.
+	if l.solo {
+		r.releaseToWitness(r.witnessLimit())
+	}
+}
+
+// finishRound ends solo if the backup is close behind, and slows producers if it is not gaining.
+func (r *Replica) finishRound() {
+	l := r.lead
+	took := r.now - l.round.startedAt
+	switch {
+	case !l.solo:
+	case took <= rejoinTicks && !r.backupGone():
+		l.solo, l.throttled = false, false
+	case l.lastRound > 0 && took > l.lastRound*3/4:
+		l.throttled = true
+	}
+	l.lastRound = took
+	r.startRound()
+}
+
+// Throttled reports whether proposals should wait, so that a backup which is catching up gets
+// through two bytes for each new one. A backup that makes no headway holds nobody up.
+func (r *Replica) Throttled() bool {
+	l := r.lead
+	if l == nil || !l.throttled || r.now-l.matchAt > electionTicks/2 {
+		return false
+	}
+	added := r.log.sizeAt(l.last) - r.log.sizeAt(l.round.target)
+	return added > (r.log.sizeAt(l.match)-r.log.sizeAt(l.round.from))/2
+}
+
+// backupGone reports whether the backup is known not to be worth waiting for.
+func (r *Replica) backupGone() bool {
+	seat, ok := r.backup()
+	return ok && (r.replaced(seat) || r.peer(seat.Name).Leaving)
+}
+
+// backupOverdue reports whether an entry has waited too long for the backup. It goes by
+// acknowledgements, since a node with a hung disk still answers heartbeats.
+func (r *Replica) backupOverdue() bool {
+	l := r.lead
+	seat, ok := r.backup()
+	if !ok || l.match >= l.last {
+		return false
+	}
+	if r.cfg.ForbidSolo || r.replaced(seat) {
+		// Only the witness can help vote a wiped backup out. Confirmed still waits for two copies.
+		return r.replaced(seat)
+	}
+	p := r.peer(seat.Name)
+	// Time without a word counts too, or a takeover would wait for the dead node twice.
+	waited := r.now - min(l.round.startedAt, p.heardAt)
+	return waited > soloTicks || p.Leaving || p.lost && !l.served
+}
+
+// witnessAnswers asks the witness for a round trip, and reports whether it has been made. A leader
+// that is being cut off from both must not leave appends on their way to the witness: arriving
+// late, they would bar the backup.
+func (r *Replica) witnessAnswers() bool {
+	l, w := r.lead, r.peer(r.cfg.Witness)
+	if l.probe == 0 || r.now-l.probeAt > electionTicks/2 {
+		l.probe, l.probeAt = r.cfg.Rand.Uint64()|1, r.now
+	}
+	return w.Echo == l.probe && w.Term == l.term && r.members.votes(w.ID)
+}
+
+func (r *Replica) sendToWitness(w *peer, m *pb.Message) {
+	leads := r.lead != nil && r.lead.term == m.GetTerm()
+	switch m.GetType() {
+	case pb.MsgTimeoutNow:
+	case pb.MsgApp:
+		if leads {
+			r.lead.hold(m)
+		}
+	case pb.MsgSnap:
+		// It describes applied entries, which are committed and synced here, and carries no state.
+		if leads {
+			r.lead.sent = max(r.lead.sent, m.GetSnapshot().GetMetadata().GetIndex())
+			r.transmit(w, m, true)
+			r.raft.ReportSnapshot(m.GetTo(), raft.SnapshotFinish)
+		}
+	default:
+		r.transmit(w, m, false)
+	}
+}
+
+// hold adds stripped copies of an append's entries to those that wait. If it does not continue
+// them, Raft has started again from elsewhere, and they are dropped.
+func (p *pairing) hold(m *pb.Message) {
+	if h := p.held; h == nil || h.GetTo() != m.GetTo() || h.GetIndex()+uint64(len(h.Entries)) != m.GetIndex() {
+		p.held = &pb.Message{Type: m.Type, From: m.From, To: m.To, Term: m.Term, Index: m.Index, LogTerm: m.LogTerm}
+	}
+	p.held.Commit = m.Commit
+	for _, e := range m.GetEntries() {
+		if e.GetType() == pb.EntryNormal {
+			e = &pb.Entry{Index: e.Index, Term: e.Term}
+		}
+		p.held.Entries = append(p.held.Entries, e)
+	}
+}
+
+// releaseToWitness sends the held entries up to limit. Any run of the leader's log, with the
+// position before it, is an append that Raft could have made itself.
+func (r *Replica) releaseToWitness(limit uint64) {
+	l := r.lead
+	m := l.held
+	if m == nil || m.GetIndex() > limit || m.GetIndex() == limit && len(m.Entries) > 0 {
+		return
+	}
+	l.held = nil
+	if n := limit - m.GetIndex(); n < uint64(len(m.Entries)) {
+		before := m.Entries[n-1]
+		l.held = &pb.Message{
+			Type: m.Type, From: m.From, To: m.To, Term: m.Term, Commit: m.Commit,
+			Index: before.Index, LogTerm: before.Term, Entries: m.Entries[n:],
+		}
+		m.Entries = m.Entries[:n:n]
+	}
+	if w := r.peerWithID(m.GetTo()); w != nil && r.err == nil {
+		l.sent = max(l.sent, m.GetIndex()+uint64(len(m.Entries)))
+		r.transmit(w, m, true)
+	}
+}
