@@ -64,7 +64,7 @@ func (d directory) inspect() (marker, error) {
 	if slices.Contains(names, lockFile) && slices.ContainsFunc(names, isDatabase) {
 		return marker{}, damage("%s is missing", markerFile)
 	}
-	names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(harmless, name) })
+	names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(harmless, name) || isSetAside(name) })
 	if len(names) > 0 {
 		return marker{}, fmt.Errorf("%w: it holds %q and no %s. Give --data an empty or new directory",
 			ErrForeign, slices.Min(names), markerFile)

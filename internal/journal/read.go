@@ -95,8 +95,10 @@ func (s *Store) findLast(applied Position) (Position, error) {
 }
 
 // ReadLocal returns the value of a Local, or nil if there is none.
-func (s *Store) ReadLocal(name string) ([]byte, error) {
-	value, closer, err := s.db.Get(localKey(name))
+func (s *Store) ReadLocal(name string) ([]byte, error) { return readLocal(s.db, name) }
+
+func readLocal(r pebble.Reader, name string) ([]byte, error) {
+	value, closer, err := r.Get(localKey(name))
 	if errors.Is(err, pebble.ErrNotFound) {
 		return nil, nil
 	} else if err != nil {

@@ -1,0 +1,244 @@
+// Package link connects the members of a cluster, by TLS keyed from their shared secret.
+//
+// A connection starts with a hello and a welcome, and then serves one purpose: messages in one
+// direction, a snapshot, or a relayed client.
+package link
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"time"
+)
+
+const (
+	// The versions of the link protocol that this build speaks. A link uses the newest that both do.
+	oldestProtocol = 1
+	newestProtocol = 1
+
+	handshakeTimeout = 5 * time.Second
+	connectTimeout   = time.Second
+	maxGreetingBytes = 64 << 10
+)
+
+// Purpose is what a connection is for.
+type Purpose string
+
+// The purposes. Appends have a connection of their own, so that no heartbeat or vote waits behind
+// a large entry.
+const (
+	control  Purpose = "control"
+	appends  Purpose = "appends"
+	Snapshot Purpose = "snapshot"
+	Relay    Purpose = "relay"
+)
+
+// Config says who this member is, and who the others are.
+type Config struct {
+	Name      string
+	Addresses map[string]string // by name; resolved anew at each dial
+	// Roster is the member list and witness as the operator gave them. It must be the same on all.
+	Roster string
+	Secret string
+	Format int // of the data that this build writes
+}
+
+// Client is the far end of a relayed connection.
+type Client struct {
+	Address string `json:"address"`
+	// Identity is who the client proved to be to the relaying node, if anyone.
+	Identity string `json:"identity,omitempty"`
+	// Epoch is the one that the relaying node takes to be running.
+	Epoch uint64 `json:"epoch"`
+}
+
+// Hello opens a connection. Fields may be added, since a reader skips those it does not know.
+type Hello struct {
+	OldestProtocol int     `json:"oldest_protocol"`
+	NewestProtocol int     `json:"newest_protocol"`
+	Format         int     `json:"format"`
+	From           string  `json:"from"`
+	To             string  `json:"to"`
+	Roster         string  `json:"roster"`
+	Purpose        Purpose `json:"purpose"`
+	Client         Client  `json:"client,omitzero"`
+}
+
+type welcome struct {
+	Protocol int    `json:"protocol"`
+	Format   int    `json:"format"`
+	Refusal  string `json:"refusal,omitempty"`
+	Busy     string `json:"busy,omitempty"` // a refusal that may not hold for long
+}
+
+// Mismatch is a failure to link that lasts until an operator changes something.
+type Mismatch struct{ error }
+
+// Endpoint makes and takes connections.
+type Endpoint struct {
+	cfg Config
+	tls *tls.Config
+}
+
+// NewEndpoint derives the keys, which takes a moment.
+func NewEndpoint(cfg Config) (*Endpoint, error) {
+	keys, err := tlsConfig(cfg.Secret)
+	return &Endpoint{cfg, keys}, err
+}
+
+// Dial connects to the named member. The context bounds only that.
+func (e *Endpoint) Dial(ctx context.Context, to string, purpose Purpose, client Client) (*Conn, error) {
+	raw, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, "tcp", e.cfg.Addresses[to])
+	if err != nil {
+		return nil, err
+	}
+	conn := &Conn{tls.Client(raw, e.tls)}
+	defer context.AfterFunc(ctx, conn.Abort)()
+	err = conn.greet(Hello{
+		OldestProtocol: oldestProtocol, NewestProtocol: newestProtocol, Format: e.cfg.Format,
+		From: e.cfg.Name, To: to, Roster: e.cfg.Roster, Purpose: purpose, Client: client,
+	})
+	if err != nil {
+		conn.Abort()
+		return nil, err
+	}
+	return conn, nil
+}
+
+func (c *Conn) greet(hello Hello) error {
+	_ = c.SetDeadline(time.Now().Add(handshakeTimeout))
+	switch err := c.Handshake(); {
+	case errors.Is(err, errWrongSecret):
+		return Mismatch{errWrongSecret}
+	case errors.As(err, new(tls.RecordHeaderError)):
+		return Mismatch{errors.New("its address answers, but not as a cluster link: --cluster needs a port of its own for each member, not that of --listen or --http")}
+	case err != nil:
+		return err
+	}
+	var answer welcome
+	if err := c.writeJSON(hello); err != nil {
+		return err
+	}
+	if err := c.readJSON(&answer); err != nil {
+		return err
+	}
+	if answer.Refusal != "" {
+		return Mismatch{errors.New(answer.Refusal)}
+	} else if answer.Busy != "" {
+		return errors.New(answer.Busy)
+	}
+	return c.SetDeadline(time.Time{})
+}
+
+// Accept greets a connection that has come in, and closes it on failure. admit may turn away a
+// member for now.
+func (e *Endpoint) Accept(raw net.Conn, admit func(Hello) error) (*Conn, Hello, error) {
+	conn := &Conn{tls.Server(raw, e.tls)}
+	hello, err := e.answer(conn, admit)
+	if err != nil {
+		conn.Abort()
+		return nil, hello, err
+	}
+	return conn, hello, nil
+}
+
+func (e *Endpoint) answer(conn *Conn, admit func(Hello) error) (hello Hello, err error) {
+	_ = conn.SetDeadline(time.Now().Add(handshakeTimeout))
+	if err := conn.readJSON(&hello); err != nil {
+		return hello, err
+	}
+	answer := welcome{Protocol: min(newestProtocol, hello.NewestProtocol), Format: e.cfg.Format}
+	if err = e.check(hello); err != nil {
+		answer.Refusal = err.Error()
+	} else if err = admit(hello); err != nil {
+		answer.Busy = err.Error()
+	}
+	return hello, errors.Join(err, conn.writeJSON(answer), conn.SetDeadline(time.Time{}))
+}
+
+func (e *Endpoint) check(h Hello) error {
+	own := e.cfg.Name
+	switch {
+	case h.NewestProtocol < oldestProtocol || h.OldestProtocol > newestProtocol:
+		return fmt.Errorf("%s speaks cluster protocol %d to %d, and %s %d to %d: upgrade the older, one release at a time",
+			own, oldestProtocol, newestProtocol, h.From, h.OldestProtocol, h.NewestProtocol)
+	case h.Format > e.cfg.Format:
+		return fmt.Errorf("%s writes data format %d, and %s reads up to %d: upgrade %[3]s", h.From, h.Format, own, e.cfg.Format)
+	case h.Roster != e.cfg.Roster:
+		return fmt.Errorf("the member lists disagree: %s has %s, and %s has %s. Give every member the same --cluster and --witness",
+			own, e.cfg.Roster, h.From, h.Roster)
+	case h.To != own || h.From == own:
+		return fmt.Errorf("the process at the address of %s was started as %s: give each member its own --node", h.To, own)
+	case e.cfg.Addresses[h.From] == "":
+		return fmt.Errorf("%q is not a member", h.From)
+	}
+	return nil
+}
+
+// Conn is a connection between two members.
+type Conn struct{ *tls.Conn }
+
+// Abort closes at once. Close may first wait for a peer that has stopped reading.
+func (c *Conn) Abort() { _ = c.NetConn().Close() }
+
+func (c *Conn) writeJSON(value any) error {
+	text, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	_, err = c.Write(append(binary.BigEndian.AppendUint32(nil, uint32(len(text))), text...))
+	return err
+}
+
+func (c *Conn) readJSON(value any) error {
+	text, err := readSized(c, maxGreetingBytes)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(text, value)
+}
+
+// readSized reads a 4-byte size, and that many bytes.
+func readSized(r io.Reader, limit uint32) ([]byte, error) {
+	var head [4]byte
+	if _, err := io.ReadFull(r, head[:]); err != nil {
+		return nil, err
+	}
+	size := binary.BigEndian.Uint32(head[:])
+	if size > limit {
+		return nil, fmt.Errorf("a member sent %d bytes where at most %d may come", size, limit)
+	} else if size == 0 {
+		return nil, nil
+	}
+	data := make([]byte, size)
+	_, err := io.ReadFull(r, data)
+	return data, err
+}
+
+// Patient returns the connection as a stream that fails once no bytes have moved for timeout.
+func (c *Conn) Patient(timeout time.Duration) io.ReadWriter { return patient{c, timeout} }
+
+type patient struct {
+	conn    *Conn
+	timeout time.Duration
+}
+
+func (p patient) Read(b []byte) (int, error) {
+	_ = p.conn.SetReadDeadline(time.Now().Add(p.timeout))
+	return p.conn.Read(b)
+}
+
+func (p patient) Write(b []byte) (written int, err error) {
+	for len(b) > written && err == nil {
+		_ = p.conn.SetWriteDeadline(time.Now().Add(p.timeout))
+		var n int
+		n, err = p.conn.Write(b[written:min(len(b), written+bufferBytes)])
+		written += n
+	}
+	return written, err
+}
