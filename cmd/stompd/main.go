@@ -12,6 +12,10 @@ import (
 
 // commands lists the subcommands. Each has a file, and a Run method that may take a context.
 type commands struct {
+	Send    sendCommand    `cmd:"" help:"Send messages, and wait until they are stored."`
+	Receive receiveCommand `cmd:"" help:"Print messages, and ack each once it is printed."`
+	Bench   benchCommand   `cmd:"" help:"Measure any STOMP broker, and check that it loses and doubles nothing."`
+	Health  healthCommand  `cmd:"" help:"Exit with 0 if a node is sound, for health checks."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }
 

@@ -12,7 +12,7 @@ import (
 type Config struct {
 	Address                string
 	Login, Passcode, VHost string
-	Headers                [][2]string // added to every SEND and SUBSCRIBE
+	Headers                map[string]string // added to every SEND and SUBSCRIBE
 	Workload               string
 	Queue                  string // made up if empty
 	Queues                 int    // more than one are named Queue-0, Queue-1 and so on

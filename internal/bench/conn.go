@@ -31,8 +31,8 @@ func dial(ctx context.Context, config Config) (*conn, error) {
 	if err := c.handshake(config); err != nil {
 		return nil, fmt.Errorf("connecting to %s: %w", config.Address, err)
 	}
-	for _, h := range config.Headers {
-		c.extra = protocol.AppendHeader(c.extra, c.frames.Version, h[0], h[1])
+	for name, value := range config.Headers {
+		c.extra = protocol.AppendHeader(c.extra, c.frames.Version, name, value)
 	}
 	return c, nil
 }

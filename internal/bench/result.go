@@ -25,14 +25,18 @@ type Result struct {
 	Delivery *Latency `json:"delivery_ms,omitempty"`
 }
 
-func (r *run) measure(elapsed time.Duration, confirmed, consumed uint64) {
-	through := min(confirmed, consumed)
-	if r.config.FillOnly || r.config.DrainOnly {
-		through = max(confirmed, consumed)
+// through is the count that a rate is taken from.
+func (c Config) through(confirmed, consumed uint64) uint64 {
+	if c.FillOnly || c.DrainOnly {
+		return max(confirmed, consumed)
 	}
+	return min(confirmed, consumed)
+}
+
+func (r *run) measure(elapsed time.Duration, confirmed, consumed uint64) {
 	if elapsed > 0 {
 		r.result.Seconds = elapsed.Seconds()
-		r.result.Rate = math.Round(float64(through) / elapsed.Seconds())
+		r.result.Rate = math.Round(float64(r.config.through(confirmed, consumed)) / elapsed.Seconds())
 	}
 }
 

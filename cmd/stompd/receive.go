@@ -1,0 +1,29 @@
+package main
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"github.com/stompd/stompd/internal/shell"
+)
+
+type receiveCommand struct {
+	Destination string `arg:"" help:"Where from, such as /queue/orders."`
+	brokerFlags
+	Count       int           `short:"n" placeholder:"N" help:"Stop after this many messages, and take no more."`
+	Wait        time.Duration `short:"w" placeholder:"DURATION" help:"Stop when no message has come for this long."`
+	ShowHeaders bool          `help:"Print the headers before each body."`
+	JSON        bool          `help:"Print each message as a line of JSON."`
+}
+
+func (c *receiveCommand) Run(ctx context.Context) error {
+	header, err := shell.ParseHeaders(c.Header)
+	if err != nil {
+		return err
+	}
+	return shell.Receive{
+		Connection: c.connection(), Destination: c.Destination, Header: header, Count: c.Count, Wait: c.Wait,
+		ShowHeaders: c.ShowHeaders, JSON: c.JSON, Out: os.Stdout, Terminal: isTerminal(os.Stdout),
+	}.Run(ctx)
+}
