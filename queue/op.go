@@ -19,6 +19,20 @@ type Address struct {
 	Name string
 }
 
+// String returns the address with the usual prefix of its kind.
+func (a Address) String() string {
+	switch a.Kind {
+	case Topic:
+		return "/topic/" + a.Name
+	case Temporary:
+		return "/temp-queue/" + a.Name
+	case Durable:
+		return "/subscription/" + a.Name
+	default:
+		return "/queue/" + a.Name
+	}
+}
+
 // DefaultPriority is the priority of a message that names none.
 const DefaultPriority = 4
 

@@ -44,3 +44,9 @@ func (m *Message) Decode(data []byte) error {
 	m.Body = d.rest[:len(d.rest):len(d.rest)]
 	return d.Err()
 }
+
+// MessageID returns the Epoch and Number of an encoded message without reading the rest.
+func MessageID(data []byte) (epoch, number uint64) {
+	d := NewDecoder(data)
+	return d.Uint(), d.Uint()
+}

@@ -1,0 +1,114 @@
+package queue
+
+import (
+	"cmp"
+	"slices"
+)
+
+// acknowledge runs an OpAck or OpNack.
+func (c *core) acknowledge(cl *client, op *Op) *Error {
+	k, d := c.findDelivery(cl, op)
+	if d == nil || d.tx != 0 && d.tx != op.Tx {
+		return c.refuseAck(cl, op)
+	}
+	verdict := verdictSettle
+	if op.Kind == OpNack {
+		verdict = verdictFail
+		if op.DeadLetter {
+			verdict = verdictReject
+		}
+	}
+	if k.sub.Mode != AckCumulative {
+		c.decide(k, d, verdict, op.Tx)
+		return nil
+	}
+	last := d.number
+	for d := range k.outstanding.after(k.reservedUpTo) {
+		if d.number > last {
+			break
+		}
+		c.decide(k, d, verdict, op.Tx)
+	}
+	k.reservedUpTo = max(k.reservedUpTo, last)
+	return nil
+}
+
+func (c *core) decide(k *consumer, d *delivery, v verdict, tx uint64) {
+	switch {
+	case d.tx != 0:
+	case tx != 0:
+		c.reserve(k, d, v, tx)
+	default:
+		c.conclude(k, d, v)
+	}
+}
+
+// findDelivery returns the delivery that an ack names, if it is outstanding with this client.
+func (c *core) findDelivery(cl *client, op *Op) (*consumer, *delivery) {
+	if k, number := c.readToken(cl, op.Ref); k != nil {
+		return k, k.outstanding.find(number)
+	}
+	id, ok := parseMessageID(op.Ref)
+	if !ok || !op.ByMessageID {
+		return nil, nil
+	}
+	for _, k := range cl.consumers {
+		if !k.acks() || op.Subscription != nil && op.Subscription != k.sub {
+			continue
+		}
+		for d := range k.outstanding.after(0) {
+			if d.id == id && d.number <= k.lastTaken && (d.tx == 0 || d.tx == op.Tx) {
+				return k, d
+			}
+		}
+	}
+	return nil, nil
+}
+
+// readToken returns the consumer and number of a delivery that an open subscription of this
+// client has had, or nil.
+func (c *core) readToken(cl *client, text []byte) (*consumer, uint64) {
+	token, ok := parseToken(text)
+	if !ok || token.epoch != c.epoch {
+		return nil, 0
+	}
+	at, found := slices.BinarySearchFunc(cl.consumers, token.consumer, func(k *consumer, n uint64) int {
+		return cmp.Compare(k.number, n)
+	})
+	if !found || !cl.consumers[at].acks() || token.number > cl.consumers[at].lastTaken {
+		return nil, 0
+	}
+	return cl.consumers[at], token.number
+}
+
+// refuseAck deals with an ack that settles nothing. Clients that reconnect by themselves send
+// stale ones, and an error would loop them, so only one that expects an answer gets it.
+func (c *core) refuseAck(cl *client, op *Op) *Error {
+	if op.Tx == 0 && c.harmless(cl, op) {
+		return nil
+	}
+	c.staleAcks++
+	if op.Tx != 0 || op.WantReceipt {
+		return refusal(codeStaleAck,
+			"If the message is unsettled it will be delivered again: acknowledge that delivery, on the connection that gets it.",
+			"%.80q names no delivery that is outstanding on this connection", op.Ref)
+	}
+	if count, ok := c.staleLog.allow(c.now); ok {
+		c.cfg.Log.Warn().Bytes("ack", op.Ref[:min(len(op.Ref), 80)]).Int("count", count).Msg("stale ack ignored")
+	}
+	return nil
+}
+
+// harmless reports whether an ack repeats one that settled, or is for a message that needs none.
+func (c *core) harmless(cl *client, op *Op) bool {
+	if k, number := c.readToken(cl, op.Ref); k != nil {
+		return k.outstanding.find(number) == nil && !k.returns.mayHave(number)
+	}
+	if _, isToken := parseToken(op.Ref); isToken {
+		return false
+	}
+	if k := cl.consumerOf(op.Subscription); k != nil {
+		return !k.acks()
+	}
+	return len(cl.consumers) > 0 && !slices.ContainsFunc(cl.consumers, (*consumer).acks)
+}

@@ -1,0 +1,102 @@
+package queue
+
+import (
+	"github.com/stompd/stompd/queue/internal/record"
+)
+
+// Client is one connection's hold on the engine. One goroutine calls Take and Release, and any
+// may call Do.
+type Client struct {
+	engine *Engine
+	*client
+}
+
+// Connect adds a client. Its id, which may be empty, matters to no-local durable subscriptions.
+func (e *Engine) Connect(clientID string) *Client {
+	e.lock()
+	defer e.unlock()
+	return &Client{e, e.core.connect(clientID)}
+}
+
+// OnClose has f called once when the client is closed, for whatever reason, so that a writer
+// stuck on its socket can be freed. f must not block or call the engine.
+func (cl *Client) OnClose(f func()) {
+	cl.engine.mu.Lock()
+	defer cl.engine.mu.Unlock()
+	if cl.closed {
+		f()
+	} else {
+		cl.onClose = f
+	}
+}
+
+// Do runs ops in order, and reports whether the client is still open. It does not wait for the
+// disk, only for room. An op that fails closes the client, and no later one is run.
+func (cl *Client) Do(ops []Op) (open bool) {
+	for {
+		cl.engine.lock()
+		ops = cl.engine.core.do(cl.client, ops)
+		open = !cl.closed
+		cl.engine.unlock()
+		if !open || len(ops) == 0 {
+			return open
+		}
+		select {
+		case <-cl.retry:
+		case <-cl.gone:
+		}
+	}
+}
+
+// Wake is signalled when Take may have something.
+func (cl *Client) Wake() <-chan struct{} { return cl.wake }
+
+// Take appends the events that are ready to buf, without blocking. Calling it declares that those
+// of the last call have been written, which settles AckAuto deliveries. So flush first, and call
+// it until it gives nothing before waiting on Wake.
+func (cl *Client) Take(buf []Event) []Event {
+	cl.engine.lock()
+	c := cl.engine.core
+	notices, position := c.take(cl.client), c.released
+	cl.engine.unlock()
+	for i := range notices {
+		buf = append(buf, Event{})
+		c.describe(&notices[i], position, &buf[len(buf)-1])
+	}
+	return buf
+}
+
+// Release ends the client when its writer ends. The events of the last Take count as not surely
+// written.
+func (cl *Client) Release() {
+	cl.engine.lock()
+	defer cl.engine.unlock()
+	cl.engine.core.disown(cl.client)
+}
+
+// describe reads only what never changes, so it runs outside the lock.
+func (c *core) describe(n *notice, position uint64, e *Event) {
+	e.Kind, e.Receipt, e.HasReceipt, e.Duplicate = n.kind, n.receipt, n.hasReceipt, n.duplicate
+	e.Position, e.Err = position, n.err
+	if n.consumer == nil {
+		return
+	}
+	e.Subscription = n.consumer.sub
+	if n.kind != EventDelivery {
+		return
+	}
+	var m record.Message
+	_ = m.Decode(n.message) // built by us, or read under the store's checksums
+	e.Delivery = Delivery{
+		ID:            MessageID{m.Epoch, m.Number},
+		Timestamp:     m.Timestamp,
+		Topic:         m.Topic,
+		Headers:       m.Headers,
+		Body:          m.Body,
+		Count:         n.count,
+		AfterFailover: m.Epoch < c.crashEpoch,
+	}
+	if n.consumer.acks() {
+		e.Delivery.Token = Token{c.epoch, n.consumer.number, n.number}
+	}
+}

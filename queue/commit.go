@@ -1,0 +1,139 @@
+package queue
+
+import (
+	"github.com/stompd/stompd/queue/internal/ledger"
+	"github.com/stompd/stompd/queue/internal/record"
+)
+
+// commits is group commit. Records gather in out under a ticket while the commit of the ticket
+// before runs. Whatever must wait for the disk notes a ticket, and goes on once that is durable.
+type commits struct {
+	out     record.Builder
+	ticket  uint64 // that of out
+	durable uint64
+	open    commit // that of out
+	syncing commit
+
+	position uint64 // the last number given to a message
+	released uint64 // messages up to this number are durable, and may be dispatched
+
+	gated      []*client // those with a notice that waits for a ticket
+	congestion []*client // those that wait for out to be taken
+}
+
+// commit is what to do once a ticket is durable.
+type commit struct {
+	runs []*run // to let go of: until then the ledger is behind memory
+	then []func()
+}
+
+// maxUncommittedBytes is how much may gather during a sync before producers wait.
+const maxUncommittedBytes = 8 << 20
+
+func (c *core) congested() bool { return c.out.Size() >= maxUncommittedBytes }
+
+// barrier returns the ticket that covers everything decided so far.
+func (c *core) barrier() uint64 {
+	if c.out.Size() > 0 {
+		return c.ticket
+	}
+	return c.ticket - 1
+}
+
+// afterCommit calls f once everything decided so far is durable and released.
+func (c *core) afterCommit(f func()) {
+	switch c.barrier() {
+	case c.durable:
+		f()
+	case c.ticket:
+		c.open.then = append(c.open.then, f)
+	default:
+		c.syncing.then = append(c.syncing.then, f)
+	}
+}
+
+// takeEntries starts a commit. Unless it returns nothing, release must follow.
+func (c *core) takeEntries() [][]byte {
+	entries := c.out.Take()
+	if len(entries) > 0 {
+		c.open, c.syncing = c.syncing, c.open
+		c.ticket++
+		c.congestion = retryAll(c.congestion)
+	}
+	return entries
+}
+
+// release goes on from a commit that is durable and applied.
+func (c *core) release() {
+	c.durable++
+	c.budget = stepBudget
+	if c.active() {
+		c.ledger.Tell(c.learn)
+		for _, f := range c.syncing.then {
+			f()
+		}
+	}
+	for _, r := range c.syncing.runs {
+		r.drop()
+	}
+	c.syncing = commit{emptied(c.syncing.runs), emptied(c.syncing.then)}
+	c.openGates()
+}
+
+func (c *core) learn(news *ledger.News) {
+	c.released = news.Position
+	for _, fresh := range news.Runs {
+		c.arrive(c.queuesByID[fresh.Key.Queue], fresh)
+	}
+	for _, ref := range news.Superseded {
+		c.dropSuperseded(ref)
+	}
+}
+
+// arrive makes the messages of a new run available.
+func (c *core) arrive(q *queue, fresh ledger.FreshRun) {
+	expires := int64(never)
+	for i := range fresh.Slots {
+		s := &fresh.Slots[i]
+		q.pending.remove(s.Size)
+		q.stored.add(s.Size)
+		if s.Expires != 0 {
+			expires = min(expires, s.Expires)
+		}
+	}
+	c.watchExpiry(q, expires)
+	rank := fresh.Key.Rank
+	if rank >= record.Priorities {
+		c.watchDue(q, int64(rank))
+		return
+	}
+	lane := &q.lanes[rank]
+	if lane.messages == 0 {
+		lane.head = fresh.Key.First
+	}
+	lane.messages += int64(len(fresh.Slots))
+	var r *run
+	for _, v := range q.views {
+		if !v.keepsUp(fresh.Key) {
+			continue
+		}
+		if r == nil {
+			r = q.adopt(fresh.Run)
+			c.bodies.put(fresh.Entry, fresh.Data)
+		}
+		v.push(r)
+	}
+	if r != nil {
+		r.drop()
+	}
+	c.markDirty(q)
+}
+
+// touch keeps a run in memory until the record that was just made about it is applied.
+func (c *core) touch(r *run) {
+	if r.ticket != c.ticket {
+		r.ticket = c.ticket
+		r.hold()
+		c.open.runs = append(c.open.runs, r)
+	}
+}

@@ -1,0 +1,90 @@
+package queue
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+)
+
+// delivery is a message that is with a consumer. It holds the message's run.
+type delivery struct {
+	number uint64
+	slot   *slot // nil once the delivery is over
+	id     MessageID
+	at     int64
+	tx     uint64 // the transaction that has reserved it
+}
+
+// deliveries is a consumer's outstanding deliveries, in order. Removing one leaves a hole, so
+// pointers stay good until the next add.
+type deliveries struct {
+	list  []delivery
+	head  int // all before it are holes
+	count int
+}
+
+func (ds *deliveries) add(d delivery) {
+	if len(ds.list) == cap(ds.list) && ds.count <= len(ds.list)/2 {
+		ds.list, ds.head = slices.DeleteFunc(ds.list, func(d delivery) bool { return d.slot == nil }), 0
+	}
+	ds.list = append(ds.list, d)
+	ds.count++
+}
+
+func (ds *deliveries) remove(d *delivery) {
+	d.slot = nil
+	ds.count--
+	for ds.head < len(ds.list) && ds.list[ds.head].slot == nil {
+		ds.head++
+	}
+	if ds.count == 0 && cap(ds.list) > 4096 {
+		ds.list, ds.head = nil, 0
+	}
+}
+
+// from returns the deliveries and holes with at least this number.
+func (ds *deliveries) from(number uint64) []delivery {
+	rest := ds.list[ds.head:]
+	if len(rest) == 0 || rest[0].number >= number {
+		return rest
+	}
+	at, _ := slices.BinarySearchFunc(rest, number, func(d delivery, n uint64) int { return cmp.Compare(d.number, n) })
+	return rest[at:]
+}
+
+func (ds *deliveries) find(number uint64) *delivery {
+	if rest := ds.from(number); len(rest) > 0 && rest[0].number == number && rest[0].slot != nil {
+		return &rest[0]
+	}
+	return nil
+}
+
+// after yields the deliveries with a higher number. They may be removed meanwhile.
+func (ds *deliveries) after(number uint64) iter.Seq[*delivery] {
+	return func(yield func(*delivery) bool) {
+		rest := ds.from(number + 1)
+		for i := range rest {
+			if rest[i].slot != nil && !yield(&rest[i]) {
+				return
+			}
+		}
+	}
+}
+
+// returnLog remembers which of a consumer's deliveries ended unsettled, so that a repeated ack of
+// a settled one can be told from a stale one. It errs towards stale.
+type returnLog struct {
+	recent    []uint64
+	forgotten uint64 // the highest number that has left recent
+}
+
+func (l *returnLog) add(number uint64) {
+	if len(l.recent) == 256 {
+		l.forgotten, l.recent = max(l.forgotten, l.recent[0]), l.recent[1:]
+	}
+	l.recent = append(l.recent, number)
+}
+
+func (l *returnLog) mayHave(number uint64) bool {
+	return number <= l.forgotten || slices.Contains(l.recent, number)
+}

@@ -1,0 +1,129 @@
+package queue
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"go.uber.org/goleak"
+
+	"github.com/stompd/stompd/internal/journal"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+// gatedLog lets a test decide how each Append after the first ends.
+type gatedLog struct {
+	journal.Log
+	started bool
+	results chan error
+}
+
+func (l *gatedLog) Append(payloads [][]byte) error {
+	if l.started {
+		if err := <-l.results; err != nil {
+			return err
+		}
+	}
+	l.started = true
+	return l.Log.Append(payloads)
+}
+
+func startEngine(t *testing.T, wrap func(journal.Log) journal.Log) *Engine {
+	t.Helper()
+	state := NewState()
+	store, err := journal.Open(journal.Options{Dir: "data", FS: vfs.NewMem(), Machine: state})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = store.Close() })
+	log, err := store.Standalone()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if wrap != nil {
+		log = wrap(log)
+	}
+	e, err := Start(state, log, DefaultConfig())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = e.Stop() })
+	return e
+}
+
+func awaitEvents(cl *Client) []Event {
+	for deadline := time.After(time.Minute); ; {
+		if events := cl.Take(nil); len(events) > 0 {
+			return events
+		}
+		select {
+		case <-cl.Wake():
+		case <-deadline:
+			panic("the client was never woken")
+		}
+	}
+}
+
+var orders = Address{Queue, "orders"}
+
+func TestConcurrentProducersKeepTheirOrder(t *testing.T) {
+	const producers, each = 4, 5000
+	e := startEngine(t, nil)
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	for p := range producers {
+		wg.Go(func() {
+			cl := e.Connect("")
+			defer cl.Release()
+			for n := range each {
+				cl.Do([]Op{{Kind: OpSend, Message: Message{To: orders, Body: fmt.Appendf(nil, "%d%d", p, n)}}})
+			}
+		})
+	}
+	consumer := e.Connect("")
+	defer consumer.Release()
+	consumer.Do([]Op{{Kind: OpSubscribe, Subscription: &Subscription{From: orders, Mode: AckIndividual, WindowMessages: 500}}})
+	var next [producers]int
+	for got := 0; got < producers*each; {
+		var acks []Op
+		for _, event := range awaitEvents(consumer) {
+			body := string(event.Delivery.Body)
+			p := body[0] - '0'
+			if body[1:] != strconv.Itoa(next[p]) {
+				t.Fatalf("producer %d: got message %s, want %d", p, body[1:], next[p])
+			}
+			next[p]++
+			got++
+			acks = append(acks, Op{Kind: OpAck, Ref: event.Delivery.Token.Append(nil)})
+		}
+		consumer.Do(acks)
+	}
+}
+
+func TestFailedAppendGivesNoReceipt(t *testing.T) {
+	log := &gatedLog{results: make(chan error)}
+	e := startEngine(t, func(inner journal.Log) journal.Log {
+		log.Log = inner
+		return log
+	})
+	cl := e.Connect("")
+	defer cl.Release()
+	send := Op{Kind: OpSend, WantReceipt: true, Receipt: "r", Message: Message{To: orders, DuplicateID: []byte("x")}}
+	cl.Do([]Op{send, send})
+	if events := cl.Take(nil); len(events) > 0 {
+		t.Fatalf("told %+v before the sync", events)
+	}
+	log.results <- journal.ErrEpochOver
+	if events := awaitEvents(cl); len(events) != 1 || events[0].Kind != EventClosed || events[0].Err != nil {
+		t.Fatalf("got %+v, want a close without a word", events)
+	}
+	<-e.Done()
+	if !errors.Is(e.Err(), journal.ErrEpochOver) || cl.Do([]Op{send}) || e.Connect("").Do([]Op{send}) {
+		t.Fatalf("the engine ended with %v, and must take nothing more", e.Err())
+	}
+}

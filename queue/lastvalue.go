@@ -1,0 +1,31 @@
+package queue
+
+import "github.com/stompd/stompd/queue/internal/record"
+
+// The ledger knows the newest message for each last-value key, so the keys take no memory. An
+// older message is dropped when the newer is durable or, if a consumer has it then, on its return.
+
+func (c *core) superseded(s *slot) bool {
+	c.budget -= costIndexRead / 8
+	last, err := c.disk.IsLastValue(s.ref(), s.LastValue)
+	return c.ok(err) && !last
+}
+
+func (c *core) dropSuperseded(ref record.Ref) {
+	q := c.queuesByID[ref.Queue]
+	if q == nil {
+		return
+	}
+	r := q.runs[ref.RunKey]
+	if r != nil {
+		r.hold()
+	} else if saved, err := c.disk.Run(ref.RunKey); c.ok(err) && saved != nil {
+		r = q.adopt(saved)
+	} else {
+		return
+	}
+	if s := &r.slots[ref.Slot]; s.waiting() {
+		c.discard(s)
+	}
+	r.drop()
+}

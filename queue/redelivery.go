@@ -1,0 +1,142 @@
+package queue
+
+import (
+	"github.com/stompd/stompd/internal/headers"
+	"github.com/stompd/stompd/queue/internal/record"
+)
+
+// verdict is how a delivery ends.
+type verdict uint8
+
+const (
+	verdictSettle verdict = iota
+	verdictUnsent         // return it as if it had not been delivered
+	verdictReturn         // return it, counting the delivery
+	verdictLost           // and counting a failure
+	verdictFail           // and backing off
+	verdictReject         // dead-letter it
+)
+
+// The headers that a message gains when the broker moves it.
+const (
+	headerOriginalDestination  = "original-destination"
+	headerOriginalSubscription = "original-subscription"
+	headerDeadLetterReason     = "dead-letter-reason"
+)
+
+// conclude ends a delivery that is not reserved.
+func (c *core) conclude(k *consumer, d *delivery, v verdict) {
+	s, q := d.slot, k.queue
+	defer s.run.drop()
+	k.window.remove(s.Size)
+	k.outstanding.remove(d)
+	if s.group != nil {
+		c.leaveGroup(s)
+	}
+	c.markDirty(q)
+	switch v {
+	case verdictSettle:
+		q.counters.settled++
+		c.settle(s)
+	case verdictUnsent:
+		if q.settings.CountBeforeDelivery {
+			c.recordCounts(s, s.Counts)
+		}
+		c.putBack(s)
+	default:
+		k.returns.add(d.number)
+		c.giveBack(s, v)
+	}
+}
+
+func (c *core) giveBack(s *slot, v verdict) {
+	settings := &s.run.queue.settings
+	s.Deliveries++
+	if v >= verdictLost {
+		s.Failures++
+		limit := settings.MaxDeliveryAttempts
+		if v == verdictReject && c.deadLetter(s, "rejected") ||
+			limit > 0 && int(s.Failures) >= limit && c.deadLetter(s, "max-delivery-attempts") {
+			return
+		}
+	}
+	if delay := settings.backOff(s.Failures); v >= verdictFail && delay > 0 {
+		s.NotBefore = c.now + delay
+	}
+	c.recordCounts(s, s.Counts)
+	c.putBack(s)
+}
+
+// backOff returns the wait after a number of failures, in ms.
+func (s *Settings) backOff(failures uint32) int64 {
+	delay := s.RedeliveryDelay.Milliseconds()
+	limit := max(delay, s.MaxRedeliveryDelay.Milliseconds())
+	for ; failures > 1 && delay > 0 && delay < limit; failures-- {
+		delay *= 2
+	}
+	return min(delay, limit)
+}
+
+// awaitRedelivery sets a message aside until its back-off is over. Its group waits with it.
+func (c *core) awaitRedelivery(s *slot) {
+	var g *group
+	if s.Grouped {
+		if g = c.groupOf(s); g == nil {
+			return
+		}
+		g.backingOff++
+	}
+	s.become(slotAside)
+	s.run.hold()
+	c.after(s.NotBefore, func() {
+		c.bringBack(s)
+		if g != nil {
+			g.backingOff--
+			c.reviewGroup(s.run.queue, g)
+		}
+		s.run.drop()
+	})
+}
+
+// bringBack puts back a message that was set aside, unless it has been removed meanwhile.
+func (c *core) bringBack(s *slot) {
+	if s.state == slotAside {
+		c.putBack(s)
+	}
+}
+
+// deadLetter moves a message to the dead-letter queue, unless there is none or it is there already.
+func (c *core) deadLetter(s *slot, reason string) bool {
+	q := s.run.queue
+	to := Address{Queue, q.settings.DeadLetterQueue}
+	var m record.Message
+	if to.Name == "" || to == q.address || q.declared.Doomed || !c.read(s, &m) || m.DeadLettered {
+		return false
+	}
+	m.DeadLettered = true
+	q.counters.deadLettered++
+	c.divert(s, &m, to, reason)
+	return true
+}
+
+// divert moves a message to a queue, saying where it came from and why. Both halves share an
+// entry, and no limit or duplicate id refuses it.
+func (c *core) divert(s *slot, m *record.Message, to Address, reason string) {
+	from := s.run.queue.address
+	block := headers.Block(m.Headers).Without(headerOriginalDestination, headerOriginalSubscription, headerDeadLetterReason)
+	if from.Kind == Durable {
+		block = block.Append(headerOriginalSubscription, from.Name)
+	}
+	if len(m.Topic) > 0 {
+		from = Address{Topic, string(m.Topic)}
+	}
+	m.Headers = block.Append(headerOriginalDestination, from.String()).Append(headerDeadLetterReason, reason)
+	m.Topic = nil
+	q := c.queues[to]
+	if q == nil {
+		q = c.makeDestination(to)
+	}
+	c.position++
+	c.put(&routed{message: *m, number: c.position, targets: []*queue{q}})
+	c.settle(s)
+}

@@ -1,0 +1,75 @@
+package queue
+
+import "github.com/stompd/stompd/queue/internal/record"
+
+// scan visits the waiting messages of a queue in the background, a budget at a time. It reads the
+// index; bodies only if its visitor does.
+type scan struct {
+	queue    *queue
+	from, to record.RunKey
+	// visit returns false to be asked about the same message again a little later.
+	visit func(*slot) bool
+	done  func() // may be nil
+}
+
+const scanPauseMs = 10
+
+func (q *queue) rankKey(rank uint64) record.RunKey {
+	return record.RunKey{Queue: q.declared.ID, Rank: rank}
+}
+
+func (q *queue) endKey() record.RunKey { return record.RunKey{Queue: q.declared.ID + 1} }
+
+func (c *core) scanAll(q *queue, visit func(*slot), done func()) {
+	c.scans = append(c.scans, &scan{q, q.rankKey(0), q.endKey(), func(s *slot) bool {
+		visit(s)
+		return true
+	}, done})
+}
+
+// advanceScans takes the scans in turn.
+func (c *core) advanceScans() {
+	for len(c.scans) > 0 && c.budget > 0 && !c.congested() {
+		sc := c.scans[0]
+		c.scans[0], c.scans = nil, c.scans[1:]
+		resume := func() { c.scans = append(c.scans, sc) }
+		switch finished, paused := c.advance(sc); {
+		case paused:
+			c.after(c.now+scanPauseMs, resume)
+		case !finished:
+			resume()
+		case sc.done != nil:
+			sc.done()
+		}
+	}
+}
+
+func (c *core) advance(sc *scan) (finished, paused bool) {
+	runs, ok := c.readRuns(sc.from, sc.to)
+	if !ok || len(runs) == 0 {
+		return ok, false
+	}
+	for _, saved := range runs {
+		sc.from = saved.Key
+		if saved.Key.First <= c.released && !c.visitRun(sc, sc.queue.adopt(saved)) {
+			return false, true
+		}
+		sc.from.First++
+		if c.congested() {
+			break
+		}
+	}
+	return false, false
+}
+
+func (c *core) visitRun(sc *scan, r *run) bool {
+	defer r.drop()
+	for i := range r.slots {
+		c.budget--
+		c.out.Boundary(0)
+		if s := &r.slots[i]; s.waiting() && !sc.visit(s) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,139 @@
+package queue
+
+import (
+	"slices"
+
+	"github.com/stompd/stompd/internal/wildcard"
+	"github.com/stompd/stompd/queue/internal/ledger"
+	"github.com/stompd/stompd/queue/internal/record"
+)
+
+// A topic keeps nothing itself. Each of its subscribers is a queue that listens to a pattern:
+// a stored one for a durable subscription, and a volatile one for a plain subscriber.
+
+func (c *core) listen(q *queue, pattern string, f filter) {
+	c.stopListening(q)
+	q.pattern, q.filter, q.settings = pattern, f, c.cfg.Settings(Address{Topic, pattern})
+	c.subscribers.Add(pattern, q)
+}
+
+func (c *core) stopListening(q *queue) {
+	if q.volatile || q.address.Kind == Durable {
+		c.subscribers.Remove(q.pattern, q)
+	}
+}
+
+func (c *core) appendSubscribers(targets []*queue, topic string, m *record.Message) []*queue {
+	first := len(targets)
+	targets = c.subscribers.AppendMatches(targets, topic)
+	taking := slices.DeleteFunc(targets[first:], func(q *queue) bool { return !c.passes(&q.filter, m) })
+	return targets[:first+len(taking)]
+}
+
+func (c *core) topicSource(cl *client, sub *Subscription, f filter) (*queue, *Error) {
+	if err := wildcard.Validate(sub.From.Name); err != nil {
+		return nil, refusal(codeInvalidHeader, "In a topic pattern, * is one word, # any number of words, and > the rest.",
+			"header destination: %v", err)
+	}
+	if sub.Durable != "" {
+		return c.durableSource(cl, sub, f)
+	}
+	q := &queue{volatile: true}
+	if !sub.Browse {
+		c.listen(q, sub.From.Name, f)
+		q.settings.CountBeforeDelivery = false
+	}
+	return q, nil
+}
+
+// durableSource returns a durable subscription's queue. Subscribing with another topic or filter changes
+// what it takes from now on, and loses nothing that it has.
+func (c *core) durableSource(cl *client, sub *Subscription, f filter) (*queue, *Error) {
+	address := Address{Durable, sub.Durable}
+	f.notFrom = 0
+	if sub.NoLocal {
+		if f.notFromID = cl.id; cl.id == "" {
+			return nil, refusal(codeInvalidHeader, "Add a client-id header to CONNECT.",
+				"header no-local: a durable subscription knows its own messages by client-id, and there is none")
+		}
+	}
+	q := c.queues[address]
+	switch {
+	case q == nil:
+		if err := c.checkDestinationCount(address); err != nil {
+			return nil, err
+		}
+		q = c.newQueue(address)
+	case sub.Browse || q.pattern == sub.From.Name && q.filter.same(f):
+		return q, nil
+	case len(q.consumers) > 0:
+		return nil, refusal(codeConflict, "Use the same destination, selector and no-local as its other consumers, or another name.",
+			"durable subscription %q is in use with topic %q and selector %.200q", sub.Durable, q.pattern, q.declared.Selector)
+	}
+	q.declared.Topic, q.declared.Selector, q.declared.NotFrom = sub.From.Name, sub.Selector, f.notFromID
+	c.listen(q, sub.From.Name, f)
+	c.declare(q)
+	return q, nil
+}
+
+func (c *core) deleteDurable(cl *client, name string) {
+	q := c.queues[Address{Durable, name}]
+	if q == nil {
+		return
+	}
+	for _, k := range slices.Clone(q.consumers) {
+		if k.client == cl {
+			c.unsubscribe(cl, k.sub)
+		}
+	}
+	c.doom(q)
+}
+
+// buffer gives a plain subscriber a message, as a run of one.
+func (c *core) buffer(q *queue, m *record.Stored, message []byte) {
+	both := new(struct {
+		run  run
+		slot [1]slot
+	})
+	r := &both.run
+	*r = run{queue: q, key: record.RunKey{Rank: m.Rank}, inline: message, slots: both.slot[:]}
+	r.slots[0] = slot{run: r, Slot: ledger.Slot{
+		Number: m.Number, Size: uint32(m.Size), Traits: record.Traits{Expires: m.Expires},
+	}}
+	q.stored.add(uint32(m.Size))
+	c.bufferedBytes += int64(m.Size) + noticeBytes
+	q.views[0].push(r)
+	c.markDirty(q)
+}
+
+func (q *queue) bufferedBytes() int64 { return q.stored.bytes + q.stored.messages*noticeBytes }
+
+// subscriberLimit shrinks when the subscribers together are far behind. They mostly share their
+// bodies, so their sum overstates the memory.
+func (c *core) subscriberLimit() int64 {
+	if c.bufferedBytes > 4*int64(c.cfg.OutboundBytes) {
+		return int64(c.cfg.SubscriberBytes) / 16
+	}
+	return int64(c.cfg.SubscriberBytes)
+}
+
+// subscriberFull reports whether publishers must wait for a plain subscriber. From then on it has
+// slow-consumer-timeout to get through half of its buffer.
+func (c *core) subscriberFull(q *queue) bool {
+	if !q.fullAlarm.isSet() && q.bufferedBytes() >= c.subscriberLimit() {
+		q.fullAlarm.fire = func() {
+			c.expel(q.consumers[0].client, refusal(codeSlowConsumer,
+				"Consume and acknowledge faster, use a durable subscription, or raise subscriber-buffer.",
+				"the subscription to %q stayed %d messages behind for slow-consumer-timeout, %s",
+				Address{Topic, q.pattern}, q.stored.messages, c.cfg.SlowConsumerTimeout))
+		}
+		c.alarms.set(&q.fullAlarm, c.now+c.cfg.SlowConsumerTimeout.Milliseconds())
+	}
+	return q.fullAlarm.isSet()
+}
+
+func (c *core) endSubscriber(q *queue) {
+	c.bufferedBytes -= q.bufferedBytes()
+	c.stopListening(q)
+	c.condemn(q)
+}
