@@ -1,0 +1,67 @@
+// Package session serves STOMP clients, over TCP or WebSocket, on top of a queue.Engine.
+//
+// A connection has two goroutines. The reader turns all the frames of one read into one batch of
+// operations for the engine. The writer turns the engine's events into frames. The engine alone
+// orders what a client is told, so even the reader's own refusals pass through it, and follow the
+// receipts that are still owed.
+package session
+
+import (
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/stompd/stompd/protocol"
+	"github.com/stompd/stompd/queue"
+)
+
+// Config is what a Hub is made with. Begin with DefaultConfig. Comments give the settings' names.
+type Config struct {
+	Log    zerolog.Logger
+	Server string // the server header of CONNECTED
+	// Authenticate reports whether a client may connect. Nil lets anyone in.
+	Authenticate func(login, passcode string) bool
+
+	ConnectTimeout time.Duration // connect-timeout
+	ConnectionTTL  time.Duration // connection-ttl; 0 is off
+
+	Limits            protocol.Limits // max-body-size, max-header-size, max-headers
+	ConnectBytes      int             // max-connect-size: a frame before login
+	DestinationBytes  int             // max-destination-size, which bounds other names too
+	DuplicateIDBytes  int             // max-duplicate-id-size
+	SelectorBytes     int             // max-selector-size
+	Transactions      int             // max-transactions: open on one connection
+	TransactionBytes  int             // max-transaction-size: in all of those
+	TransactionFrames int             // max-transaction-frames: in all of those
+	Subscriptions     int             // max-subscriptions: of one connection
+	Connections       int             // max-connections
+	MemoryBytes       int             // max-memory; half-read frames and open transactions get half
+
+	DefaultRouting  queue.Kind // default-routing-type: queue.Queue or queue.Topic
+	AnycastPrefix   string     // anycast-prefix
+	MulticastPrefix string     // multicast-prefix
+	// AllowedOrigins (allowed-origins) are path.Match patterns for the web pages that may connect,
+	// besides those of the broker's own host and localhost.
+	AllowedOrigins []string
+}
+
+// DefaultConfig returns the defaults, with a logger that discards.
+func DefaultConfig() Config {
+	return Config{
+		Log:               zerolog.Nop(),
+		Server:            "stompd",
+		ConnectTimeout:    time.Minute,
+		Limits:            protocol.DefaultLimits(),
+		ConnectBytes:      16 << 10,
+		DestinationBytes:  1 << 10,
+		DuplicateIDBytes:  1 << 10,
+		SelectorBytes:     4 << 10,
+		Transactions:      64,
+		TransactionBytes:  64 << 20,
+		TransactionFrames: 100_000,
+		Subscriptions:     1000,
+		Connections:       20_000,
+		MemoryBytes:       256 << 20,
+		DefaultRouting:    queue.Queue,
+	}
+}

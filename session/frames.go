@@ -1,0 +1,125 @@
+package session
+
+import (
+	"bytes"
+	"fmt"
+	"time"
+
+	"github.com/stompd/stompd/internal/headers"
+	"github.com/stompd/stompd/protocol"
+	"github.com/stompd/stompd/queue"
+)
+
+func (o *output) connected(agreed offer) {
+	s, b := o.session, o.begin(protocol.Connected)
+	b = protocol.AppendHeader(b, protocol.V10, "version", agreed.version.String())
+	b = protocol.AppendHeader(b, protocol.V10, "session", s.info.ID)
+	b = protocol.AppendHeader(b, protocol.V10, "server", s.config.Server)
+	b = fmt.Appendf(b, "heart-beat:%d,%d\n", agreed.expects.Milliseconds(), agreed.sends.Milliseconds())
+	if o.wantPosition {
+		b = protocol.AppendNumber(b, "journal-position", agreed.position)
+	}
+	o.end(b, nil)
+}
+
+func (o *output) receipt(e *queue.Event) {
+	b := protocol.AppendHeader(o.begin(protocol.Receipt), o.version, "receipt-id", e.Receipt)
+	if e.Duplicate {
+		b = append(b, "duplicate:true\n"...)
+	}
+	if o.wantPosition {
+		b = protocol.AppendNumber(b, "journal-position", e.Position)
+	}
+	o.end(b, nil)
+}
+
+func (o *output) message(sub *queue.Subscription, d *queue.Delivery) {
+	b := o.appendLabel(o.begin(protocol.Message), sub, d.Topic)
+	b = append(b, "message-id:"...)
+	switch {
+	case sub.Mode == queue.AckAuto || sub.Browse:
+		b = d.ID.Append(b)
+	case o.version == protocol.V12:
+		b = d.Token.Append(append(d.ID.Append(b), "\nack:"...))
+	default: // these versions can ack only by message-id
+		b = d.Token.Append(append(d.Token.Append(b), "\nack:"...))
+		b = d.ID.Append(append(b, "\nstable-id:"...))
+	}
+	if d.Count > 1 {
+		b = protocol.AppendNumber(append(b, "\nredelivered:true\n"...), "delivery-count", uint64(d.Count))
+	} else {
+		b = append(b, "\nredelivered:false\ndelivery-count:1\n"...)
+	}
+	if d.AfterFailover {
+		b = append(b, "after-failover:true\n"...)
+	}
+	b = protocol.AppendNumber(b, "timestamp", uint64(d.Timestamp))
+	b = protocol.AppendNumber(b, "content-length", uint64(len(d.Body)))
+	o.end(appendUserHeaders(b, o.version, d.Headers), d.Body)
+}
+
+// appendLabel appends the subscription and destination lines. See newSubscription.
+func (o *output) appendLabel(b []byte, sub *queue.Subscription, topic []byte) []byte {
+	whole := bytes.LastIndexByte(sub.Label, '\n') + 1
+	if b = append(b, sub.Label[:whole]...); sub.From.Kind != queue.Topic || bytes.IndexByte(sub.Label, '\n')+1 < whole {
+		return b
+	}
+	if o.scratch = append(append(o.scratch[:0], sub.Label[whole:]...), topic...); len(topic) == 0 {
+		o.scratch = append(o.scratch, sub.From.Name...)
+	}
+	return protocol.AppendHeader(b, o.version, "destination", o.scratch)
+}
+
+func appendUserHeaders(b []byte, version protocol.Version, block headers.Block) []byte {
+	if version == protocol.V12 {
+		return append(b, block...)
+	}
+	for name, value := range block.All() {
+		// A client of 1.0 may trim names, and would take " ack" for ours.
+		if version != protocol.V10 || len(bytes.TrimSpace(name)) == len(name) {
+			b = protocol.AppendHeader(b, version, name, value)
+		}
+	}
+	return b
+}
+
+// browseEnd has every header that clients expect of a MESSAGE.
+func (o *output) browseEnd(sub *queue.Subscription) {
+	b := o.appendLabel(o.begin(protocol.Message), sub, nil)
+	b = append(b, "message-id:browser-end\nredelivered:false\ndelivery-count:1\n"...)
+	b = protocol.AppendNumber(b, "timestamp", uint64(time.Now().UnixMilli()))
+	o.end(append(b, "browser:end\ncontent-length:0\n"...), nil)
+}
+
+// farewell writes the last of a connection, and returns how long it should linger.
+func (o *output) farewell(closed *queue.Event) time.Duration {
+	linger := lingerOtherwise
+	if closed.Err != nil {
+		linger = lingerAfterError
+		o.refusal(closed)
+		o.flush()
+	}
+	o.control(closeFrame)
+	return linger
+}
+
+func (o *output) refusal(closed *queue.Event) {
+	s, e := o.session, closed.Err
+	s.hub.refusals.Warn().Str("connection", s.info.ID).Str("remote", s.info.Remote).
+		Str("code", e.Code).Str("cause", e.Message).Msg("client refused")
+
+	body := []byte(e.Message + "\n\n" + e.Advice + "\n")
+	if o.terminal {
+		body = withCRLF(body)
+	}
+	b := protocol.AppendHeader(o.begin(protocol.Error), o.version, "message", e.Message)
+	b = protocol.AppendHeader(b, o.version, "error-code", e.Code)
+	if closed.HasReceipt {
+		b = protocol.AppendHeader(b, o.version, "receipt-id", closed.Receipt)
+	}
+	if e.Code == codeUnsupportedVersion {
+		b = append(b, "version:1.0,1.1,1.2\n"...)
+	}
+	b = append(b, "content-type:text/plain;charset=utf-8\n"...)
+	o.end(protocol.AppendNumber(b, "content-length", uint64(len(body))), body)
+}

@@ -1,0 +1,147 @@
+package session
+
+import (
+	"cmp"
+	"crypto/rand"
+	"net"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/stompd/stompd/queue"
+)
+
+// Hub is what the connections of one broker share: their limits, and their memory budget. It
+// outlives any one engine.
+type Hub struct {
+	config   Config
+	refusals zerolog.Logger // sampled, since clients decide how many there are
+	idPrefix string
+
+	mu        sync.Mutex
+	sessions  map[string]*session
+	accepted  uint64
+	heldBytes int // the sum of the sessions' HeldBytes
+}
+
+// Connection describes a client for an operator.
+type Connection struct {
+	ID        string // the session header of its CONNECTED
+	Remote    string
+	Since     time.Time
+	WebSocket bool
+	// Version, Login and ClientID are empty until it has connected.
+	Version       string
+	Login         string
+	ClientID      string
+	Subscriptions int
+	Transactions  int
+	HeldBytes     int // in a half-read frame and open transactions
+}
+
+// NewHub returns a Hub with no connections.
+func NewHub(config Config) *Hub {
+	return &Hub{
+		config:   config,
+		refusals: config.Log.Sample(&zerolog.BurstSampler{Burst: 20, Period: time.Second}),
+		idPrefix: rand.Text()[:8] + "-",
+		sessions: map[string]*session{},
+	}
+}
+
+// Serve serves one client, and returns when it has closed conn. That is soon after the engine
+// stops, at the latest. The deadlines of conn must work.
+func (h *Hub) Serve(conn net.Conn, engine *queue.Engine) {
+	s := newSession(h, conn, engine)
+	defer s.close()
+	if refusal := h.join(s); refusal != nil {
+		s.turnAway(refusal, nil)
+		return
+	}
+	defer h.leave(s)
+	s.run()
+}
+
+// Connections lists the clients, oldest first.
+func (h *Hub) Connections() []Connection {
+	h.mu.Lock()
+	list := make([]Connection, 0, len(h.sessions))
+	for _, s := range h.sessions {
+		list = append(list, s.info)
+	}
+	h.mu.Unlock()
+	slices.SortFunc(list, func(a, b Connection) int {
+		return cmp.Or(a.Since.Compare(b.Since), cmp.Compare(a.ID, b.ID))
+	})
+	return list
+}
+
+// Disconnect ends a connection with an ERROR, and reports whether there was one with that id.
+func (h *Hub) Disconnect(id string) bool {
+	h.mu.Lock()
+	s := h.sessions[id]
+	h.mu.Unlock()
+	if s != nil {
+		s.expel(refuse(codeClosedByOperator, "Ask whoever runs the broker.", "an operator closed this connection"))
+	}
+	return s != nil
+}
+
+func (h *Hub) join(s *session) *queue.Error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if len(h.sessions) >= h.config.Connections {
+		return overLimit("connections", len(h.sessions)+1, h.config.Connections, "max-connections", "Close unused connections")
+	}
+	h.accepted++
+	s.info.ID = h.idPrefix + strconv.FormatUint(h.accepted, 10)
+	h.sessions[s.info.ID] = s
+	return nil
+}
+
+func (h *Hub) leave(s *session) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.stopCharging(s)
+	delete(h.sessions, s.info.ID)
+}
+
+// usage is what a session has at the end of a batch.
+type usage struct{ heldBytes, subscriptions, transactions int }
+
+// account records a session's usage. Past the budget it expels the largest holder, who need not
+// be the caller: a client with a small frame must not pay for another's hoard.
+func (h *Hub) account(s *session, u usage) {
+	h.mu.Lock()
+	s.info.Subscriptions, s.info.Transactions = u.subscriptions, u.transactions
+	if !s.uncharged {
+		h.heldBytes += u.heldBytes - s.info.HeldBytes
+		s.info.HeldBytes = u.heldBytes
+	}
+	if h.heldBytes <= h.config.MemoryBytes/2 {
+		h.mu.Unlock()
+		return
+	}
+	// The largest holds at least what the caller has just added, so one is enough.
+	largest := s
+	for _, other := range h.sessions {
+		if other.info.HeldBytes > largest.info.HeldBytes {
+			largest = other
+		}
+	}
+	refusal := refuse(codeLimit, "Commit sooner or send smaller frames, or raise the broker's max-memory setting.",
+		"half-read frames and open transactions hold %d bytes, over the limit of %d (half of max-memory), and this connection holds the most: %d",
+		h.heldBytes, h.config.MemoryBytes/2, largest.info.HeldBytes)
+	h.stopCharging(largest)
+	h.mu.Unlock()
+	largest.expel(refusal)
+}
+
+// stopCharging frees the share of a session that is ending. The caller holds h.mu.
+func (h *Hub) stopCharging(s *session) {
+	h.heldBytes -= s.info.HeldBytes
+	s.info.HeldBytes, s.uncharged = 0, true
+}

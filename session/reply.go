@@ -1,0 +1,60 @@
+package session
+
+import (
+	"crypto/rand"
+	"strings"
+
+	"github.com/stompd/stompd/queue"
+)
+
+// replyPrefix starts the public name of a reply queue, which is what a responder sees in reply-to.
+const replyPrefix = "/reply-queue/"
+
+// replyQueue is a queue that is private to this connection, which calls it /temp-queue/NAME.
+type replyQueue struct {
+	private   string
+	public    string // cannot be guessed, so only those who got a request can answer it
+	address   queue.Address
+	consumers int
+	implicit  *subscription // made by a reply-to while there were no consumers
+}
+
+func isPrivate[T string | []byte](destination T) bool {
+	const prefix = len("/temp-queue/")
+	return len(destination) > prefix &&
+		(string(destination[:prefix]) == "/temp-queue/" || string(destination[:prefix]) == "/temp-topic/")
+}
+
+// replyQueue returns the queue with a private name, and makes it on first use.
+func (s *session) replyQueue(r *request, private []byte) *replyQueue {
+	if q := s.replyQueues[string(private)]; q != nil {
+		return q
+	}
+	if s.replyQueues == nil {
+		s.replyQueues = map[string]*replyQueue{}
+	}
+	// Each is listed under both of its names.
+	if count := len(s.replyQueues)/2 + 1; count > s.config.Subscriptions {
+		r.fail(overLimit("reply queues on this connection", count, s.config.Subscriptions, "max-subscriptions",
+			"Use one reply queue and tell replies apart by correlation-id"))
+	}
+	q := &replyQueue{private: string(private), public: replyPrefix + rand.Text()}
+	q.address = queue.Address{Kind: queue.Temporary, Name: strings.TrimPrefix(q.public, replyPrefix)}
+	s.replyQueues[q.private], s.replyQueues[q.public] = q, q
+	s.batch.add(queue.OpMakeTemporary).Name = q.address.Name
+	return q
+}
+
+// expectReply returns the public name for a private reply-to, or "" for any other. Clients of
+// RabbitMQ never subscribe to a reply queue, so one without consumers is given one.
+func (s *session) expectReply(r *request) string {
+	if !isPrivate(r.text(hReplyTo)) {
+		return ""
+	}
+	q := s.replyQueue(r, s.name(r, hReplyTo))
+	if q.consumers == 0 {
+		q.implicit = s.newSubscription(q.private, &route{spelled: q.private, address: q.address})
+		s.attach(r, q.implicit)
+	}
+	return q.public
+}

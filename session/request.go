@@ -1,0 +1,110 @@
+package session
+
+import (
+	"bytes"
+	"errors"
+	"strconv"
+
+	"github.com/stompd/stompd/protocol"
+	"github.com/stompd/stompd/queue"
+)
+
+// request is the frame being handled, with its known headers found in one pass.
+//
+// A getter that meets nonsense records a refusal and returns a harmless value, so a handler reads
+// straight through. The first refusal ends the connection, and none of the frame's operations run.
+type request struct {
+	frame   *protocol.Frame
+	kinds   []header           // of each of frame.Headers
+	first   [headerCount]int32 // where each header first stands in frame.Headers, plus 1
+	refusal *queue.Error
+}
+
+func (r *request) load(f *protocol.Frame) {
+	*r = request{frame: f, kinds: r.kinds[:0]}
+	for i := range f.Headers {
+		h := findHeader(f.Headers[i].Name)
+		if r.kinds = append(r.kinds, h); r.first[h] == 0 {
+			r.first[h] = int32(i + 1)
+		}
+	}
+}
+
+func (r *request) fail(refusal *queue.Error) {
+	if r.refusal == nil {
+		r.refusal = refusal
+	}
+}
+
+func (r *request) invalid(h header, expected string) {
+	r.fail(refuse(codeInvalidHeader, "Set "+h.String()+" to "+expected+".",
+		"header %v of %v is %.80q, not %s", h, r.frame.Command, r.text(h), expected))
+}
+
+func (r *request) missing(h header, example string) {
+	r.fail(refuse(codeMissingHeader, "Add a header such as "+h.String()+":"+example, "%v has no %v header", r.frame.Command, h))
+}
+
+func (r *request) has(h header) bool { return r.first[h] != 0 }
+
+// raw returns a header's first value, or nil.
+func (r *request) raw(h header) []byte {
+	if !r.has(h) {
+		return nil
+	}
+	return r.frame.Headers[r.first[h]-1].Value
+}
+
+// text is raw without blanks at its ends.
+func (r *request) text(h header) []byte { return protocol.Trim(r.raw(h)) }
+
+// oneOf returns the first of some synonyms that has a value, or else the last.
+func (r *request) oneOf(synonyms ...header) header {
+	for _, h := range synonyms {
+		if len(r.raw(h)) > 0 {
+			return h
+		}
+	}
+	return synonyms[len(synonyms)-1]
+}
+
+// is reports whether a header is word, in any letter case.
+func (r *request) is(h header, word string) bool { return bytes.EqualFold(r.text(h), []byte(word)) }
+
+func (r *request) flag(h header, otherwise bool) bool {
+	switch {
+	case !r.has(h):
+		return otherwise
+	case r.is(h, "true"):
+		return true
+	case !r.is(h, "false"):
+		r.invalid(h, "true or false")
+	}
+	return false
+}
+
+// number returns a whole number of at least least. One that is too large is taken as most.
+func (r *request) number(h header, least, most int64, expected string) (n int64, ok bool) {
+	if !r.has(h) {
+		return 0, false
+	}
+	n, err := strconv.ParseInt(string(r.text(h)), 10, 64)
+	if err != nil && !errors.Is(err, strconv.ErrRange) || n < least {
+		r.invalid(h, expected)
+		return 0, false
+	}
+	return min(n, most), true
+}
+
+// bounded refuses a value of h that is longer than a setting allows.
+func (r *request) bounded(h header, value []byte, limit int, setting string) []byte {
+	if len(value) > limit {
+		r.fail(overLimit("bytes in header "+h.String(), len(value), limit, setting, "Shorten it"))
+	}
+	return value
+}
+
+// name returns a header that names something which the broker keeps in memory.
+func (s *session) name(r *request, h header) []byte {
+	return r.bounded(h, r.text(h), s.config.DestinationBytes, "max-destination-size")
+}

@@ -1,0 +1,101 @@
+package session
+
+import (
+	"math"
+
+	"github.com/stompd/stompd/internal/headers"
+	"github.com/stompd/stompd/protocol"
+	"github.com/stompd/stompd/queue"
+)
+
+// lastInstant is the end of the year 9999 in epoch ms. Later times are taken as this one.
+const lastInstant = 253_402_300_799_999
+
+func (s *session) send(r *request) {
+	tx, to := s.transactionOf(r), s.route(r, hDestinationType)
+	if r.refusal != nil {
+		return
+	}
+	block := s.userHeaders(r, s.expectReply(r))
+	if tx == nil {
+		s.readMessage(r, to, block, &s.batch.add(queue.OpSend).Message)
+		return
+	}
+	var m queue.Message
+	if s.readMessage(r, to, block, &m); s.admit(r, tx, len(m.To.Name)+len(m.Headers)+len(m.Body)) {
+		tx.keep(&m)
+	}
+}
+
+func (s *session) readMessage(r *request, to *route, block headers.Block, m *queue.Message) {
+	m.To, m.Headers, m.Body = to.address, block, r.frame.Body
+	if to.durable != "" {
+		m.To = queue.Address{Kind: queue.Durable, Name: to.durable}
+	}
+	id := r.oneOf(hDuplicateID, hHornetQDuplicateID, hDedupID)
+	m.DuplicateID = r.bounded(id, s.userValue(r.raw(id)), s.config.DuplicateIDBytes, "max-duplicate-id-size")
+	m.Group = s.key(r, r.oneOf(hJMSGroup, hAMQGroup))
+	m.LastValueKey = s.key(r, hLastValue)
+
+	m.Priority = queue.DefaultPriority
+	if n, ok := r.number(hPriority, math.MinInt64, 9, "a number from 0 to 9"); ok {
+		m.Priority = uint8(max(n, 0))
+	}
+	if n, ok := r.number(hResentSince, 0, math.MaxInt64, "a journal-position"); ok {
+		m.Resent, m.Since = true, uint64(n)
+	}
+	m.Expires = instant(r, hExpires)
+	if at := s.fromNow(r, hExpiration); at != 0 && (m.Expires == 0 || at < m.Expires) {
+		m.Expires = at
+	}
+	m.DeliverAt = max(instant(r, hScheduledTime), s.fromNow(r, hScheduledDelay), s.fromNow(r, hDelay))
+	if h := r.oneOf(hScheduledCron, hScheduledRepeat); len(r.text(h)) > 0 && !r.is(h, "0") {
+		r.fail(refuse(codeInvalidHeader, "Send each occurrence with AMQ_SCHEDULED_TIME.", "header %v asks for a repeating schedule, which is not supported", h))
+	}
+}
+
+// instant reads a time in epoch ms, or 0 if the header is absent.
+func instant(r *request, h header) int64 {
+	at, _ := r.number(h, 0, lastInstant, "a time in milliseconds since 1970")
+	return at
+}
+
+// fromNow reads a span of time and returns its end in epoch ms, or 0 if the header is absent.
+func (s *session) fromNow(r *request, h header) int64 {
+	ms, ok := r.number(h, 0, lastInstant, "a number of milliseconds")
+	if !ok {
+		return 0
+	}
+	return min(s.batch.time()+ms, lastInstant)
+}
+
+// key reads a header by which the engine matches messages with each other.
+func (s *session) key(r *request, h header) []byte {
+	return r.bounded(h, s.userValue(r.raw(h)), s.config.DestinationBytes, "max-destination-size")
+}
+
+// userValue is a value as consumers will see it. Clients of 1.0 write "name: value".
+func (s *session) userValue(value []byte) []byte {
+	if s.reader.Version == protocol.V10 {
+		return protocol.Trim(value)
+	}
+	return value
+}
+
+// userHeaders returns the headers that travel with the message, and replaces the first reply-to
+// unless replyTo is empty.
+func (s *session) userHeaders(r *request, replyTo string) headers.Block {
+	block := s.batch.headers
+	start := len(block)
+	for i, kind := range r.kinds {
+		switch h := &r.frame.Headers[i]; {
+		case kind.owned():
+		case kind == hReplyTo && replyTo != "":
+			block, replyTo = protocol.AppendHeader(block, protocol.V12, h.Name, replyTo), ""
+		default:
+			block = protocol.AppendHeader(block, protocol.V12, h.Name, s.userValue(h.Value))
+		}
+	}
+	s.batch.headers = block
+	return block[start:len(block):len(block)]
+}

@@ -1,0 +1,169 @@
+package session
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/stompd/stompd/protocol"
+	"github.com/stompd/stompd/queue"
+)
+
+const defaultPrefetch = 1000
+
+type subscription struct {
+	queue.Subscription
+	spelled string      // its destination
+	reply   *replyQueue // if that is one of this connection's
+}
+
+func (s *session) subscribe(r *request) {
+	from := s.route(r, hSubscriptionType)
+	if from == nil {
+		return
+	}
+	id := string(s.name(r, hID))
+	if id == "" {
+		id = from.spelled
+	}
+	sub := s.newSubscription(id, from)
+	sub.Mode = ackMode(r)
+	sub.WindowMessages, sub.WindowBytes = window(r)
+	sub.Selector = string(r.bounded(hSelector, r.text(hSelector), s.config.SelectorBytes, "max-selector-size"))
+	sub.Browse = r.flag(hBrowser, false)
+	sub.Exclusive = r.flag(hExclusive, false)
+	sub.NoLocal = r.flag(r.oneOf(hNoLocal, hActiveMQNoLocal), false)
+	if from.address.Kind == queue.Topic {
+		sub.Durable = s.durableToJoin(r, from)
+	}
+	if sub.reply != nil && sub.reply.implicit != nil {
+		s.detach(sub.reply.implicit)
+	}
+	s.attach(r, sub)
+}
+
+// newSubscription makes the Label, which is the subscription and destination lines of each
+// MESSAGE. With wildcards the destination differs between messages, so the Label ends with the
+// prefix to put before the topic, in place of that line.
+func (s *session) newSubscription(id string, from *route) *subscription {
+	sub := &subscription{Subscription: queue.Subscription{ID: id, From: from.address}, spelled: from.spelled}
+	sub.Label = protocol.AppendHeader(nil, s.reader.Version, "subscription", id)
+	if from.address.Kind == queue.Topic && strings.ContainsAny(from.address.Name, "*#>") {
+		sub.Label = append(sub.Label, from.prefix...)
+	} else {
+		sub.Label = protocol.AppendHeader(sub.Label, s.reader.Version, "destination", from.spelled)
+	}
+	if from.address.Kind == queue.Temporary {
+		sub.reply = s.replyQueues[from.spelled]
+	}
+	return sub
+}
+
+func ackMode(r *request) queue.AckMode {
+	switch {
+	case r.is(hAck, "client"):
+		return queue.AckCumulative
+	case r.is(hAck, "client-individual"):
+		return queue.AckIndividual
+	case r.has(hAck) && !r.is(hAck, "auto"):
+		r.invalid(hAck, "auto, client or client-individual")
+	}
+	return queue.AckAuto
+}
+
+// window returns the limits on unsettled deliveries, where 0 is none.
+func window(r *request) (messages, bytes int) {
+	count, counted := r.number(r.oneOf(hPrefetchCount, hPrefetchSize), 0, math.MaxInt32, "a number of messages, or 0 for no limit")
+	size, sized := r.number(hWindowSize, -1, math.MaxInt32, "a number of bytes, 0 for one message at a time, or -1 for no limit")
+	switch {
+	case !counted && !sized:
+		return defaultPrefetch, 0
+	case sized && size == 0:
+		return 1, 0
+	}
+	return int(count), int(max(size, 0))
+}
+
+func (s *session) attach(r *request, sub *subscription) {
+	if s.subscriptions[sub.ID] != nil {
+		r.fail(refuse(codeConflict, "Give each SUBSCRIBE an id of its own, or UNSUBSCRIBE first.", "subscription id %.80q is in use on this connection", sub.ID))
+	}
+	if count := len(s.subscriptions) + 1; count > s.config.Subscriptions {
+		r.fail(overLimit("subscriptions on this connection", count, s.config.Subscriptions, "max-subscriptions", "Unsubscribe from some"))
+	}
+	if s.subscriptions == nil {
+		s.subscriptions = map[string]*subscription{}
+	}
+	if s.subscriptions[sub.ID] = sub; sub.reply != nil {
+		sub.reply.consumers++
+	}
+	s.batch.add(queue.OpSubscribe).Subscription = &sub.Subscription
+}
+
+func (s *session) detach(sub *subscription) {
+	if delete(s.subscriptions, sub.ID); sub.reply != nil {
+		sub.reply.consumers--
+		sub.reply.implicit = nil // it is never one of several
+	}
+	s.batch.add(queue.OpUnsubscribe).Subscription = &sub.Subscription
+}
+
+func (s *session) unsubscribe(r *request) {
+	by := r.oneOf(hID, hDestination)
+	name := string(r.text(by))
+	var named []*subscription
+	if by == hDestination {
+		named = s.findSubscriptions(func(sub *subscription) bool { return sub.spelled == name })
+	} else if sub := s.subscriptions[name]; sub != nil {
+		named = append(named, sub)
+	}
+	durable := s.durableToDelete(r, named)
+	for _, sub := range named {
+		s.detach(sub)
+	}
+	switch {
+	case durable != "":
+		for _, sub := range s.findSubscriptions(func(sub *subscription) bool { return sub.Durable == durable }) {
+			s.detach(sub)
+		}
+		s.batch.add(queue.OpDeleteDurable).Name = durable
+	case name == "":
+		r.missing(hID, "1, as in the SUBSCRIBE")
+	case len(named) == 0:
+		r.fail(refuse(codeNoSubscription, "Repeat the "+by.String()+" header of an open SUBSCRIBE.", "no subscription with %v %.80q on this connection", by, name))
+	}
+}
+
+// findSubscriptions returns those that match, in order of id.
+func (s *session) findSubscriptions(match func(*subscription) bool) (found []*subscription) {
+	for _, sub := range s.subscriptions {
+		if match(sub) {
+			found = append(found, sub)
+		}
+	}
+	slices.SortFunc(found, func(a, b *subscription) int { return strings.Compare(a.ID, b.ID) })
+	return found
+}
+
+// acknowledge handles ACK and NACK.
+func (s *session) acknowledge(r *request) {
+	op := s.batch.add(queue.OpAck)
+	if r.frame.Command == protocol.Nack {
+		op.Kind, op.DeadLetter = queue.OpNack, !r.flag(hRequeue, true)
+	}
+	usual, other := hMessageID, hID
+	if op.ByMessageID = s.reader.Version == protocol.V12; op.ByMessageID {
+		usual, other = hID, hMessageID
+	}
+	if op.Ref = r.text(r.oneOf(usual, other)); len(op.Ref) == 0 {
+		r.missing(usual, "a1-1-1, from the ack header of the MESSAGE")
+	}
+	if id := r.text(hSubscription); id != nil {
+		if sub := s.subscriptions[string(id)]; sub != nil {
+			op.Subscription = &sub.Subscription
+		}
+	}
+	if tx := s.transactionOf(r); tx != nil && s.admit(r, tx, 0) {
+		op.Tx = tx.number
+	}
+}
