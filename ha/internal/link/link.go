@@ -1,7 +1,7 @@
 // Package link connects the members of a cluster, by TLS keyed from their shared secret.
 //
 // A connection starts with a hello and a welcome, and then serves one purpose: messages in one
-// direction, a snapshot, or a relayed client.
+// direction, a snapshot, a relayed client, or a request to hand over.
 package link
 
 import (
@@ -36,6 +36,7 @@ const (
 	appends  Purpose = "appends"
 	Snapshot Purpose = "snapshot"
 	Relay    Purpose = "relay"
+	Handover Purpose = "handover"
 )
 
 // Config says who this member is, and who the others are.
@@ -121,10 +122,10 @@ func (c *Conn) greet(hello Hello) error {
 		return err
 	}
 	var answer welcome
-	if err := c.writeJSON(hello); err != nil {
+	if err := c.WriteJSON(hello); err != nil {
 		return err
 	}
-	if err := c.readJSON(&answer); err != nil {
+	if err := c.ReadJSON(&answer); err != nil {
 		return err
 	}
 	if answer.Refusal != "" {
@@ -149,7 +150,7 @@ func (e *Endpoint) Accept(raw net.Conn, admit func(Hello) error) (*Conn, Hello, 
 
 func (e *Endpoint) answer(conn *Conn, admit func(Hello) error) (hello Hello, err error) {
 	_ = conn.SetDeadline(time.Now().Add(handshakeTimeout))
-	if err := conn.readJSON(&hello); err != nil {
+	if err := conn.ReadJSON(&hello); err != nil {
 		return hello, err
 	}
 	answer := welcome{Protocol: min(newestProtocol, hello.NewestProtocol), Format: e.cfg.Format}
@@ -158,7 +159,7 @@ func (e *Endpoint) answer(conn *Conn, admit func(Hello) error) (hello Hello, err
 	} else if err = admit(hello); err != nil {
 		answer.Busy = err.Error()
 	}
-	return hello, errors.Join(err, conn.writeJSON(answer), conn.SetDeadline(time.Time{}))
+	return hello, errors.Join(err, conn.WriteJSON(answer), conn.SetDeadline(time.Time{}))
 }
 
 func (e *Endpoint) check(h Hello) error {
@@ -186,7 +187,8 @@ type Conn struct{ *tls.Conn }
 // Abort closes at once. Close may first wait for a peer that has stopped reading.
 func (c *Conn) Abort() { _ = c.NetConn().Close() }
 
-func (c *Conn) writeJSON(value any) error {
+// WriteJSON sends a small value.
+func (c *Conn) WriteJSON(value any) error {
 	text, err := json.Marshal(value)
 	if err != nil {
 		return err
@@ -195,7 +197,8 @@ func (c *Conn) writeJSON(value any) error {
 	return err
 }
 
-func (c *Conn) readJSON(value any) error {
+// ReadJSON receives what WriteJSON sent.
+func (c *Conn) ReadJSON(value any) error {
 	text, err := readSized(c, maxGreetingBytes)
 	if err != nil {
 		return err

@@ -38,7 +38,7 @@ type Handler interface {
 	Receive(from string, m replica.Message)
 	// LinkChanged says that the link to a member works, if err is nil, or why it does not.
 	LinkChanged(to string, err error)
-	// Admit may turn away a Snapshot or Relay connection. Else Serve gets it, until it returns.
+	// Admit may turn away a connection that is not for messages. Else Serve gets it, until it returns.
 	Admit(Hello) error
 	Serve(*Conn, Hello)
 }

@@ -24,12 +24,13 @@ type Report struct {
 
 // MemberReport is one member. Unless it is Heard, the rest is old or empty.
 type MemberReport struct {
-	Name  string
-	Heard bool
-	Votes bool
-	Last  uint64
-	Lag   uint64   // committed entries that it lacks
-	Hears []string // the members whose messages reach it
+	Name    string
+	Heard   bool
+	Votes   bool
+	Leaving bool
+	Last    uint64
+	Lag     uint64   // committed entries that it lacks
+	Hears   []string // the members whose messages reach it
 }
 
 // LiveNode names the live node and its epoch, if this member knows of one.
@@ -67,7 +68,7 @@ func (r *Replica) Report() Report {
 			report.Conflict = report.Conflict || r.conflict(p)
 		}
 		report.Members = append(report.Members, MemberReport{
-			Name: name, Heard: heard, Votes: b.Votes, Last: b.Last,
+			Name: name, Heard: heard, Votes: b.Votes, Leaving: b.Leaving, Last: b.Last,
 			Lag: head.Commit - min(head.Commit, b.Last), Hears: r.namesOf(b.Hears),
 		})
 	}

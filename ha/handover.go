@@ -1,0 +1,170 @@
+package ha
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/stompd/stompd/ha/internal/link"
+	"github.com/stompd/stompd/ha/internal/replica"
+)
+
+const (
+	// stopPatience is how long a broker has to return its messages in flight. They come back
+	// regardless, since no delivery outlasts an epoch.
+	stopPatience = 3 * time.Second
+	// successorPatience is how long a handover waits for a node to catch up, and then to go live.
+	successorPatience = 3 * time.Second
+	handoverTimeout   = stopPatience + 3*successorPatience
+	pollInterval      = 5 * time.Millisecond
+)
+
+var errNoneLive = errors.New("no node is live now: see stompd cluster status")
+
+// HandOver makes another data node live: the one named, or else the best placed. Any member may be
+// asked. It returns the name of the new live node. If it is refused, no client has noticed.
+func (n *Node) HandOver(to string) (string, error) {
+	switch live := n.route.Load().live; live {
+	case "":
+		return "", errNoneLive
+	case to:
+		return to, nil
+	case n.cfg.Node:
+		return n.handOverHere(to)
+	default:
+		return n.askToHandOver(live, to)
+	}
+}
+
+// handoverMessage is both the request to the live node and its answer.
+type handoverMessage struct {
+	To    string `json:"to,omitempty"`
+	Error string `json:"error,omitempty"`
+}
+
+func (n *Node) askToHandOver(live, to string) (string, error) {
+	conn, err := n.mesh.Dial(n.ctx, live, link.Handover, link.Client{})
+	if err != nil {
+		return "", fmt.Errorf("cannot reach %s, the live node: %w", live, err)
+	}
+	defer conn.Abort()
+	_ = conn.SetDeadline(time.Now().Add(handoverTimeout))
+	var answer handoverMessage
+	if err = conn.WriteJSON(handoverMessage{To: to}); err == nil {
+		err = conn.ReadJSON(&answer)
+	}
+	if err != nil {
+		return "", fmt.Errorf("%s, the live node, did not answer: %w", live, err)
+	} else if answer.Error != "" {
+		return "", errors.New(answer.Error)
+	}
+	n.awaitLive(answer.To)
+	return answer.To, nil
+}
+
+func (n *Node) serveHandover(conn *link.Conn) {
+	_ = conn.SetDeadline(time.Now().Add(handoverTimeout))
+	var request handoverMessage
+	if conn.ReadJSON(&request) != nil {
+		return
+	}
+	successor, err := n.handOverHere(request.To)
+	answer := handoverMessage{To: successor}
+	if err != nil {
+		answer.Error = err.Error()
+	}
+	_ = conn.WriteJSON(answer) // the asker reports a lost answer
+}
+
+func (n *Node) handOverHere(to string) (string, error) {
+	e, err := ask(n, func() (*epoch, error) {
+		if e := n.epoch; e == nil || e.closing.Err() != nil {
+			return nil, errNoneLive
+		}
+		if _, err := n.replica.Successor(to); err != nil {
+			return nil, err
+		}
+		n.epoch.close()
+		return n.epoch, nil
+	})
+	if err != nil {
+		return "", err
+	}
+	return n.handOver(e, to)
+}
+
+// handOver passes the lead on once the broker of e, which is closing, has stopped.
+func (n *Node) handOver(e *epoch, to string) (string, error) {
+	select {
+	case <-e.ended:
+	case <-time.After(stopPatience):
+	}
+	var successor string
+	var err error
+	n.await(successorPatience, func() bool {
+		if e.over.Err() != nil {
+			return true // deposed meanwhile
+		}
+		successor, err = n.replica.HandOver(to)
+		return err == nil || !n.hearsDataNode()
+	})
+	if successor == "" {
+		n.post(func() {
+			if n.replica.Epoch() == e.number {
+				n.replica.Resign()
+			}
+		})
+		return "", cmp.Or(err, errNoneLive)
+	}
+	n.log.Info().Str("to", successor).Msg("handing over")
+	if !n.awaitLive(successor) {
+		return "", fmt.Errorf("%s did not take over: see stompd cluster status", successor)
+	}
+	return successor, nil
+}
+
+// awaitLive reports whether this node comes to see the named one as live.
+func (n *Node) awaitLive(name string) bool {
+	n.await(successorPatience, func() bool { return n.route.Load().live == name || !n.hearsDataNode() && name != n.cfg.Node })
+	return n.route.Load().live == name
+}
+
+func (n *Node) hearsDataNode() bool {
+	return slices.ContainsFunc(n.replica.Report().Members, func(m replica.MemberReport) bool {
+		return m.Heard && m.Votes && !m.Leaving && m.Name != n.cfg.Node && m.Name != n.cfg.Witness
+	})
+}
+
+// await has the loop try a condition until it holds, or for the time given.
+func (n *Node) await(patience time.Duration, holds func() bool) {
+	ctx, cancel := context.WithTimeout(n.ctx, patience)
+	defer cancel()
+	for ctx.Err() == nil {
+		if done, _ := ask(n, func() (bool, error) { return holds(), nil }); done {
+			return
+		}
+		time.Sleep(pollInterval)
+	}
+}
+
+// leave is an orderly stop: nobody should have to wait for this node, or time out on it.
+func (n *Node) leave() {
+	n.log.Info().Msg("stopping")
+	e, _ := ask(n, func() (*epoch, error) {
+		n.replica.Leave()
+		if n.epoch == nil || n.epoch.over.Err() != nil {
+			return nil, nil
+		}
+		n.epoch.close()
+		return n.epoch, nil
+	})
+	if e != nil {
+		if _, err := n.handOver(e, ""); err != nil {
+			n.log.Warn().Err(err).Msg("stopping with no node to take over")
+		}
+	}
+	time.Sleep(replica.TickInterval) // for the links to carry the farewell
+}

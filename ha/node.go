@@ -1,0 +1,216 @@
+// Package ha decides which process is live. A standby waits for the lock on a shared directory. A
+// Node is a member of a cluster, which replicates the journal by Raft.
+//
+// Entries are bytes here: the package knows nothing of queues or of STOMP.
+package ha
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"math/rand/v2"
+	"net"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/rs/zerolog"
+	"go.etcd.io/raft/v3"
+
+	"github.com/stompd/stompd/ha/internal/link"
+	"github.com/stompd/stompd/ha/internal/replica"
+	"github.com/stompd/stompd/internal/journal"
+)
+
+const (
+	witnessMemoryBytes = 2 << 20
+	shortSecret        = 16
+	inboxSize          = 256
+	// closePatience is how long a node that has failed waits for its disk, which may be why it did.
+	closePatience = 10 * time.Second
+)
+
+// Node is one member of a cluster.
+//
+// One goroutine, the loop, owns the replica. The disk, the links, the broker and callers reach it
+// by posting functions to its inbox.
+type Node struct {
+	cfg      Config
+	dir      string
+	log      zerolog.Logger
+	disk     *disk
+	listener net.Listener
+	mesh     *link.Mesh
+	inbox    chan func()
+
+	// ctx ends when the node stops for good, with its failure as the cause.
+	ctx   context.Context
+	stop  context.CancelCauseFunc
+	tasks sync.WaitGroup
+
+	route     atomic.Pointer[route]
+	relayed   atomic.Int64
+	receiving atomic.Bool // a snapshot
+	diskEnded chan struct{}
+	loopEnded chan struct{}
+
+	// The rest is the loop's.
+	replica   *replica.Replica
+	goLive    func(journal.Log) (Broker, error)
+	epoch     *epoch // the latest, perhaps over
+	offer     *offer
+	exports   map[string]context.CancelFunc
+	links     map[string]*linkState
+	narration narration
+}
+
+var errStopped = errors.New("this node is stopping")
+
+// Open checks the configuration, opens the data directory and binds the cluster address. Run must
+// follow. The witness needs no Machine.
+func Open(cfg Config, options journal.Options) (*Node, error) {
+	members, err := cfg.roster()
+	if err != nil {
+		return nil, err
+	}
+	if len(cfg.Secret) < shortSecret {
+		cfg.Log.Warn().Msg("the cluster secret is short enough to guess: use 16 or more random characters")
+	}
+	endpoint, err := link.NewEndpoint(link.Config{
+		Name: cfg.Node, Addresses: members.addresses, Roster: members.text, Secret: cfg.Secret, Format: journal.Format,
+	})
+	if err != nil {
+		return nil, err
+	}
+	n := &Node{
+		cfg: cfg, dir: options.Dir, log: cfg.Log, inbox: make(chan func(), inboxSize),
+		diskEnded: make(chan struct{}), loopEnded: make(chan struct{}),
+		exports: map[string]context.CancelFunc{}, links: map[string]*linkState{},
+	}
+	stored, err := n.openDisk(options, identity{Name: cfg.Node, Names: members.names, Witness: cfg.Witness})
+	if err != nil {
+		return nil, n.retireIfUnfit(err)
+	}
+	address := members.addresses[cfg.Node]
+	if n.listener, err = net.Listen("tcp", listenAddress(address)); err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot listen on %s, which --cluster gives as the address of %s: %w", address, cfg.Node, err), n.disk.store.Close())
+	}
+	n.ctx, n.stop = context.WithCancelCause(context.Background())
+	n.route.Store(n.newRoute(destination{}))
+	n.mesh = link.NewMesh(endpoint, linkHandler{n})
+	n.replica = replica.New(replica.Config{
+		Name: cfg.Node, Names: members.names, Witness: cfg.Witness, ForbidSolo: cfg.ForbidSolo, LogBudget: cfg.CatchUpBytes,
+		Rand:   rand.New(rand.NewPCG(newID(), newID())),
+		Logger: &raft.DefaultLogger{Logger: log.New(raftLog{n.log}, "", 0)},
+	}, host{n}, stored)
+	return n, nil
+}
+
+func (n *Node) openDisk(options journal.Options, who identity) (replica.Stored, error) {
+	if n.isWitness() {
+		options.Machine, options.MemoryBytes = noMachine{}, witnessMemoryBytes
+	}
+	store, err := journal.Open(options)
+	if err != nil {
+		return replica.Stored{}, err
+	}
+	stored, err := load(store, who)
+	if err != nil {
+		return stored, errors.Join(fmt.Errorf("data directory %s: %w", n.dir, err), store.Close())
+	}
+	who.ID = stored.ID
+	n.disk = &disk{store: store, who: who, queued: make(chan struct{}, 1)}
+	return stored, nil
+}
+
+// retireIfUnfit sets the data aside if err says that its id must never vote again.
+func (n *Node) retireIfUnfit(err error) error {
+	if !errors.Is(err, journal.ErrDamaged) && !errors.As(err, new(*replica.RetiredError)) {
+		return err
+	}
+	aside, failure := journal.SetAside(n.dir)
+	if failure != nil {
+		return fmt.Errorf("%w. Setting the data aside failed (%w): move %s away, and start again to rejoin", err, failure, n.dir)
+	}
+	return fmt.Errorf("%w. This member has retired, and set its data aside in %s: keep that until the cluster is whole, as it may be the only copy. "+
+		"To rejoin, start stompd again as before; it will get a fresh copy from the live node", err, aside)
+}
+
+// Run takes part in the cluster until ctx ends or the node cannot go on, and then closes it. It
+// calls goLive each time the node becomes live, never before the last Broker is done. When ctx ends
+// on a live node, it stops the Broker and hands over first.
+func (n *Node) Run(ctx context.Context, goLive func(journal.Log) (Broker, error)) error {
+	n.goLive = goLive
+	n.log.Info().Str("node", n.cfg.Node).Stringer("address", n.listener.Addr()).Msg("listening for the cluster")
+	n.tasks.Go(func() { n.mesh.Run(n.ctx, n.listener) })
+	n.tasks.Go(n.runDisk)
+	n.tasks.Go(func() {
+		defer close(n.loopEnded)
+		n.stop(n.loop())
+	})
+	select {
+	case <-ctx.Done():
+		n.leave()
+		n.stop(errStopped)
+	case <-n.ctx.Done():
+	}
+	return n.close()
+}
+
+func (n *Node) close() error {
+	err := context.Cause(n.ctx)
+	var patience <-chan time.Time
+	if errors.Is(err, errStopped) {
+		err = nil
+	} else {
+		patience = time.After(closePatience)
+	}
+	closed := make(chan error, 1)
+	go func() {
+		n.tasks.Wait()
+		closed <- n.disk.store.Close()
+	}()
+	select {
+	case closeErr := <-closed:
+		return n.retireIfUnfit(errors.Join(err, closeErr))
+	case <-patience:
+		return err
+	}
+}
+
+func (n *Node) runDisk() {
+	defer close(n.diskEnded)
+	err := n.disk.run(n.ctx, func(jobs []job) {
+		n.post(func() {
+			for _, j := range jobs {
+				n.replica.Done(j.Job)
+			}
+		})
+	})
+	if err != nil {
+		n.stop(err)
+	}
+}
+
+// DiskFull reports, without blocking, that this node's disk has too little room.
+func (n *Node) DiskFull() bool { return n.disk.store.Full() }
+
+// Err says what is wrong with the process, or is nil.
+func (n *Node) Err() error {
+	if err := context.Cause(n.ctx); err != nil {
+		return err
+	}
+	return n.disk.store.Err()
+}
+
+func (n *Node) isWitness() bool { return n.cfg.Node == n.cfg.Witness }
+
+// raftLog takes the library's lines, which matter only when debugging.
+type raftLog struct{ log zerolog.Logger }
+
+func (l raftLog) Write(line []byte) (int, error) {
+	l.log.Debug().Msg("raft: " + strings.TrimSpace(string(line)))
+	return len(line), nil
+}

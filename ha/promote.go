@@ -1,0 +1,73 @@
+package ha
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/stompd/stompd/ha/internal/replica"
+	"github.com/stompd/stompd/internal/journal"
+)
+
+// promotionGap keeps epochs rising past those that the lost nodes may have reached unseen.
+const promotionGap = 1000
+
+// Promotion is what ForcePromote would go on from. Whatever the other members confirmed beyond it
+// is lost.
+type Promotion struct {
+	Node      string
+	Others    []string
+	LastEntry uint64
+	Epoch     uint64 // of that entry
+	// Uncertain counts the last entries, which this node does not know to be committed. They are kept.
+	Uncertain uint64
+}
+
+// ForcePromote makes the stopped member in a data directory the sole voter of a new cluster, or
+// else a standalone broker, if confirm returns nil. A member of the old cluster that meets the new
+// one retires.
+func ForcePromote(options journal.Options, standalone bool, confirm func(Promotion) error) (err error) {
+	store, err := journal.Open(options)
+	if errors.Is(err, journal.ErrLocked) {
+		return fmt.Errorf("data directory %s is in use: stop its stompd first", options.Dir)
+	} else if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, store.Close()) }()
+	who, stored, err := readMember(store)
+	switch {
+	case err != nil:
+		return fmt.Errorf("data directory %s: %w", options.Dir, err)
+	case who.ID == 0:
+		return fmt.Errorf("data directory %s is not that of a cluster member, so there is nothing to promote", options.Dir)
+	case who.Name == who.Witness:
+		return fmt.Errorf("data directory %s is that of the witness, which holds no messages: promote a data node", options.Dir)
+	}
+	last := store.Last()
+	others := slices.DeleteFunc(slices.Clone(who.Names), func(name string) bool { return name == who.Name })
+	if err := confirm(Promotion{who.Name, others, last.Index, last.Term, last.Index - stored.Hard.Commit}); err != nil {
+		return err
+	}
+	return promote(store, who, stored, standalone)
+}
+
+func promote(store *journal.Store, who identity, stored replica.Stored, standalone bool) error {
+	// Every stored entry counts as committed, since the live node may have confirmed it. A crash
+	// before the last step leaves a directory that refuses to be a member until this is run again.
+	last := store.Last()
+	stored.Hard.Commit, who.Promoting = last.Index, true
+	if err := store.Write(nil, true, who.locals(stored.Hard, stored.Members)...); err != nil {
+		return err
+	}
+	if err := store.Replay(last.Index); err != nil {
+		return err
+	}
+	at := journal.Position{Index: last.Index + 1, Term: stored.Hard.Term + promotionGap}
+	if standalone {
+		return store.Restart(at, journal.Local{Name: journal.LocalMember}, journal.Local{Name: localMembership}, journal.Local{Name: localHard})
+	}
+	who.ID, who.Promoting = newID(), false
+	members := replica.Founding(newID(), at.Index, replica.Seat{ID: who.ID, Name: who.Name})
+	members.Formed, members.Supersedes = true, append(stored.Members.Supersedes, stored.Members.Cluster)
+	return store.Restart(at, who.locals(replica.HardState{Term: at.Term, Commit: at.Index}, members)...)
+}

@@ -1,0 +1,162 @@
+package ha
+
+import (
+	"context"
+	"io"
+	"net"
+	"time"
+
+	"github.com/stompd/stompd/ha/internal/link"
+)
+
+const (
+	// holdTime is how long a new connection waits for a node to be live.
+	holdTime      = 5 * time.Second
+	relayRetry    = 50 * time.Millisecond
+	lastWordsTime = 250 * time.Millisecond // for the receipts of an epoch that has just ended
+	lingerTime    = time.Second            // closing on unread input could discard the last frame
+	relayBuffer   = 16 << 10
+)
+
+// destination is where clients go. It is zero while no node is known to be live.
+type destination struct {
+	live   string
+	epoch  uint64
+	broker Broker // if this node is the live one
+}
+
+// route is a destination for as long as it holds.
+type route struct {
+	destination
+	valid context.Context
+	end   context.CancelFunc
+}
+
+func (n *Node) newRoute(d destination) *route {
+	r := &route{destination: d}
+	r.valid, r.end = context.WithCancel(n.ctx)
+	return r
+}
+
+func (r *route) brokerFor(epoch uint64) Broker {
+	if r.epoch != epoch {
+		return nil
+	}
+	return r.broker
+}
+
+func (n *Node) followRoute() {
+	var d destination
+	if live, epoch := n.replica.LiveNode(); live != n.cfg.Node {
+		d = destination{live: live, epoch: epoch}
+	} else if e := n.epoch; e.broker != nil && e.closing.Err() == nil {
+		d = destination{live: live, epoch: epoch, broker: e.broker}
+	}
+	old := n.route.Load()
+	if old.live == d.live && old.epoch == d.epoch {
+		return
+	}
+	n.route.Store(n.newRoute(d))
+	old.end()
+	n.narrateRoute(d)
+}
+
+// Serve gives a client's connection to the live node's Broker, here or over a link, and returns
+// when it has ended. It closes the connection without a word when the live node changes, or if none
+// appears within a few seconds.
+func (n *Node) Serve(conn net.Conn) {
+	broker, upstream, r := n.findLive(conn)
+	switch {
+	case broker != nil:
+		broker.Serve(conn)
+	case upstream != nil:
+		defer n.relayed.Add(-1)
+		relay(r.valid, conn, upstream)
+	default:
+		_ = conn.Close()
+	}
+}
+
+// findLive returns this node's broker, or a link to the live node, which counts as relayed, or neither.
+func (n *Node) findLive(conn net.Conn) (_ Broker, upstream *link.Conn, r *route) {
+	full := n.relayed.Add(1) > int64(n.cfg.MaxRelayed)
+	defer func() {
+		if upstream == nil {
+			n.relayed.Add(-1)
+		}
+	}()
+	for deadline := time.Now().Add(holdTime); ; {
+		r = n.route.Load()
+		if r.broker != nil || full || n.ctx.Err() != nil || time.Now().After(deadline) {
+			return r.broker, nil, r
+		}
+		if r.live != "" {
+			client := link.Client{Address: conn.RemoteAddr().String(), Epoch: r.epoch}
+			if upstream, _ = n.mesh.Dial(r.valid, r.live, link.Relay, client); upstream != nil {
+				return nil, upstream, r
+			}
+		}
+		select {
+		case <-r.valid.Done():
+		case <-time.After(relayRetry):
+		}
+	}
+}
+
+// relay copies bytes both ways until the live node closes, the client fails, or ctx ends.
+func relay(ctx context.Context, client net.Conn, upstream *link.Conn) {
+	defer client.Close()
+	defer upstream.Abort()
+	defer context.AfterFunc(ctx, func() {
+		_ = upstream.SetDeadline(time.Now().Add(lastWordsTime))
+		_ = client.SetWriteDeadline(time.Now().Add(lastWordsTime))
+	})()
+	clientEnded := make(chan struct{})
+	go func() {
+		defer close(clientEnded)
+		_ = pipe(upstream, client)
+		_ = upstream.CloseWrite() // the client may still be waiting for a receipt
+		_ = pipe(io.Discard, client)
+	}()
+	_ = pipe(client, upstream) // however it ends, the client learns by the close
+	upstream.Abort()
+	if half, ok := client.(interface{ CloseWrite() error }); ok {
+		_ = half.CloseWrite()
+	}
+	_ = client.SetReadDeadline(time.Now().Add(lingerTime))
+	<-clientEnded
+}
+
+func pipe(to io.Writer, from io.Reader) error {
+	// The wrappers keep a TCP connection from taking over the copy, with a larger buffer of its own.
+	_, err := io.CopyBuffer(struct{ io.Writer }{to}, struct{ io.Reader }{from}, make([]byte, relayBuffer))
+	return err
+}
+
+// serveRelayed is the live node's end. If the relaying node vanishes, the client's messages return
+// when the link to that node is lost, without waiting for TCP to give up.
+func (n *Node) serveRelayed(conn *link.Conn, hello link.Hello) {
+	up, err := ask(n, func() (context.Context, error) { return n.linkTo(hello.From).up, nil })
+	if broker := n.route.Load().brokerFor(hello.Client.Epoch); broker != nil && err == nil {
+		defer context.AfterFunc(up, conn.Abort)()
+		broker.Serve(relayedConn{conn, hello.Client})
+	}
+}
+
+// relayedConn is a client's connection as the live node sees it.
+type relayedConn struct {
+	*link.Conn
+	client link.Client
+}
+
+func (c relayedConn) RemoteAddr() net.Addr { return clientAddress(c.client.Address) }
+
+func (c relayedConn) Close() error {
+	c.Abort()
+	return nil
+}
+
+type clientAddress string
+
+func (clientAddress) Network() string  { return "tcp" }
+func (a clientAddress) String() string { return string(a) }

@@ -1,0 +1,180 @@
+package ha
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/stompd/stompd/ha/internal/link"
+	"github.com/stompd/stompd/ha/internal/replica"
+)
+
+// Status is the cluster as one member sees it.
+type Status struct {
+	Node  string `json:"node"`
+	Role  string `json:"role"` // live, backup or witness
+	Epoch uint64 `json:"epoch"`
+	// Live names the live node, if one is known.
+	Live string `json:"live,omitempty"`
+	// Mode is how a pair commits: paired, solo or rejoining.
+	Mode string `json:"mode,omitempty"`
+	// Serving says that a client of this node would be served.
+	Serving bool `json:"serving"`
+	// FailoverReady is true only when losing any one node now would be survived. Else Reason says why not.
+	FailoverReady bool           `json:"failover_ready"`
+	Reason        string         `json:"reason,omitempty"`
+	Members       []MemberStatus `json:"members"`
+	Links         []LinkStatus   `json:"links"`
+}
+
+// MemberStatus is one member.
+type MemberStatus struct {
+	Name string `json:"name"`
+	Role string `json:"role"`
+	// State is ok, joining, stopping or unreachable. The numbers of an unreachable member are old.
+	State     string `json:"state"`
+	LastEntry uint64 `json:"last_entry"`
+	// Lag is how many committed entries it lacks.
+	Lag uint64 `json:"lag"`
+}
+
+// LinkStatus says whether one member's messages reach another.
+type LinkStatus struct {
+	From string `json:"from"`
+	To   string `json:"to"`
+	// State is up, down, or unknown if this node cannot reach the member that would know.
+	State string `json:"state"`
+	// Error is known only for the links from this node.
+	Error string `json:"error,omitempty"`
+}
+
+// Status describes the cluster.
+func (n *Node) Status() Status {
+	status, err := ask(n, func() (Status, error) { return n.status(n.replica.Report()), nil })
+	if err != nil {
+		return Status{Node: n.cfg.Node, Role: n.role(n.cfg.Node, ""), Reason: err.Error()}
+	}
+	return status
+}
+
+func (n *Node) status(report replica.Report) Status {
+	route := n.route.Load()
+	s := Status{
+		Node: n.cfg.Node, Role: n.role(n.cfg.Node, route.live), Epoch: report.Term, Live: route.live, Mode: string(report.Mode),
+		Serving: route.live != "" && !report.Blocked && !n.isWitness(), Reason: report.Obstacle,
+	}
+	if s.Reason == "" && route.live == "" {
+		s.Reason = "the live node is changing"
+	}
+	if report.Blocked {
+		s.Reason += ", and with solo forbidden nothing is confirmed meanwhile"
+	}
+	for _, m := range report.Members {
+		s.Members = append(s.Members, MemberStatus{
+			Name: m.Name, Role: n.role(m.Name, route.live), State: memberState(m), LastEntry: m.Last, Lag: m.Lag,
+		})
+		if l := n.links[m.Name]; l != nil && isMismatch(l.err) {
+			s.Reason = fmt.Sprintf("%s cannot link to %s: %v", n.cfg.Node, m.Name, l.err)
+		}
+		for _, to := range report.Members {
+			if to.Name != m.Name {
+				s.Links = append(s.Links, n.linkStatus(m.Name, to))
+			}
+		}
+	}
+	s.FailoverReady = s.Reason == ""
+	return s
+}
+
+func (n *Node) role(name, live string) string {
+	switch name {
+	case n.cfg.Witness:
+		return "witness"
+	case live:
+		return "live"
+	default:
+		return "backup"
+	}
+}
+
+func memberState(m replica.MemberReport) string {
+	switch {
+	case !m.Heard:
+		return "unreachable"
+	case m.Leaving:
+		return "stopping"
+	case !m.Votes:
+		return "joining"
+	default:
+		return "ok"
+	}
+}
+
+func (n *Node) linkStatus(from string, to replica.MemberReport) LinkStatus {
+	s := LinkStatus{From: from, To: to.Name, State: "down"}
+	switch {
+	case from == n.cfg.Node && n.linkTo(to.Name).err != nil:
+		s.Error = n.linkTo(to.Name).err.Error()
+	case !to.Heard:
+		s.State = "unknown"
+	case slices.Contains(to.Hears, from):
+		s.State = "up"
+	}
+	return s
+}
+
+func isMismatch(err error) bool { return errors.As(err, new(link.Mismatch)) }
+
+// narrateTicks is how often the log is brought up to date. What lasts less long is not told.
+const narrateTicks = 20
+
+// narration is what the log has been told.
+type narration struct {
+	ticks      int
+	mode       string
+	seen, told string // whether a failover would work
+}
+
+func (n *Node) narrate() {
+	t := &n.narration
+	if t.ticks++; t.ticks%narrateTicks != 0 {
+		return
+	}
+	report := n.replica.Report()
+	s := n.status(report)
+	if s.Role == "live" && s.Mode == string(replica.Solo) && t.mode != s.Mode {
+		n.log.Warn().Msg("going on solo: until the backup has caught up, a receipt means one copy")
+	}
+	t.mode = s.Mode
+	event, now := n.log.Info, "a failover would work"
+	if !s.FailoverReady {
+		event, now = n.log.Warn, "not ready for a failover: "+s.Reason
+	}
+	if report.Conflict {
+		event = n.log.Error
+	}
+	if now == t.seen && now != t.told {
+		event().Msg(now)
+		t.told = now
+	}
+	t.seen = now
+}
+
+func (n *Node) narrateLink(to string, before, now error) {
+	switch {
+	case now == nil && before != nil:
+		n.log.Info().Str("member", to).Msg("link up")
+	case isMismatch(now) && (before == nil || before.Error() != now.Error()):
+		n.log.Error().Str("member", to).Msgf("cannot link to %s: %v", to, now)
+	case now != nil && before == nil:
+		n.log.Warn().Str("member", to).Err(now).Msg("link down")
+	}
+}
+
+func (n *Node) narrateRoute(d destination) {
+	if d.broker != nil {
+		n.log.Info().Uint64("epoch", d.epoch).Msg("live")
+	} else if d.live != "" {
+		n.log.Info().Uint64("epoch", d.epoch).Str("live", d.live).Msg(n.role(n.cfg.Node, d.live))
+	}
+}
