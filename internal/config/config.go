@@ -1,0 +1,140 @@
+// Package config declares the broker's settings, each once, and reads them from flags, STOMPD_*
+// variables and a TOML file.
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/stompd/stompd/queue"
+	"github.com/stompd/stompd/session"
+)
+
+// Config is everything that `stompd serve` is told.
+type Config struct {
+	Data           string
+	Listen         []string
+	HTTP           string
+	File           string
+	Standby        bool
+	AllowAnonymous bool
+	MinFreeDisk    int
+	LogLevel       string
+	LogFormat      string
+	Cluster        Cluster
+	Session        session.Config
+	Queue          queue.Config
+	// Warnings are about things that were ignored.
+	Warnings []string
+
+	destination queue.Settings // where no rule says otherwise
+	rules       []rule
+}
+
+// Cluster says who replicates with whom. It is zero for a node that does not.
+type Cluster struct {
+	Node    string
+	Members []string // NAME=HOST:PORT
+	Witness string
+	Secret  string
+}
+
+// Default returns the settings of a durable broker on loopback.
+func Default() *Config {
+	return &Config{
+		Data:        "./stompd-data",
+		Listen:      []string{"127.0.0.1:61613"},
+		HTTP:        "127.0.0.1:8161",
+		MinFreeDisk: 256 << 20,
+		LogLevel:    "info",
+		LogFormat:   "auto",
+		Session:     session.DefaultConfig(),
+		Queue:       queue.DefaultConfig(),
+		destination: queue.DefaultSettings(),
+	}
+}
+
+// Load reads the file, then the variables, then the flags, each beating the one before. Flags are
+// given as text by setting name, and the environment as NAME=VALUE.
+func Load(flags map[string]string, environment []string) (*Config, error) {
+	c := Default()
+	variables := c.readEnvironment(environment)
+	if path := cmp.Or(flags[fileSetting], variables[fileSetting]); path != "" {
+		if err := c.readFile(path); err != nil {
+			return nil, err
+		}
+	}
+	for _, s := range c.Settings() {
+		text, given := flags[s.Name]
+		origin := "--" + s.Name
+		if !given {
+			text, given = variables[s.Name]
+			origin = s.Variable()
+		}
+		if given {
+			if err := s.set(text); err != nil {
+				return nil, fmt.Errorf("%s: %w", origin, err)
+			}
+		}
+	}
+	c.Queue.OutboundBytes = c.Session.MemoryBytes / 4
+	c.Queue.Settings = c.settingsByPattern()
+	return c, nil
+}
+
+const variablePrefix = "STOMPD_"
+
+// readEnvironment returns the variables that are set and not empty, by setting name. Others with
+// the prefix are no error, because Kubernetes and Docker links make some of their own.
+func (c *Config) readEnvironment(environment []string) map[string]string {
+	settings, values := c.Settings(), map[string]string{}
+	for _, pair := range environment {
+		variable, text, _ := strings.Cut(pair, "=")
+		name, ours := strings.CutPrefix(variable, variablePrefix)
+		if !ours || text == "" {
+			continue
+		}
+		s, edits := nearest(settings, strings.ToLower(strings.ReplaceAll(name, "_", "-")))
+		if s.Variable() == variable {
+			values[s.Name] = text
+		} else if edits <= 2 {
+			c.Warnings = append(c.Warnings, fmt.Sprintf("%q is not a setting and is ignored: did you mean %s?", variable, s.Variable()))
+		}
+	}
+	return values
+}
+
+// find returns the named setting, or an error that offers the nearest.
+func find(settings []Setting, name string) (Setting, error) {
+	if i := slices.IndexFunc(settings, func(s Setting) bool { return s.Name == name }); i >= 0 {
+		return settings[i], nil
+	}
+	s, _ := nearest(settings, name)
+	return Setting{}, fmt.Errorf("unknown key %q: the nearest valid key is %q", name, s.Name)
+}
+
+func nearest(settings []Setting, name string) (Setting, int) {
+	s := slices.MinFunc(settings, func(a, b Setting) int { return distance(name, a.Name) - distance(name, b.Name) })
+	return s, distance(name, s.Name)
+}
+
+// distance is the number of bytes to insert, delete or replace to turn a into b.
+func distance(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0]++
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}

@@ -1,0 +1,125 @@
+package config
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/stompd/stompd/queue"
+)
+
+// Setting is a flag, a variable and a key of the file under one name.
+type Setting struct {
+	Name  string
+	Help  string
+	Group string
+	Value
+}
+
+// Variable is the setting's name in the environment.
+func (s Setting) Variable() string {
+	return variablePrefix + strings.ToUpper(strings.ReplaceAll(s.Name, "-", "_"))
+}
+
+const fileSetting = "config"
+
+type declaration struct {
+	name  string
+	value Value
+	help  string
+}
+
+func group(title string, declarations []declaration) (settings []Setting) {
+	for _, d := range declarations {
+		settings = append(settings, Setting{d.name, d.help, title, d.value})
+	}
+	return settings
+}
+
+// Settings lists every setting, bound to its place in c.
+func (c *Config) Settings() []Setting {
+	return slices.Concat(c.nodeSettings(), c.clusterSettings(), destinationSettings(&c.destination), c.clientSettings(), c.limitSettings())
+}
+
+func (c *Config) nodeSettings() []Setting {
+	return group("Node", []declaration{
+		{"data", text(&c.Data, "DIR", notEmpty), "The data directory, made if need be."},
+		{"listen", list(&c.Listen, "HOST:PORT", 1, address), "Where to serve STOMP, over TCP and WebSocket. May be repeated."},
+		{"http", text(&c.HTTP, "HOST:PORT", address), "Where to serve status and health."},
+		{fileSetting, text(&c.File, "FILE", nil), "A TOML file of settings."},
+		{"standby", boolean(&c.Standby), "If the data directory is in use, wait, and take over when its process ends."},
+		{"allow-anonymous", boolean(&c.AllowAnonymous), "Listen beyond loopback although anyone may connect."},
+		{"log-level", word(&c.LogLevel, "debug", "info", "warn", "error"), "The least that is logged."},
+		{"log-format", word(&c.LogFormat, "auto", "text", "json"), "With auto, text on a terminal and JSON otherwise."},
+	})
+}
+
+func (c *Config) clusterSettings() []Setting {
+	return group("Cluster", []declaration{
+		{"node", text(&c.Cluster.Node, "NAME", nil), "This member's name in the cluster."},
+		{"cluster", list(&c.Cluster.Members, "NAME=HOST:PORT", 0, nil), "Every member and its cluster address, the same on all of them."},
+		{"witness", text(&c.Cluster.Witness, "NAME", nil), "The member that votes and holds no messages."},
+		{"cluster-secret", text(&c.Cluster.Secret, "SECRET", nil), "What members prove to each other. Other users can see a flag, so prefer the variable or the file."},
+	})
+}
+
+// destinationSettings are those that a pattern in the file may set too.
+func destinationSettings(d *queue.Settings) []Setting {
+	whenFull := choice(&d.WhenFull, []string{"block", "refuse", "drop-oldest"},
+		[]queue.FullPolicy{queue.FullBlock, queue.FullRefuse, queue.FullDropOldest})
+	return group("Destinations", []declaration{
+		{"id-cache-size", count(&d.IDCacheSize, 0), "How many duplicate ids a destination remembers. 0 turns detection off."},
+		{"id-cache-min-age", duration(&d.IDCacheMinAge, 0), "Grow the cache rather than forget an id younger than this. 0 is off."},
+		{"persist-id-cache", boolean(&d.PersistIDCache), "Keep duplicate ids across restart and takeover."},
+		{"persist-delivery-count-before-delivery", boolean(&d.CountBeforeDelivery), "Store each delivery before it is sent, so that redelivered is true after a crash."},
+		{"redelivery-delay", duration(&d.RedeliveryDelay, 0), "How long a message waits after a NACK. It doubles with each failure."},
+		{"max-redelivery-delay", duration(&d.MaxRedeliveryDelay, 0), "The longest such wait."},
+		{"max-delivery-attempts", count(&d.MaxDeliveryAttempts, 0), "Failures after which a message is dead-lettered. 0 is no limit."},
+		{"dead-letter-queue", queueName(&d.DeadLetterQueue, notEmpty), "The queue for dead letters."},
+		{"expiry-queue", queueName(&d.ExpiryQueue, nil), "The queue for expired messages. Without one they are dropped."},
+		{"last-value", boolean(&d.LastValue), "Keep only the newest message for each _AMQ_LVQ_NAME."},
+		{"max-length", count(&d.MaxLength, 0), "The most messages in a queue. 0 is no limit."},
+		{"max-size", size(&d.MaxBytes, 0), "The most bytes in a queue. 0 is no limit."},
+		{"when-full", whenFull, "What a send to a full queue does."},
+	})
+}
+
+func (c *Config) clientSettings() []Setting {
+	s, q := &c.Session, &c.Queue
+	routing := choice(&s.DefaultRouting, []string{"anycast", "multicast"}, []queue.Kind{queue.Queue, queue.Topic})
+	return group("Clients", []declaration{
+		{"default-routing-type", routing, "Whether a bare name is a queue (anycast) or a topic (multicast)."},
+		{"anycast-prefix", text(&s.AnycastPrefix, "PREFIX", nil), "One more prefix that names a queue."},
+		{"multicast-prefix", text(&s.MulticastPrefix, "PREFIX", nil), "One more prefix that names a topic."},
+		{"allowed-origins", list(&s.AllowedOrigins, "HOST", 0, nil), "Other sites whose pages may connect by WebSocket, such as app.example.com or *.example.com."},
+		{"connect-timeout", duration(&s.ConnectTimeout, 1), "How long a client has to finish CONNECT."},
+		{"connection-ttl", duration(&s.ConnectionTTL, 0), "Disconnect a client without heart-beats that is silent for this long. 0 is off."},
+		{"ack-timeout", duration(&q.AckTimeout, 0), "Disconnect a consumer that holds a message for this long. 0 is off."},
+		{"block-timeout", duration(&q.BlockTimeout, 1), "How long a send waits for room in a full queue."},
+		{"subscriber-buffer", size(&q.SubscriberBytes, 1), "How far a plain topic subscriber may fall behind."},
+		{"slow-consumer-timeout", duration(&q.SlowConsumerTimeout, 1), "How long publishers wait for such a subscriber before it is disconnected."},
+		{"idle-queue-limit", duration(&q.IdleQueueLimit, 0), "When an empty, unused queue goes away. 0 is never."},
+		{"id-cache-idle-limit", duration(&q.IDCacheIdleLimit, 1), "How long the duplicate ids of such a queue are kept."},
+	})
+}
+
+func (c *Config) limitSettings() []Setting {
+	s, q := &c.Session, &c.Queue
+	return group("Limits", []declaration{
+		{"max-body-size", size(&s.Limits.BodyBytes, 1), "The body of a message."},
+		{"max-header-size", size(&s.Limits.HeaderBytes, 1), "The headers of a frame, together."},
+		{"max-headers", count(&s.Limits.Headers, 1), "Headers in a frame."},
+		{"max-connect-size", size(&s.ConnectBytes, 1), "A frame before login."},
+		{"max-destination-size", size(&s.DestinationBytes, 1), "A destination's name."},
+		{"max-duplicate-id-size", size(&s.DuplicateIDBytes, 1), "A duplicate id."},
+		{"max-selector-size", size(&s.SelectorBytes, 1), "A selector."},
+		{"max-transactions", count(&s.Transactions, 1), "Open transactions of a connection."},
+		{"max-transaction-size", size(&s.TransactionBytes, 1), "What a connection's open transactions hold, together."},
+		{"max-transaction-frames", count(&s.TransactionFrames, 1), "Frames in a connection's open transactions, together."},
+		{"max-subscriptions", count(&s.Subscriptions, 1), "Subscriptions of a connection."},
+		{"max-connections", count(&s.Connections, 1), "Connections."},
+		{"max-destinations", count(&q.MaxDestinations, 1), "Destinations."},
+		{"max-memory", size(&s.MemoryBytes, 1<<20), "Message bytes in memory, over all connections."},
+		{"id-cache-memory", size(&q.IDCacheBytes, 1), "Memory for all duplicate id caches together."},
+		{"min-free-disk", size(&c.MinFreeDisk, 0), "With less free disk than this, sends fail with disk-full and consuming goes on."},
+	})
+}
