@@ -12,6 +12,7 @@ import (
 
 // commands lists the subcommands. Each has a file, and a Run method that may take a context.
 type commands struct {
+	Serve   serveCommand   `cmd:"" help:"Run the broker."`
 	Send    sendCommand    `cmd:"" help:"Send messages, and wait until they are stored."`
 	Receive receiveCommand `cmd:"" help:"Print messages, and ack each once it is printed."`
 	Bench   benchCommand   `cmd:"" help:"Measure any STOMP broker, and check that it loses and doubles nothing."`
@@ -30,6 +31,7 @@ func main() {
 		kong.Description("A durable STOMP broker. Start with: stompd serve"),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.PostBuild(cli.Serve.declareFlags),
 	)
 	args := os.Args[1:]
 	if len(args) == 0 {

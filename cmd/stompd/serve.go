@@ -1,0 +1,77 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"reflect"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/stompd/stompd/internal/config"
+	"github.com/stompd/stompd/internal/server"
+)
+
+type serveCommand struct {
+	flags map[string]string // as given, by setting name
+}
+
+func (*serveCommand) Help() string {
+	return "Each flag is also a variable (--id-cache-size is STOMPD_ID_CACHE_SIZE) and a key of the " +
+		"--config file. A flag beats a variable, which beats the file."
+}
+
+func (c *serveCommand) Run(ctx context.Context) error {
+	cfg, err := config.Load(c.flags, os.Environ())
+	if err != nil {
+		return err
+	}
+	return server.Run(ctx, cfg, version())
+}
+
+// declareFlags gives the command a flag for each setting.
+func (c *serveCommand) declareFlags(app *kong.Kong) error {
+	c.flags = map[string]string{}
+	for _, command := range app.Model.Children {
+		if command.Name == "serve" {
+			for _, setting := range config.Default().Settings() {
+				command.Flags = append(command.Flags, settingFlag{setting, c.flags}.declare())
+			}
+		}
+	}
+	return nil
+}
+
+// settingFlag only gathers text, which the config package then reads as it reads the other sources.
+type settingFlag struct {
+	setting config.Setting
+	given   map[string]string
+}
+
+func (f settingFlag) declare() *kong.Flag {
+	s := f.setting
+	if shown := s.String(); shown != "" && shown != "0" && shown != "false" {
+		s.Help += fmt.Sprintf(" (default: %s)", shown)
+	}
+	value := &kong.Value{Name: s.Name, Help: s.Help, Mapper: f, Tag: &kong.Tag{}, Target: reflect.ValueOf(new(string)).Elem()}
+	value.Flag = &kong.Flag{Value: value, PlaceHolder: s.Form, Group: &kong.Group{Key: s.Group, Title: s.Group + ":"}}
+	return value.Flag
+}
+
+func (f settingFlag) IsBool() bool { return f.setting.IsBool }
+
+func (f settingFlag) Decode(ctx *kong.DecodeContext, _ reflect.Value) error {
+	text := "true"
+	if !f.IsBool() || ctx.Scan.Peek().Type == kong.FlagValueToken {
+		token, err := ctx.Scan.PopValue(f.setting.Form)
+		if err != nil {
+			return err
+		}
+		text = token.String()
+	}
+	if earlier, repeated := f.given[f.setting.Name]; repeated && f.setting.IsList {
+		text = earlier + "," + text
+	}
+	f.given[f.setting.Name] = text
+	return nil
+}

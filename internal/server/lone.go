@@ -1,0 +1,93 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync/atomic"
+
+	"github.com/stompd/stompd/ha"
+	"github.com/stompd/stompd/internal/journal"
+	"github.com/stompd/stompd/queue"
+)
+
+// lone is a node without replicas. It is live for as long as it holds its data directory.
+type lone struct {
+	*server
+	store atomic.Pointer[journal.Store] // nil until live
+	epoch atomic.Uint64
+	live  atomic.Bool
+}
+
+func (n *lone) run(ctx context.Context) error {
+	state := queue.NewState()
+	store, err := n.openStore(ctx, state)
+	if err != nil {
+		return err
+	}
+	// Bound only now, so that a standby refuses connections and may share the live node's address.
+	clients, err := n.listen(ctx)
+	if err != nil {
+		return errors.Join(err, store.Close())
+	}
+	defer clients.wait() // last, so that a standby need not wait for slow clients to hang up
+	defer n.web.close()
+	defer clients.close()
+	return errors.Join(n.serve(ctx, store, state, clients), store.Close())
+}
+
+func (n *lone) openStore(ctx context.Context, state *queue.State) (*journal.Store, error) {
+	if !n.cfg.Standby {
+		return journal.Open(n.storeOptions(state))
+	}
+	return ha.Standby(ctx, n.storeOptions(state), func() {
+		if err := n.web.try(); err != nil {
+			n.log.Warn().Err(err).Msg("no status or health until takeover; give the standby its own --http to have them")
+		}
+		n.log.Info().Msg("standby: the data directory is in use, waiting to take over")
+	})
+}
+
+func (n *lone) serve(ctx context.Context, store *journal.Store, state *queue.State, clients *listeners) error {
+	log, err := store.Standalone()
+	if err != nil {
+		return err
+	}
+	e, err := n.startEpoch(state, log, store.Full)
+	if err != nil {
+		return err
+	}
+	n.store.Store(store)
+	n.epoch.Store(e.number)
+	n.live.Store(true)
+	if err = n.web.open(ctx); err == nil {
+		clients.accept(e.serve)
+		n.log.Info().Uint64("epoch", e.number).Msg("live")
+		select {
+		case <-ctx.Done():
+			n.log.Info().Msg("stopping")
+		case <-e.engine.Done():
+			err = e.engine.Err()
+		}
+	}
+	n.live.Store(false)
+	n.store.Store(nil)
+	clients.close()
+	return cmp.Or(err, e.stop())
+}
+
+func (n *lone) status() status {
+	if epoch := n.epoch.Load(); epoch > 0 {
+		return status{Role: "live", Epoch: epoch}
+	}
+	return status{Role: "standby"}
+}
+
+func (n *lone) healthy() error {
+	if store := n.store.Load(); store != nil {
+		return store.Err()
+	}
+	return nil
+}
+
+func (n *lone) ready() bool { return n.live.Load() }

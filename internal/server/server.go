@@ -1,0 +1,101 @@
+// Package server wires the broker together: listeners, sessions, the engine, the journal, and the
+// node that decides when this process is live.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+
+	"github.com/rs/zerolog"
+
+	"github.com/stompd/stompd/internal/config"
+	"github.com/stompd/stompd/internal/journal"
+	"github.com/stompd/stompd/queue"
+	"github.com/stompd/stompd/session"
+)
+
+// node is one way of being live or not: alone, or as a member of a cluster.
+type node interface {
+	// run opens the listeners and serves until ctx ends or the node cannot go on.
+	run(ctx context.Context) error
+	status() status
+	// healthy says what is wrong with the process.
+	healthy() error
+	// ready reports whether a client could be served now.
+	ready() bool
+}
+
+// server is what every kind of node works with.
+type server struct {
+	cfg *config.Config
+	log zerolog.Logger
+	hub *session.Hub
+	web *web
+}
+
+// Run is the broker. It returns nil after an orderly stop, which the end of ctx asks for.
+func Run(ctx context.Context, cfg *config.Config, version string) error {
+	s := &server{cfg: cfg, log: newLogger(os.Stderr, cfg.LogLevel, cfg.LogFormat)}
+	for _, warning := range cfg.Warnings {
+		s.log.Warn().Msg(warning)
+	}
+	if err := checkAddresses(ctx, cfg); err != nil {
+		return err
+	}
+	tuneCollector()
+
+	sessions := cfg.Session
+	sessions.Log, sessions.Server = s.log, "stompd/"+version
+	s.hub = session.NewHub(sessions)
+	s.web = newWeb(s)
+	defer s.web.close()
+	n, err := s.newNode()
+	if err != nil {
+		return err
+	}
+	s.web.report(n, version)
+
+	s.log.Info().Str("version", version).Str("data", cfg.Data).Int("pid", os.Getpid()).Msg("starting")
+	if err := n.run(ctx); err != nil && (ctx.Err() == nil || !errors.Is(err, context.Canceled)) {
+		return err
+	}
+	s.log.Info().Msg("stopped")
+	return nil
+}
+
+func (s *server) newNode() (node, error) {
+	if c := s.cfg.Cluster; len(c.Members) > 0 || c.Node != "" || c.Witness != "" {
+		return nil, errors.New("this build cannot replicate: leave out --node, --cluster and --witness")
+	}
+	return &lone{server: s}, nil
+}
+
+func (s *server) storeOptions(machine journal.Machine) journal.Options {
+	return journal.Options{Dir: s.cfg.Data, Log: s.log, Machine: machine, MinFreeBytes: uint64(s.cfg.MinFreeDisk)}
+}
+
+// epoch is one spell of being live, with an engine of its own.
+type epoch struct {
+	number uint64
+	engine *queue.Engine
+	hub    *session.Hub
+}
+
+func (s *server) startEpoch(state *queue.State, log journal.Log, diskFull func() bool) (*epoch, error) {
+	cfg := s.cfg.Queue
+	cfg.Log, cfg.DiskFull = s.log, diskFull
+	engine, err := queue.Start(state, log, cfg)
+	if err != nil {
+		return nil, fmt.Errorf("starting epoch %d: %w", log.Epoch(), err)
+	}
+	return &epoch{log.Epoch(), engine, s.hub}, nil
+}
+
+// serve returns when the connection has ended, which is soon after the epoch at the latest.
+func (e *epoch) serve(conn net.Conn) { e.hub.Serve(conn, e.engine) }
+
+// stop closes the clients and returns what they had in flight.
+func (e *epoch) stop() error { return e.engine.Stop() }

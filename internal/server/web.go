@@ -1,0 +1,99 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log"
+	"net"
+	"net/http"
+	"time"
+)
+
+// status is the answer of /api/v1/status.
+type status struct {
+	Role  string `json:"role"`
+	Epoch uint64 `json:"epoch"`
+	// FailoverReady is true only when losing any one node now would be survived.
+	FailoverReady bool   `json:"failover_ready"`
+	Version       string `json:"version"`
+}
+
+// web is the HTTP port. One goroutine opens and closes it.
+type web struct {
+	server *server
+	mux    *http.ServeMux
+	http   *http.Server // nil until bound
+}
+
+func newWeb(s *server) *web { return &web{server: s, mux: http.NewServeMux()} }
+
+// report adds the routes that tell how a node is.
+func (w *web) report(n node, version string) {
+	w.mux.HandleFunc("GET /api/v1/status", func(out http.ResponseWriter, _ *http.Request) {
+		answer := n.status()
+		answer.Version = version
+		out.Header().Set("Content-Type", "application/json")
+		_ = json.NewEncoder(out).Encode(answer) // fails only if the asker has left
+	})
+	w.mux.Handle("GET /healthz", probe(n.healthy))
+	w.mux.Handle("GET /readyz", probe(func() error {
+		if !n.ready() {
+			return fmt.Errorf("not serving clients (role: %s)", n.status().Role)
+		}
+		return n.healthy()
+	}))
+	w.mux.HandleFunc("GET /{$}", func(out http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(out, "stompd %s\n\n/api/v1/status\n/healthz\n/readyz\n", version)
+	})
+}
+
+func probe(problem func() error) http.HandlerFunc {
+	return func(out http.ResponseWriter, _ *http.Request) {
+		if err := problem(); err != nil {
+			http.Error(out, err.Error(), http.StatusServiceUnavailable)
+		} else {
+			fmt.Fprintln(out, "ok")
+		}
+	}
+}
+
+// open starts serving, unless it already is.
+func (w *web) open(ctx context.Context) error {
+	if w.http != nil {
+		return nil
+	}
+	return w.serve(w.server.bind(ctx, "http", w.server.cfg.HTTP))
+}
+
+// try is open with no wait for the address to come free.
+func (w *web) try() error { return w.serve(net.Listen("tcp", w.server.cfg.HTTP)) }
+
+func (w *web) serve(socket net.Listener, err error) error {
+	if err != nil {
+		return err
+	}
+	logger := w.server.log
+	w.http = &http.Server{
+		Handler:           w.mux,
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       time.Minute,
+		MaxHeaderBytes:    64 << 10,
+		ErrorLog:          log.New(logger.With().Str("level", "warn").Logger(), "", 0),
+	}
+	go func(h *http.Server) {
+		if err := h.Serve(socket); !errors.Is(err, http.ErrServerClosed) {
+			logger.Error().Err(err).Msg("the HTTP port has failed")
+		}
+	}(w.http)
+	logger.Info().Stringer("address", socket.Addr()).Msg("listening for HTTP")
+	return nil
+}
+
+func (w *web) close() {
+	if w.http != nil {
+		w.http.Close()
+		w.http = nil
+	}
+}
