@@ -1,0 +1,56 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stompd/stompd/internal/stompdtest"
+)
+
+// setUps are the ways to run stompd. The examples must pass on each.
+var setUps = map[string]func(t *testing.T, flags ...string) deployment{
+	"alone":        startAlone,
+	"shared store": startSharedStore,
+}
+
+// deployment is a running set-up.
+type deployment struct {
+	nodes []*stompdtest.Node // those that serve clients
+	// waitWhole returns once the live node could be lost, after a node has been launched again.
+	waitWhole func(relaunched *stompdtest.Node)
+}
+
+func startAlone(t *testing.T, flags ...string) deployment {
+	return deployment{[]*stompdtest.Node{stompdtest.Start(t, flags...)}, (*stompdtest.Node).WaitReady}
+}
+
+func startSharedStore(t *testing.T, flags ...string) deployment {
+	live := stompdtest.Start(t, append([]string{"--standby"}, flags...)...)
+	return deployment{[]*stompdtest.Node{live, live.StartStandby()}, func(n *stompdtest.Node) { n.WaitRole("standby") }}
+}
+
+// killLive kills the live node, lets another take over if there is one, and starts it again.
+func (d deployment) killLive(t *testing.T) {
+	victim := stompdtest.WaitLive(t, d.nodes...)
+	victim.Kill()
+	if len(d.nodes) > 1 {
+		stompdtest.WaitLive(t, d.nodes...)
+	}
+	victim.Launch()
+	d.waitWhole(victim)
+}
+
+func (d deployment) addresses() string {
+	var addresses []string
+	for _, n := range d.nodes {
+		addresses = append(addresses, n.Addr)
+	}
+	return strings.Join(addresses, ",")
+}
+
+func (d deployment) logs() (text string) {
+	for _, n := range d.nodes {
+		text += n.Log()
+	}
+	return text
+}

@@ -1,0 +1,64 @@
+package e2e
+
+import (
+	"net"
+	"net/http"
+	"testing"
+
+	"github.com/stompd/stompd/internal/stompdtest"
+)
+
+func expectCodes(t *testing.T, n *stompdtest.Node, want map[string]int) {
+	t.Helper()
+	for path, code := range want {
+		if got, body := n.Get(path); got != code {
+			t.Errorf("%s answers %d %q, want %d", path, got, body, code)
+		}
+	}
+}
+
+func TestAStandbyRefusesClientsUntilItTakesOver(t *testing.T) {
+	t.Parallel()
+	live := stompdtest.Start(t)
+	standby := live.StartStandby()
+	check(t, dial(t, live.Addr).confirm(send("/queue/a", "kept")))
+
+	expectCodes(t, live, map[string]int{"/healthz": http.StatusOK, "/readyz": http.StatusOK, "/nothing": http.StatusNotFound})
+	expectCodes(t, standby, map[string]int{"/healthz": http.StatusOK, "/readyz": http.StatusServiceUnavailable})
+	if conn, err := net.Dial("tcp", standby.Addr); err == nil {
+		conn.Close()
+		t.Error("the standby accepted a connection")
+	}
+
+	before := live.Status()
+	live.Kill()
+	standby.WaitReady()
+	if after := standby.Status(); before.Role != "live" || after.Role != "live" || after.Epoch <= before.Epoch || after.FailoverReady {
+		t.Errorf("the status went from %+v to %+v", before, after)
+	}
+	if got := dial(t, standby.Addr).receive(t, "/queue/a"); string(got.Body) != "kept" {
+		t.Errorf("received %q", got.Body)
+	}
+}
+
+func TestAStandbyMayShareTheLiveNodesAddresses(t *testing.T) {
+	t.Parallel()
+	live := stompdtest.Start(t)
+	for _, end := range []func(*stompdtest.Node){(*stompdtest.Node).Kill, (*stompdtest.Node).Stop} {
+		standby := stompdtest.New(t, "--standby")
+		standby.Dir, standby.Addr, standby.HTTP = live.Dir, live.Addr, live.HTTP
+		standby.Launch()
+		standby.WaitLog("waiting to take over")
+		end(live)
+		standby.WaitReady()
+		check(t, dial(t, live.Addr).confirm(send("/queue/a", "served")))
+		live = standby
+	}
+}
+
+func TestAStandbyStopsCleanlyWhileItWaits(t *testing.T) {
+	t.Parallel()
+	live := stompdtest.Start(t)
+	live.StartStandby().Stop()
+	check(t, dial(t, live.Addr).confirm(send("/queue/a", "undisturbed")))
+}
