@@ -5,11 +5,12 @@ import (
 	"slices"
 )
 
-// acknowledge runs an OpAck or OpNack.
-func (c *core) acknowledge(cl *client, op *Op) *Error {
+// acknowledge runs an OpAck or OpNack. A NACK may copy bodies to the dead-letter queue, so it waits
+// for the disk as a send does; a cumulative one goes on from where it had got to.
+func (c *core) acknowledge(cl *client, op *Op) outcome {
 	k, d := c.findDelivery(cl, op)
 	if d == nil || d.tx != 0 && d.tx != op.Tx {
-		return c.refuseAck(cl, op)
+		return outcome{err: c.refuseAck(cl, op)}
 	}
 	verdict := verdictSettle
 	if op.Kind == OpNack {
@@ -19,28 +20,33 @@ func (c *core) acknowledge(cl *client, op *Op) *Error {
 		}
 	}
 	if k.sub.Mode != AckCumulative {
-		c.decide(k, d, verdict, op.Tx)
-		return nil
+		return c.decide(k, d, verdict, op.Tx)
 	}
 	last := d.number
 	for d := range k.outstanding.after(k.reservedUpTo) {
 		if d.number > last {
 			break
 		}
-		c.decide(k, d, verdict, op.Tx)
+		if result := c.decide(k, d, verdict, op.Tx); result.wait {
+			return result
+		}
 	}
 	k.reservedUpTo = max(k.reservedUpTo, last)
-	return nil
+	return outcome{}
 }
 
-func (c *core) decide(k *consumer, d *delivery, v verdict, tx uint64) {
+func (c *core) decide(k *consumer, d *delivery, v verdict, tx uint64) outcome {
 	switch {
 	case d.tx != 0:
 	case tx != 0:
 		c.reserve(k, d, v, tx)
+	case v != verdictSettle && c.congested():
+		return c.awaitCommit(k.client)
 	default:
+		c.out.Boundary(0)
 		c.conclude(k, d, v)
 	}
+	return outcome{}
 }
 
 // findDelivery returns the delivery that an ack names, if it is outstanding with this client.

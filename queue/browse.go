@@ -22,7 +22,7 @@ func (c *core) browse(k *consumer) bool {
 			}
 			return false
 		}
-		if !s.waiting() || s.expired(c.now) || !c.selects(v, s) {
+		if !s.waiting() || s.expired(c.now) || c.superseded(s) || !c.selects(v, s) {
 			v.pass(from)
 			continue
 		}
@@ -33,6 +33,7 @@ func (c *core) browse(k *consumer) bool {
 		if message == nil {
 			return false
 		}
+		message = k.client.share(s, message)
 		c.post(k.client, notice{kind: EventDelivery, consumer: k, message: message, count: s.Deliveries + 1})
 		v.pass(from)
 		c.budget--

@@ -82,7 +82,8 @@ func (c *core) release() {
 
 func (c *core) learn(news *ledger.News) {
 	c.released = news.Position
-	for _, fresh := range news.Runs {
+	for i := range news.Runs {
+		fresh := &news.Runs[i]
 		c.arrive(c.queuesByID[fresh.Key.Queue], fresh)
 	}
 	for _, ref := range news.Superseded {
@@ -91,7 +92,7 @@ func (c *core) learn(news *ledger.News) {
 }
 
 // arrive makes the messages of a new run available.
-func (c *core) arrive(q *queue, fresh ledger.FreshRun) {
+func (c *core) arrive(q *queue, fresh *ledger.FreshRun) {
 	expires := int64(never)
 	for i := range fresh.Slots {
 		s := &fresh.Slots[i]
@@ -118,7 +119,7 @@ func (c *core) arrive(q *queue, fresh ledger.FreshRun) {
 			continue
 		}
 		if r == nil {
-			r = q.adopt(fresh.Run)
+			r = q.adopt(&fresh.Run)
 			c.bodies.put(fresh.Entry, fresh.Data)
 		}
 		v.push(r)

@@ -40,7 +40,7 @@ func (c *core) connect(id string) *client {
 // outcome is how an op went. The zero value is success.
 type outcome struct {
 	duplicate bool
-	wait      bool // nothing was done, and client.retry will be signalled
+	wait      bool // the op is to be run again, and client.retry will be signalled
 	err       *Error
 }
 
@@ -84,7 +84,7 @@ func (c *core) doOne(cl *client, op *Op) outcome {
 	case OpSend:
 		return c.send(cl, &op.Message)
 	case OpAck, OpNack:
-		return outcome{err: c.acknowledge(cl, op)}
+		return c.acknowledge(cl, op)
 	case OpCommit:
 		return c.commitTransaction(cl, op)
 	case OpAbort:

@@ -11,18 +11,28 @@ import (
 
 // watchDue makes sure that the messages due from a time on are sent on when it comes.
 func (c *core) watchDue(q *queue, at int64) {
-	if q.declared.Doomed || q.dueAlarm.isSet() && q.dueAlarm.at <= at {
+	q.dueFrom = min(q.dueFrom, at)
+	if q.declared.Doomed || q.sendingOn {
 		return
 	}
-	q.dueAlarm.fire = func() {
-		end := q.rankKey(uint64(c.now) + 1)
-		c.scans = append(c.scans, &scan{q, q.rankKey(uint64(at)), end, c.sendOn, func() {
-			if next, _ := c.readRuns(end, q.endKey()); len(next) > 0 {
-				c.watchDue(q, int64(next[0].Key.Rank))
-			}
-		}})
+	if q.dueAlarm.fire == nil {
+		q.dueAlarm.fire = func() { c.sendDue(q) }
 	}
-	c.alarms.set(&q.dueAlarm, at)
+	c.alarms.setBy(&q.dueAlarm, q.dueFrom)
+}
+
+// sendDue starts a scan. A queue has one at a time, so messages go on in the order that they fell due.
+func (c *core) sendDue(q *queue) {
+	from, end := q.rankKey(uint64(q.dueFrom)), q.rankKey(uint64(c.now)+1)
+	q.dueFrom, q.sendingOn = never, true
+	c.scans = append(c.scans, &scan{q, from, end, c.sendOn, func() {
+		next := int64(never)
+		if runs, _ := c.readRuns(end, q.endKey()); len(runs) > 0 {
+			next = int64(runs[0].Key.Rank)
+		}
+		q.sendingOn = false
+		c.watchDue(q, next)
+	}})
 }
 
 // sendOn reports false if a plain subscriber has no room for the message yet.

@@ -39,6 +39,8 @@ type queue struct {
 	waiters   []*client // producers that wait for room
 
 	dirty, unfinished bool
+	sendingOn         bool  // a scan of due messages is under way
+	dueFrom           int64 // the earliest due time that no scan has taken on
 	usedAt            int64
 	sweepAfter        int64
 	idleAlarm         alarm
@@ -67,7 +69,7 @@ type counters struct {
 func (q *queue) empty() bool { return q.pending.messages+q.stored.messages == 0 }
 
 func (c *core) newQueue(address Address) *queue {
-	q := &queue{address: address, usedAt: c.now}
+	q := &queue{address: address, usedAt: c.now, dueFrom: never}
 	q.declared.Kind, q.declared.Name = uint8(address.Kind), address.Name
 	if address.Kind != Durable {
 		q.settings = c.cfg.Settings(address)
@@ -194,12 +196,12 @@ func (c *core) makeTemporary(cl *client, name string) *Error {
 
 // doom deletes a queue. Its name is free at once, and its consumers' clients get an error.
 func (c *core) doom(q *queue) {
-	if q.declared.Doomed {
-		return
-	}
 	for _, k := range slices.Clone(q.consumers) {
 		c.closeClient(k.client, notice{err: refusal(codeDeleted, "Subscribe again to make it anew.",
 			"%q was deleted", q.address)}, false)
+	}
+	if q.declared.Doomed { // perhaps just now, with its owner
+		return
 	}
 	if c.queues[q.address] == q {
 		delete(c.queues, q.address)

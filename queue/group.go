@@ -48,11 +48,12 @@ func (c *core) claim(k *consumer, s *slot) bool {
 	}
 	owner := g.owner
 	switch {
-	case g.backingOff > 0:
+	case g.backingOff > 0 || len(g.parked) > 0:
 	case owner != k && owner != nil && !owner.closed && k.queue.exclusive == nil && c.selects(owner.view, s):
 		s.become(slotAside)
 		s.group, g.held = g, g.held+1
 		owner.assigned.add(s)
+		k.queue.shed(&owner.assigned, c.unassign)
 		c.markDirty(k.queue)
 		return false
 	case owner == k || g.held == 0:
@@ -61,7 +62,16 @@ func (c *core) claim(k *consumer, s *slot) bool {
 	}
 	s.become(slotAside)
 	g.parked.add(s)
+	k.queue.shed(&g.parked, c.bringBack)
 	return false
+}
+
+// shed empties a heap of messages set aside once most of them have expired or been dropped, which
+// maxAside no longer counts. Dispatch comes across the rest again.
+func (q *queue) shed(h *slotHeap, putBack func(*slot)) {
+	if len(*h) > 2*q.aside+record.RunLength {
+		h.drain(putBack)
+	}
 }
 
 // unassign puts back a message that was set aside for its group's owner.

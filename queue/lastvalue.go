@@ -6,6 +6,9 @@ import "github.com/stompd/stompd/queue/internal/record"
 // older message is dropped when the newer is durable or, if a consumer has it then, on its return.
 
 func (c *core) superseded(s *slot) bool {
+	if s.LastValue == (record.Digest{}) {
+		return false
+	}
 	c.budget -= costIndexRead / 8
 	last, err := c.disk.IsLastValue(s.ref(), s.LastValue)
 	return c.ok(err) && !last

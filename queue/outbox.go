@@ -20,6 +20,9 @@ type outbox struct {
 	receiptBytes int
 	progressAt   int64       // when the writer last came, or was first needed
 	stalled      []*consumer // waiting for messageBytes to fall
+
+	sharedEntries int    // how many entries the messages in waiting keep in memory
+	lastEntry     uint64 // the last of those
 }
 
 // notice is an Event in small.
@@ -42,6 +45,7 @@ const (
 	maxReceiptBytes = 2 << 20
 	// A message this small still goes to an idle client when outbound memory has run out.
 	smallMessageBytes = 16 << 10
+	maxSharedEntries  = 8
 )
 
 func (n notice) settlesWhenWritten() bool {
@@ -57,6 +61,22 @@ func (c *core) charge(cl *client, n *notice, sign int) {
 	} else {
 		cl.receiptBytes += sign * (noticeBytes + len(n.receipt))
 	}
+}
+
+// share returns a message in a form that the outbox may keep. One that lies in its entry keeps all
+// of that in memory, uncharged, so past a few entries it is copied out.
+func (o *outbox) share(s *slot, message []byte) []byte {
+	if len(o.waiting) == 0 {
+		o.sharedEntries, o.lastEntry = 0, 0
+	}
+	switch entry := s.run.entry; {
+	case entry == 0 || entry == o.lastEntry:
+	case o.sharedEntries < maxSharedEntries:
+		o.sharedEntries, o.lastEntry = o.sharedEntries+1, entry
+	default:
+		return slices.Clone(message)
+	}
+	return message
 }
 
 // noticeLists lends memory to busy clients, so that idle ones hold none.
@@ -163,10 +183,7 @@ func (c *core) concludeWritten(cl *client, written bool) {
 	if cl.farewell != nil && c.active() {
 		c.sayFarewell(cl)
 	}
-	cl.stalled = c.unstall(cl.stalled)
-	if c.outboundBytes < c.cfg.OutboundBytes {
-		c.starved = c.unstall(c.starved)
-	}
+	c.offerRoom(cl)
 }
 
 // withdraw takes back the deliveries that the writer has not had: one consumer's, or all for nil.
@@ -179,6 +196,15 @@ func (c *core) withdraw(cl *client, k *consumer) {
 		return unwanted
 	})
 	c.rouse(cl)
+	c.offerRoom(cl) // the writer may have nothing left to come for
+}
+
+// offerRoom lets the consumers that waited for a client's outbox, or for any, try again.
+func (c *core) offerRoom(cl *client) {
+	cl.stalled = c.unstall(cl.stalled)
+	if c.outboundBytes < c.cfg.OutboundBytes {
+		c.starved = c.unstall(c.starved)
+	}
 }
 
 // fits reports whether a consumer's outbox has room for a message. If not, its queue is

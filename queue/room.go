@@ -45,7 +45,7 @@ func (c *core) checkRoom(cl *client, plans []plan) outcome {
 
 func (q *queue) await(cl *client) {
 	if !slices.Contains(q.waiters, cl) {
-		q.waiters = append(q.waiters, cl)
+		q.waiters = append(slices.DeleteFunc(q.waiters, func(other *client) bool { return other.closed }), cl)
 	}
 }
 
@@ -86,6 +86,10 @@ func (q *queue) fullError() *Error {
 func (c *core) relieve(q *queue) {
 	if q.trims() && !q.declared.Doomed && q.exceeds(q.waiting()) {
 		c.dropOldest(q)
+	}
+	if q.trimmer != nil && q.stored.messages == 0 {
+		q.leaveView(q.trimmer) // it would keep runs that are long settled
+		q.trimmer = nil
 	}
 	if q.fullAlarm.isSet() && q.bufferedBytes() <= c.subscriberLimit()/2 {
 		c.alarms.stop(&q.fullAlarm)

@@ -73,6 +73,7 @@ func (c *core) commitTransaction(cl *client, op *Op) outcome {
 
 func (c *core) abort(cl *client, number uint64, redeliver bool) {
 	cl.endTransaction(number, func(k *consumer, d *delivery, _ verdict) {
+		c.out.Boundary(0)
 		switch {
 		case redeliver:
 			c.conclude(k, d, verdictFail)

@@ -103,6 +103,9 @@ func (v *view) push(r *run) {
 }
 
 func (v *view) offer(s *slot) {
+	if v.returned.first() == s { // a view passes a delivered message only when it next looks
+		return
+	}
 	limit := maxReturned
 	if v.oldestFirst {
 		limit = record.RunLength // it may never be asked for them
@@ -215,7 +218,7 @@ func (c *core) deliverable(s *slot) bool {
 	switch {
 	case s.expired(c.now):
 		c.expire(s)
-	case s.LastValue != record.Digest{} && c.superseded(s):
+	case c.superseded(s):
 		c.discard(s)
 	case s.NotBefore > c.now:
 		c.awaitRedelivery(s)

@@ -36,7 +36,7 @@ func (u *update) apply(entry journal.Entry) error {
 		u.cacheRun(run)
 		u.markRun(run)
 		if u.news != nil {
-			u.news.Runs = append(u.news.Runs, FreshRun{run, entry.Data})
+			u.news.Runs = append(u.news.Runs, FreshRun{*run, entry.Data})
 		}
 	}
 	return err

@@ -116,9 +116,10 @@ type News struct {
 	Superseded []record.Ref // messages whose last-value key has a newer message
 }
 
-// FreshRun is a new run and the data of its entry.
+// FreshRun is a new run and the data of its entry. The run is a copy, since Tidy may repoint the
+// original to survivors that cannot be read yet.
 type FreshRun struct {
-	*Run
+	Run
 	Data []byte
 }
 
