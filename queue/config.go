@@ -11,6 +11,9 @@ type Config struct {
 	Log zerolog.Logger
 	// Settings gives a destination's settings. A durable subscription has those of its topic.
 	Settings func(Address) Settings
+	// Resolve, if set, replaces Settings at the start and whenever the stored notes change. Notes
+	// are the caller's text, kept and replicated with the messages.
+	Resolve func(notes map[string]string) func(Address) Settings
 	// DiskFull reports, without blocking, that sends must be refused. Nil means never.
 	DiskFull func() bool
 

@@ -36,6 +36,7 @@ type core struct {
 	queuesByID    map[uint64]*queue // those that are declared, doomed ones too
 	topics        int               // how many topics are in queues
 	subscribers   wildcard.Index[*queue]
+	retired       Counters // of queues that are gone
 	lastQueue     uint64
 	bufferedBytes int64 // kept for plain topic subscribers
 
@@ -98,6 +99,7 @@ func startCore(l *ledger.Ledger, log journal.Log, cfg Config, now int64) (*core,
 	meta := contents.Meta
 	c.disk, c.notes, c.crashEpoch, c.lastQueue = contents.Disk, contents.Notes, meta.CrashEpoch, meta.LastQueue
 	c.ticket, c.position, c.released = 1, meta.Position, meta.Position
+	c.resolveSettings()
 	c.startDuplicates(meta)
 	c.evictAlarm.fire = c.evictStuckClients
 	for i := range contents.Queues {

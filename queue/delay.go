@@ -25,7 +25,7 @@ func (c *core) watchDue(q *queue, at int64) {
 func (c *core) sendDue(q *queue) {
 	from, end := q.rankKey(uint64(q.dueFrom)), q.rankKey(uint64(c.now)+1)
 	q.dueFrom, q.sendingOn = never, true
-	c.scans = append(c.scans, &scan{q, from, end, c.sendOn, func() {
+	c.scans = append(c.scans, &scan{queue: q, from: from, to: end, visit: c.sendOn, done: func() {
 		next := int64(never)
 		if runs, _ := c.readRuns(end, q.endKey()); len(runs) > 0 {
 			next = int64(runs[0].Key.Rank)

@@ -216,6 +216,7 @@ func (c *core) doom(q *queue) {
 // condemn removes a queue's messages in steps, and then the queue. A restart carries on with it.
 func (c *core) condemn(q *queue) {
 	q.declared.Doomed = true
+	c.retired.add(q.counters)
 	for _, a := range []*alarm{&q.idleAlarm, &q.dueAlarm, &q.expiryAlarm, &q.fullAlarm} {
 		c.alarms.stop(a)
 	}

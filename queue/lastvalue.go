@@ -15,20 +15,11 @@ func (c *core) superseded(s *slot) bool {
 }
 
 func (c *core) dropSuperseded(ref record.Ref) {
-	q := c.queuesByID[ref.Queue]
-	if q == nil {
-		return
+	if q := c.queuesByID[ref.Queue]; q != nil {
+		c.visitSlot(q, ref, func(s *slot) {
+			if s.waiting() {
+				c.discard(s)
+			}
+		})
 	}
-	r := q.runs[ref.RunKey]
-	if r != nil {
-		r.hold()
-	} else if saved, err := c.disk.Run(ref.RunKey); c.ok(err) && saved != nil {
-		r = q.adopt(saved)
-	} else {
-		return
-	}
-	if s := &r.slots[ref.Slot]; s.waiting() {
-		c.discard(s)
-	}
-	r.drop()
 }

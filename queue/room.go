@@ -32,8 +32,7 @@ func (c *core) checkRoom(cl *client, plans []plan) outcome {
 	}
 	switch {
 	case stores && c.cfg.DiskFull != nil && c.cfg.DiskFull():
-		return outcome{err: refusal(codeDiskFull, "Consume messages or free disk space, then send again.",
-			"the broker's free disk space is under min-free-disk")}
+		return outcome{err: diskFull()}
 	case full == nil:
 		return outcome{wait: behind}
 	case hopeless || full.settings.WhenFull == FullRefuse:
@@ -41,6 +40,11 @@ func (c *core) checkRoom(cl *client, plans []plan) outcome {
 	}
 	full.await(cl)
 	return c.waitOrFail(cl, full.fullError)
+}
+
+func diskFull() *Error {
+	return refusal(codeDiskFull, "Consume messages or free disk space, then send again.",
+		"the broker's free disk space is under min-free-disk")
 }
 
 func (q *queue) await(cl *client) {

@@ -8,8 +8,9 @@ type scan struct {
 	queue    *queue
 	from, to record.RunKey
 	// visit returns false to be asked about the same message again a little later.
-	visit func(*slot) bool
-	done  func() // may be nil
+	visit   func(*slot) bool
+	done    func() // may be nil
+	stopped bool   // set by visit to end early
 }
 
 const scanPauseMs = 10
@@ -21,10 +22,10 @@ func (q *queue) rankKey(rank uint64) record.RunKey {
 func (q *queue) endKey() record.RunKey { return record.RunKey{Queue: q.declared.ID + 1} }
 
 func (c *core) scanAll(q *queue, visit func(*slot), done func()) {
-	c.scans = append(c.scans, &scan{q, q.rankKey(0), q.endKey(), func(s *slot) bool {
+	c.scans = append(c.scans, &scan{queue: q, from: q.rankKey(0), to: q.endKey(), visit: func(s *slot) bool {
 		visit(s)
 		return true
-	}, done})
+	}, done: done})
 }
 
 // advanceScans takes the scans in turn.
@@ -59,7 +60,7 @@ func (c *core) advance(sc *scan) (finished, paused bool) {
 			break
 		}
 	}
-	return false, false
+	return sc.stopped, false
 }
 
 func (c *core) visitRun(sc *scan, r *run) bool {
@@ -72,4 +73,20 @@ func (c *core) visitRun(sc *scan, r *run) bool {
 		}
 	}
 	return true
+}
+
+// visitSlot calls visit with a message, if it is durable and unsettled.
+func (c *core) visitSlot(q *queue, ref record.Ref, visit func(*slot)) {
+	r := q.runs[ref.RunKey]
+	if r != nil {
+		r.hold()
+	} else if saved, err := c.disk.Run(ref.RunKey); c.ok(err) && saved != nil && ref.First <= c.released {
+		r = q.adopt(saved)
+	} else {
+		return
+	}
+	if ref.Slot < len(r.slots) && r.slots[ref.Slot].state != slotSettled {
+		visit(&r.slots[ref.Slot])
+	}
+	r.drop()
 }
