@@ -103,3 +103,11 @@ func (n *Node) Wipe() {
 		n.t.Fatal(err)
 	}
 }
+
+// Roles waits until a failover would work, and returns the live node and a backup.
+func (c *Cluster) Roles() (live, backup *Node) {
+	c.t.Helper()
+	c.WaitFailoverReady()
+	live = c.Live()
+	return live, c.Data[(slices.Index(c.Data, live)+1)%len(c.Data)]
+}
