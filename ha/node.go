@@ -68,8 +68,8 @@ type Node struct {
 
 var errStopped = errors.New("this node is stopping")
 
-// Open checks the configuration, opens the data directory and binds the cluster address. Run must
-// follow. The witness needs no Machine.
+// Open checks the configuration, opens the data directory and binds the cluster address. Run or
+// Close must follow. The witness needs no Machine.
 func Open(cfg Config, options journal.Options) (*Node, error) {
 	members, err := cfg.roster()
 	if err != nil {
@@ -156,10 +156,17 @@ func (n *Node) Run(ctx context.Context, goLive func(journal.Log) (Broker, error)
 		n.stop(errStopped)
 	case <-n.ctx.Done():
 	}
-	return n.close()
+	return n.finish()
 }
 
-func (n *Node) close() error {
+// Close gives up a node that has not run.
+func (n *Node) Close() error {
+	n.stop(errStopped)
+	close(n.loopEnded)
+	return errors.Join(n.listener.Close(), n.finish())
+}
+
+func (n *Node) finish() error {
 	err := context.Cause(n.ctx)
 	var patience <-chan time.Time
 	if errors.Is(err, errStopped) {

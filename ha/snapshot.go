@@ -116,7 +116,7 @@ func (n *Node) receiveSnapshot(conn *link.Conn, from string) error {
 		return errors.Join(errors.New("it is not the one announced"), received.Discard())
 	}
 	if n.install(from, m, &offer{received, make(chan struct{})}) {
-		n.log.Info().Str("from", from).Uint64("index", received.Index).Dur("took", time.Since(start)).Msg("installed a snapshot")
+		n.log.Info().Str("from", from).Uint64("index", received.Index).Stringer("took", time.Since(start).Round(time.Millisecond)).Msg("installed a snapshot")
 	} else if err := received.Discard(); err != nil {
 		return err
 	}

@@ -16,6 +16,7 @@ type commands struct {
 	Send    sendCommand    `cmd:"" help:"Send messages, and wait until they are stored."`
 	Receive receiveCommand `cmd:"" help:"Print messages, and ack each once it is printed."`
 	Bench   benchCommand   `cmd:"" help:"Measure any STOMP broker, and check that it loses and doubles nothing."`
+	Cluster clusterCommand `cmd:"" help:"Look at a cluster, or change which node is live."`
 	Health  healthCommand  `cmd:"" help:"Exit with 0 if a node is sound, for health checks."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }

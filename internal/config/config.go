@@ -33,12 +33,15 @@ type Config struct {
 	rules       []rule
 }
 
-// Cluster says who replicates with whom. It is zero for a node that does not.
+// Cluster says who replicates with whom. A node that does not has no members.
 type Cluster struct {
 	Node    string
 	Members []string // NAME=HOST:PORT
 	Witness string
 	Secret  string
+
+	AllowSolo    bool
+	CatchUpBytes int
 }
 
 // Default returns the settings of a durable broker on loopback.
@@ -50,6 +53,7 @@ func Default() *Config {
 		MinFreeDisk: 256 << 20,
 		LogLevel:    "info",
 		LogFormat:   "auto",
+		Cluster:     Cluster{AllowSolo: true, CatchUpBytes: 256 << 20},
 		Session:     session.DefaultConfig(),
 		Queue:       queue.DefaultConfig(),
 		destination: queue.DefaultSettings(),

@@ -11,6 +11,8 @@ import (
 var setUps = map[string]func(t *testing.T, flags ...string) deployment{
 	"alone":        startAlone,
 	"shared store": startSharedStore,
+	"pair":         replicated(stompdtest.StartPair),
+	"three nodes":  replicated(stompdtest.StartTrio),
 }
 
 // deployment is a running set-up.
@@ -27,6 +29,13 @@ func startAlone(t *testing.T, flags ...string) deployment {
 func startSharedStore(t *testing.T, flags ...string) deployment {
 	live := stompdtest.Start(t, append([]string{"--standby"}, flags...)...)
 	return deployment{[]*stompdtest.Node{live, live.StartStandby()}, func(n *stompdtest.Node) { n.WaitRole("standby") }}
+}
+
+func replicated(start func(testing.TB, ...string) *stompdtest.Cluster) func(*testing.T, ...string) deployment {
+	return func(t *testing.T, flags ...string) deployment {
+		c := start(t, flags...)
+		return deployment{c.Data, func(*stompdtest.Node) { c.WaitFailoverReady() }}
+	}
 }
 
 // killLive kills the live node, lets another take over if there is one, and starts it again.

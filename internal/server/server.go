@@ -52,10 +52,7 @@ func Run(ctx context.Context, cfg *config.Config, version string) error {
 	s.hub = session.NewHub(sessions)
 	s.web = newWeb(s)
 	defer s.web.close()
-	n, err := s.newNode()
-	if err != nil {
-		return err
-	}
+	n := s.newNode()
 	s.web.report(n, version)
 
 	s.log.Info().Str("version", version).Str("data", cfg.Data).Int("pid", os.Getpid()).Msg("starting")
@@ -66,11 +63,11 @@ func Run(ctx context.Context, cfg *config.Config, version string) error {
 	return nil
 }
 
-func (s *server) newNode() (node, error) {
-	if c := s.cfg.Cluster; len(c.Members) > 0 || c.Node != "" || c.Witness != "" {
-		return nil, errors.New("this build cannot replicate: leave out --node, --cluster and --witness")
+func (s *server) newNode() node {
+	if c := s.cfg.Cluster; len(c.Members) > 0 || c.Node != "" || c.Witness != "" || c.Secret != "" {
+		return &member{server: s}
 	}
-	return &lone{server: s}, nil
+	return &lone{server: s}
 }
 
 func (s *server) storeOptions(machine journal.Machine) journal.Options {

@@ -1,0 +1,103 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net"
+	"net/http"
+
+	"github.com/stompd/stompd/ha"
+	"github.com/stompd/stompd/internal/cluster"
+	"github.com/stompd/stompd/internal/journal"
+	"github.com/stompd/stompd/queue"
+)
+
+// member is a node of a replicated cluster.
+type member struct {
+	*server
+	node *ha.Node // set before the HTTP port opens
+}
+
+func (m *member) run(ctx context.Context) (err error) {
+	if m.cfg.Standby {
+		return errors.New("--standby shares one data directory, and --cluster gives each member its own: leave one of them out")
+	}
+	state, c := queue.NewState(), m.cfg.Cluster
+	m.node, err = ha.Open(ha.Config{
+		Node: c.Node, Members: c.Members, Witness: c.Witness, Secret: c.Secret, ForbidSolo: !c.AllowSolo,
+		CatchUpBytes: uint64(c.CatchUpBytes), MaxRelayed: m.cfg.Session.Connections, Log: m.log,
+	}, m.storeOptions(state))
+	if err != nil {
+		return err
+	}
+	clients, err := m.openPorts(ctx)
+	if err != nil {
+		return errors.Join(err, m.node.Close())
+	}
+	defer clients.wait()
+	defer clients.close()
+	context.AfterFunc(ctx, clients.close) // at once, so that clients turn to a node that is staying
+	clients.accept(m.node.Serve)
+	return m.node.Run(ctx, func(log journal.Log) (ha.Broker, error) {
+		e, err := m.startEpoch(state, log, m.node.DiskFull)
+		return broker{e}, err
+	})
+}
+
+func (m *member) openPorts(ctx context.Context) (*listeners, error) {
+	m.web.mux.HandleFunc("GET "+cluster.StatusPath, func(out http.ResponseWriter, _ *http.Request) {
+		answer(out, http.StatusOK, m.node.Status())
+	})
+	m.web.mux.HandleFunc("POST "+cluster.HandoverPath, m.handOver)
+	if err := m.web.open(ctx); err != nil {
+		return nil, err
+	}
+	if m.cfg.Cluster.Node == m.cfg.Cluster.Witness {
+		return &listeners{}, nil
+	}
+	return m.listen(ctx)
+}
+
+func (m *member) handOver(out http.ResponseWriter, in *http.Request) {
+	// A browser names the page's origin on every POST, and no page can prevent that. Comparing it
+	// with Host would not do: a site can point its own name at this address.
+	if in.Header.Get("Origin") != "" || in.Header.Get("Sec-Fetch-Site") != "" {
+		answer(out, http.StatusForbidden, cluster.Handover{Error: "a web page may not ask for a handover: use stompd cluster handover"})
+		return
+	}
+	var request cluster.Handover
+	body := json.NewDecoder(http.MaxBytesReader(out, in.Body, 4<<10))
+	body.DisallowUnknownFields()
+	if in.Header.Get("Content-Type") != "application/json" || body.Decode(&request) != nil {
+		answer(out, http.StatusBadRequest, cluster.Handover{Error: `send {} or {"to":"NAME"}, with Content-Type: application/json`})
+		return
+	}
+	m.log.Info().Str("client", in.RemoteAddr).Str("to", request.To).Msg("asked for a handover")
+	if live, err := m.node.HandOver(request.To); err != nil {
+		answer(out, http.StatusConflict, cluster.Handover{Error: err.Error()})
+	} else {
+		answer(out, http.StatusOK, cluster.Handover{To: live})
+	}
+}
+
+func answer[T any](out http.ResponseWriter, code int, value T) {
+	out.Header().Set("Content-Type", "application/json")
+	out.WriteHeader(code)
+	_ = json.NewEncoder(out).Encode(value) // fails only if the asker has left
+}
+
+func (m *member) status() status {
+	s := m.node.Status()
+	return status{Role: s.Role, Epoch: s.Epoch, FailoverReady: s.FailoverReady}
+}
+
+func (m *member) healthy() error { return m.node.Err() }
+func (m *member) ready() bool    { return m.node.Status().Serving }
+
+// broker is an epoch as ha sees it.
+type broker struct{ *epoch }
+
+func (b broker) Serve(conn net.Conn)   { b.serve(conn) }
+func (b broker) Stop() error           { return b.stop() }
+func (b broker) Done() <-chan struct{} { return b.engine.Done() }
