@@ -10,14 +10,14 @@ import (
 
 // The keys of format 1. Numbers are 8 bytes, big-endian.
 //
-//	'e' index      type (1 byte), term, data   an entry
 //	'm' "applied"  index, term                 the last entry applied
 //	'm' "floor"    index, term
 //	'm' "syncs"    count                       synced writes so far; see marker
 //	'n' name       anything                    a Local
 //	's' ...        anything                    the Machine's
+//	't' index      type (1 byte), term, data   an entry
 const (
-	entryPrefix = 'e'
+	entryPrefix = 't'
 	localPrefix = 'n'
 
 	entryKeySize    = 9

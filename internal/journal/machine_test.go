@@ -35,7 +35,7 @@ func shelfKey(index uint64) []byte {
 
 func (m *shelf) Load(src Source) error {
 	m.src, m.sizes, m.bytes = src, map[uint64]uint64{}, 0
-	it, err := src.NewIter(&pebble.IterOptions{LowerBound: []byte{MachinePrefix}})
+	it, err := src.NewIter(&pebble.IterOptions{LowerBound: []byte{MachinePrefix}, UpperBound: []byte{MachinePrefix + 1}})
 	if err != nil {
 		return err
 	}

@@ -2,9 +2,11 @@ package journal
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -15,18 +17,16 @@ import (
 const defaultMemoryBytes = 96 << 20
 
 // openDatabase opens a numbered subdirectory.
-//
-// Most entries are deleted before they leave the memtable. The rest reach tables in index order,
-// with no other keys among them, so a compaction can move those tables instead of rewriting them.
 func (s *Store) openDatabase(number int, mustExist bool) (*pebble.DB, error) {
 	failures := s.log.Sample(&zerolog.BurstSampler{Burst: 1, Period: 10 * time.Second})
-	logger := pebbleLogger{s.log}
+	logger, cutter := pebbleLogger{s.log}, new(tableCutter)
 	o := &pebble.Options{
 		FS:                 s.dir.fs,
 		ErrorIfNotExists:   mustExist,
 		FormatMajorVersion: pebble.FormatWALSyncChunks,
 		Logger:             logger,
 		EventListener: &pebble.EventListener{
+			FlushEnd:        cutter.flushed,
 			BackgroundError: func(err error) { failures.Error().Err(err).Msg("storage failed in the background") },
 			DataCorruption: func(info pebble.DataCorruptionInfo) {
 				logger.Fatalf("data directory %s: %v", s.dir.path, damage("%s: %v", info.Path, info.Details))
@@ -36,6 +36,7 @@ func (s *Store) openDatabase(number int, mustExist bool) (*pebble.DB, error) {
 		CacheSize:                   int64(s.memoryBytes),
 		MemTableSize:                uint64(s.memoryBytes / 3),
 		MemTableStopWritesThreshold: 2,
+		L0CompactionThreshold:       2, // after every flush: see tableCutter
 		L0StopWritesThreshold:       64,
 		LBaseMaxBytes:               256 << 20,
 		MaxManifestFileSize:         4 << 20, // all of it is read at open
@@ -46,7 +47,7 @@ func (s *Store) openDatabase(number int, mustExist bool) (*pebble.DB, error) {
 		o.TargetFileSizes[i] = 32 << 20
 	}
 	o.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
-	o.Experimental.SpanPolicyFunc = entriesApart
+	o.Experimental.SpanPolicyFunc = cutter.span
 	o.Experimental.ReadSamplingMultiplier = -1 // an entry is read about once: no reason to compact it
 	o.Experimental.MultiLevelCompactionHeuristic = pebble.NoMultiLevel{}
 
@@ -57,10 +58,28 @@ func (s *Store) openDatabase(number int, mustExist bool) (*pebble.DB, error) {
 	return db, err
 }
 
-// entriesApart ends a table where the entries end.
-func entriesApart(start []byte) (pebble.SpanPolicy, []byte, error) {
-	if bytes.Compare(start, entriesEnd) < 0 {
-		return pebble.SpanPolicy{}, entriesEnd, nil
+// tableCutter ends tables so that a flush gives the new entries one of their own, apart from the
+// state and from the deletions of older entries. That table overlaps nothing, so Pebble moves it
+// down the levels instead of rewriting it, provided that it compacts it alone. It does if it
+// compacts after every flush, and if the entries sort last: older ones then lie between the new
+// table and the state, and stop a compaction of the state from taking it along.
+type tableCutter struct {
+	unflushed atomic.Uint64 // the index after the last one that has reached a table
+}
+
+func (c *tableCutter) flushed(info pebble.FlushInfo) {
+	for _, table := range info.Output {
+		if key := table.Largest.UserKey; len(key) == entryKeySize && key[0] == entryPrefix {
+			c.unflushed.Store(max(c.unflushed.Load(), binary.BigEndian.Uint64(key[1:])+1))
+		}
+	}
+}
+
+func (c *tableCutter) span(start []byte) (_ pebble.SpanPolicy, end []byte, _ error) {
+	for _, end := range [][]byte{entryKey(0), entryKey(c.unflushed.Load())} {
+		if bytes.Compare(start, end) < 0 {
+			return pebble.SpanPolicy{}, end, nil
+		}
 	}
 	return pebble.SpanPolicy{}, nil, nil
 }

@@ -140,3 +140,20 @@ func BenchmarkBacklog(b *testing.B) {
 		b.ReportMetric(float64(usage.Maxrss), "max-rss")
 	}
 }
+
+// BenchmarkLaggingConsumer passes 1 GiB through a backlog of 256 MiB.
+func BenchmarkLaggingConsumer(b *testing.B) {
+	const backlog, traffic, step = 256 << 20, 1 << 30, 1 << 20
+	for b.Loop() {
+		m := &shelf{}
+		s := openWith(b, Options{Dir: b.TempDir(), Machine: m})
+		log := goAlone(b, s)
+		indexes := fill(b, s, log, backlog)
+		for range (traffic - backlog) / step {
+			indexes = append(indexes, fill(b, s, log, step)...)
+			drain(b, m, log, indexes[:step/entryBytes])
+			indexes = indexes[step/entryBytes:]
+		}
+		b.ReportMetric(float64(s.db.Metrics().Total().TableBytesCompacted)/traffic, "rewritten/traffic")
+	}
+}
