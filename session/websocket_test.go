@@ -57,9 +57,9 @@ func TestWebSocketIsAByteStreamInAndAFrameAMessageOut(t *testing.T) {
 	if got := p.conn.Subprotocol(); got != "v12.stomp" {
 		t.Errorf("subprotocol %q", got)
 	}
-	p.write(asText, "CONN")
+	p.write(asText, "CON")
 	p.write(asText, "")
-	p.write(asBinary, "ECT\naccept-version:1.2\n\n\x00"+encode("SUBSCRIBE", "", "destination:q"))
+	p.write(asBinary, "NECT\naccept-version:1.2\n\n\x00"+encode("SUBSCRIBE", "", "destination:q"))
 	p.expect(asText, "CONNECTED")
 	large := strings.Repeat("é", 100_000)
 	bodies := []string{"héllo", "\xff\xfe", large, large + "\xff"}

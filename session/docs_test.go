@@ -1,0 +1,44 @@
+package session
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+func readText(t *testing.T, path string) string {
+	text, err := os.ReadFile(path)
+	check(t, err)
+	return string(text)
+}
+
+func TestEveryHeaderIsDocumented(t *testing.T) {
+	page := readText(t, "../docs/headers.md")
+	for _, name := range headerNames[hOther+1:] {
+		if !strings.Contains(page, "`"+name+"`") {
+			t.Errorf("docs/headers.md lacks %s", name)
+		}
+	}
+}
+
+func TestEveryErrorCodeIsDocumentedAndNoOther(t *testing.T) {
+	declared, documented := map[string]bool{}, map[string]bool{}
+	files, _ := filepath.Glob("../*/error*.go")
+	for _, file := range files {
+		for _, match := range regexp.MustCompile(`(?:\bcode\w+ +=|Code:) +"([a-z-]+)"`).FindAllStringSubmatch(readText(t, file), -1) {
+			declared[match[1]] = true
+		}
+	}
+	for _, match := range regexp.MustCompile("(?m)^\\| `([a-z-]+)` ").FindAllStringSubmatch(readText(t, "../docs/errors.md"), -1) {
+		if documented[match[1]] = true; !declared[match[1]] {
+			t.Errorf("docs/errors.md has %s, which nothing raises", match[1])
+		}
+	}
+	for code := range declared {
+		if !documented[code] {
+			t.Errorf("docs/errors.md lacks %s", code)
+		}
+	}
+}
