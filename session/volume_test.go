@@ -20,13 +20,13 @@ func TestTheDefaultWindowIsAThousand(t *testing.T) {
 	p.expect("MESSAGE", "delivery-count:1")
 }
 
-// A topic that nobody keeps leaves the engine little to do, so the allocations are the reader's.
+// The engine drops what is sent to a reply queue that is gone, so the allocations are the reader's.
 func TestSendsAllocateByTheBatchAndNotByTheFrame(t *testing.T) {
 	const frames = 5000
 	p := newBroker(t).connect()
 	input := ""
 	for i := range 10 {
-		input += encode("SEND", "body", fmt.Sprint("destination:/topic/", i%4), "priority:5", "expiration:1000", "k:v")
+		input += encode("SEND", "body", fmt.Sprint("destination:/reply-queue/", i%4), "priority:5", "expiration:1000", "k:v")
 	}
 	input = strings.Repeat(input, frames/10)
 	allocations := testing.AllocsPerRun(3, func() {
