@@ -54,7 +54,7 @@ function receive(frame) {
       socket.send(encode("ACK", { id: frame.headers.get("ack") }));
       break;
     case "ERROR":
-      showProblem(`${frame.headers.get("message")}\n${new TextDecoder().decode(frame.body)}`.trim());
+      showProblem(asText(frame.body)?.trim() || frame.headers.get("message"));
       break;
   }
 }
