@@ -18,6 +18,7 @@ type commands struct {
 	Bench   benchCommand   `cmd:"" help:"Measure any STOMP broker, and check that it loses and doubles nothing."`
 	Cluster clusterCommand `cmd:"" help:"Look at a cluster, or change which node is live."`
 	Health  healthCommand  `cmd:"" help:"Exit with 0 if a node is sound, for health checks."`
+	Demo    demoCommand    `cmd:"" help:"Show a failover, on three processes in a temporary directory."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }
 

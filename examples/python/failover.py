@@ -1,0 +1,115 @@
+#!/usr/bin/env python3
+"""Carries on through a failover with stomp.py (Debian's python3-stomp).
+
+Sends each line of standard input to a queue, consumes that queue, and prints each line once:
+
+    seq 10000 | python3 failover.py 127.0.0.1:61613 127.0.0.1:61614
+
+Three habits make it safe, with any client: subscribe again on each connection; send again, with
+the same duplicate id, whatever has no receipt; and expect a message whose ack was lost to come
+again, with the same message-id.
+"""
+
+import logging
+import queue
+import sys
+import time
+import uuid
+
+import stomp
+
+QUEUE = "/queue/python-example"
+WINDOW = 50  # lines on their way at once
+PATIENCE = 60  # seconds
+
+
+class Events(stomp.ConnectionListener):
+    """Hands the frames of one connection to the main thread, and then None."""
+
+    def __init__(self):
+        self.frames = queue.Queue()
+        self.on_connected = self.on_message = self.on_receipt = self.on_error = self.frames.put
+
+    def on_disconnected(self):
+        self.frames.put(None)
+
+    def next(self):
+        frame = self.frames.get(timeout=PATIENCE)
+        if frame is None:
+            raise ConnectionError("the connection was closed")
+        if frame.cmd == "ERROR":
+            sys.exit(f"the broker refused: {frame.headers['message']}\n{frame.body}")
+        return frame
+
+
+class Relay:
+    def __init__(self, lines):
+        self.lines = lines
+        self.unconfirmed = {}  # duplicate id -> (line, journal position before its first send)
+        self.awaited = set()  # duplicate ids of lines that have not come back
+        self.unsettled = set()  # message-ids that are printed, and whose ack has no receipt
+        self.heard = time.monotonic()
+
+    def run(self, conn, events):
+        """Works on one connection until all is done, or raises because it is lost."""
+        conn.connect(headers={"want-position": "true"})
+        self.position = events.next().headers["journal-position"]
+        conn.subscribe(QUEUE, id="1", ack="client-individual")
+        for dup_id, (line, position) in self.unconfirmed.items():
+            # With resent-since, a broker that has forgotten the id refuses instead of doubling.
+            self.send(conn, dup_id, line, {"resent-since": position})
+        while True:
+            self.fill_window(conn)
+            if not self.unconfirmed and not self.awaited:
+                break
+            self.handle(conn, events.next())
+        # Its receipt confirms the last acks.
+        conn.send_frame("DISCONNECT", {"receipt": "goodbye"})
+        while events.next().headers.get("receipt-id") != "goodbye":
+            pass
+
+    def fill_window(self, conn):
+        while len(self.awaited) < WINDOW and (line := next(self.lines, None)) is not None:
+            dup_id = uuid.uuid4().hex
+            self.unconfirmed[dup_id] = (line, self.position)
+            self.awaited.add(dup_id)
+            self.send(conn, dup_id, line, {})
+
+    def send(self, conn, dup_id, line, headers):
+        conn.send(QUEUE, line, headers={"_AMQ_DUPL_ID": dup_id, "receipt": dup_id, **headers})
+
+    def handle(self, conn, frame):
+        self.heard = time.monotonic()
+        headers = frame.headers
+        if frame.cmd == "RECEIPT":
+            self.position = headers["journal-position"]
+            self.unconfirmed.pop(headers["receipt-id"], None)
+            self.unsettled.discard(headers["receipt-id"])
+            return
+        if headers["message-id"] not in self.unsettled:
+            self.unsettled.add(headers["message-id"])
+            self.awaited.discard(headers.get("_AMQ_DUPL_ID"))
+            print(frame.body, flush=True)
+        conn.ack(headers["ack"], receipt=headers["message-id"])
+
+
+def main():
+    addresses = sys.argv[1:] or ["127.0.0.1:61613", "127.0.0.1:61614"]
+    hosts = [(host, int(port)) for host, port in (a.rsplit(":", 1) for a in addresses)]
+    logging.getLogger("stomp.py").setLevel(logging.CRITICAL)
+    relay = Relay(line.rstrip("\n") for line in sys.stdin)
+    while time.monotonic() - relay.heard < PATIENCE:
+        conn = stomp.Connection12(hosts, heartbeats=(4000, 4000), reconnect_attempts_max=len(hosts))
+        events = Events()
+        conn.set_listener("events", events)
+        try:
+            return relay.run(conn, events)
+        except (OSError, queue.Empty, stomp.exception.StompException) as error:
+            print(f"reconnecting: {error!r}", file=sys.stderr)
+            hosts.append(hosts.pop(0))
+            time.sleep(0.1)
+    sys.exit(f"no broker has answered for {PATIENCE} s")
+
+
+if __name__ == "__main__":
+    main()
