@@ -1,9 +1,12 @@
 package e2e
 
 import (
+	"math/rand/v2"
 	"net"
 	"net/http"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/stompd/stompd/internal/stompdtest"
 )
@@ -61,4 +64,26 @@ func TestAStandbyStopsCleanlyWhileItWaits(t *testing.T) {
 	live := stompdtest.Start(t)
 	live.StartStandby().Stop()
 	check(t, dial(t, live.Addr).confirm(send("/queue/a", "undisturbed")))
+}
+
+// BenchmarkStandbyTakeover times from kill -9 to a receipt from the standby, with a backlog and up to
+// two memtables of write-ahead log to replay.
+func BenchmarkStandbyTakeover(b *testing.B) {
+	body := strings.Repeat("x", 1<<20)
+	live := stompdtest.Start(b)
+	var worst time.Duration
+	for b.Loop() {
+		b.StopTimer()
+		standby, producer := live.StartStandby(), dial(b, live.Addr)
+		for range 55 + rand.N(32) {
+			check(b, producer.confirm(send("/queue/a", body)))
+		}
+		b.StartTimer()
+		killed := time.Now()
+		live.Kill()
+		standby.WaitReady()
+		check(b, dial(b, standby.Addr).confirm(send("/queue/a", "served")))
+		worst, live = max(worst, time.Since(killed)), standby
+	}
+	b.ReportMetric(float64(worst.Milliseconds()), "worst-ms")
 }

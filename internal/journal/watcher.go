@@ -50,10 +50,11 @@ func (s *Store) watch(ctx context.Context) {
 
 func (s *Store) advanceMarker() error {
 	next := s.marker
-	if next.syncs = s.syncs.Load(); next == s.marker || s.Err() != nil {
-		return nil
+	// After a failed switch the file may name another database than s.marker does.
+	if next.syncs = s.syncs.Load(); next != s.marker && s.Err() == nil {
+		return s.saveMarker(next)
 	}
-	return s.saveMarker(next)
+	return nil
 }
 
 func (s *Store) saveMarker(next marker) error {
