@@ -28,14 +28,27 @@ type peer struct {
 
 func dial(t testing.TB, address string) *peer {
 	t.Helper()
-	conn, err := net.Dial("tcp", address)
+	p, err := tryDial(t, address)
 	check(t, err)
+	return p
+}
+
+func tryDial(t testing.TB, address string) (*peer, error) {
+	conn, err := net.Dial("tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	return connect(t, conn)
+}
+
+func connect(t testing.TB, conn net.Conn) (*peer, error) {
 	t.Cleanup(func() { conn.Close() })
 	check(t, conn.SetDeadline(time.Now().Add(stompdtest.Patience)))
 	p := &peer{Conn: conn, in: frame.NewReader(conn), out: frame.NewWriter(conn)}
-	check(t, p.out.Write(frame.New(frame.CONNECT, frame.AcceptVersion, "1.2")))
-	check(t, p.await(frame.CONNECTED))
-	return p
+	if err := p.out.Write(frame.New(frame.CONNECT, frame.AcceptVersion, "1.2")); err != nil {
+		return nil, err
+	}
+	return p, p.await(frame.CONNECTED)
 }
 
 func (p *peer) await(command string) error {

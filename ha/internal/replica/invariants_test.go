@@ -141,7 +141,7 @@ func (n *node) receipt(p proposal) {
 	if n.cfg.Witness != "" && !n.cfg.ForbidSolo && n.replica.mode() != Paired {
 		need = 1
 	}
-	if need -= n.wipesUnseenBy(p); copies < need {
+	if need -= n.wipesUnseenBy(p); copies < need && !n.lossExpected {
 		n.failf("%s confirmed %q with %d synced copies", n.name, p.payload, copies)
 	}
 }
@@ -199,7 +199,7 @@ func (n *node) checkAppliedAll() {
 }
 
 func (w *world) checkDisks() {
-	if w.cfg.Witness == "" {
+	if w.cfg.Witness == "" || w.lossExpected {
 		return
 	}
 	witness := w.node(w.cfg.Witness)
@@ -212,7 +212,7 @@ func (w *world) checkDisks() {
 // happened that it cannot know of yet: a wipe, or a later term.
 func (n *node) saysReady() bool {
 	r := n.replica
-	if r == nil || r.lead == nil || r.lead.solo {
+	if r == nil || r.lead == nil || r.lead.solo || n.lossExpected {
 		return false
 	}
 	for _, other := range n.nodes {

@@ -12,7 +12,7 @@ import (
 )
 
 var (
-	seeds  = flag.Uint64("seeds", 300, "how many seeds the simulation tries")
+	seeds  = flag.Uint64("seeds", 400, "how many seeds the simulation tries")
 	replay = flag.Uint64("seed", 0, "the one seed to simulate, with a trace")
 )
 

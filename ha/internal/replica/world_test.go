@@ -28,10 +28,12 @@ type world struct {
 	loss    float64
 	load    float64 // the chance that the live node proposes at a tick
 
-	history  history
-	sabotage func(*Replica)
-	trace    func(string)
-	digest   uint64 // of every message sent
+	history history
+	// lossExpected is set by a script that destroys more than a cluster promises to survive.
+	lossExpected bool
+	sabotage     func(*Replica)
+	trace        func(string)
+	digest       uint64 // of every message sent
 }
 
 type link struct{ from, to string }
@@ -146,6 +148,7 @@ type node struct {
 	unsynced        []*Job
 	incoming        *image // the snapshot being offered to the replica
 	diskFreeAt      time.Duration
+	perEntry        time.Duration // what each entry adds to a write
 	pausedUntil     time.Duration
 	backlog         []func() // what has arrived during a pause
 
@@ -333,7 +336,7 @@ func (n *node) SendSnapshot(to string, asked Message) {
 }
 
 func (n *node) Submit(job *Job) {
-	takes := 100 * time.Microsecond
+	takes := 100*time.Microsecond + time.Duration(len(job.Append))*n.perEntry
 	if job.Sync {
 		takes += n.upTo(8 * time.Millisecond)
 	}

@@ -1,0 +1,154 @@
+package link
+
+import (
+	"bufio"
+	"bytes"
+	"crypto/tls"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"reflect"
+	"strings"
+	"testing"
+
+	pb "go.etcd.io/raft/v3/raftpb"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/stompd/stompd/ha/internal/replica"
+)
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func listen(t *testing.T) net.Listener {
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	check(t, err)
+	t.Cleanup(func() { l.Close() })
+	return l
+}
+
+// member b listens, and reports how each connection was greeted.
+func member(t *testing.T) (b *Endpoint, greeted <-chan error) {
+	l, outcomes := listen(t), make(chan error, 1)
+	b, err := NewEndpoint(Config{Name: "b", Addresses: map[string]string{"a": "unused", "b": l.Addr().String()}, Roster: "a,b", Secret: "right", Format: 1})
+	check(t, err)
+	go func() {
+		for raw, err := l.Accept(); err == nil; raw, err = l.Accept() {
+			_, _, err := b.Accept(raw, func(Hello) error { return nil })
+			outcomes <- err
+			raw.Close()
+		}
+	}()
+	return b, outcomes
+}
+
+func TestMismatchSaysWhatToChange(t *testing.T) {
+	b, greeted := member(t)
+	wrongKeys, err := tlsConfig("wrong")
+	check(t, err)
+	for want, change := range map[string]func(a *Endpoint){
+		"":                                func(*Endpoint) {},
+		"the same --cluster-secret":       func(a *Endpoint) { a.tls = wrongKeys },
+		"b has a,b, and a has a,b,c":      func(a *Endpoint) { a.cfg.Roster = "a,b,c" },
+		"give each member its own --node": func(a *Endpoint) { a.cfg.Name = "b" },
+		"and b reads up to 1: upgrade b":  func(a *Endpoint) { a.cfg.Format = 2 },
+		`"somebody else" is not a member`: func(a *Endpoint) { a.cfg.Name = "somebody else" },
+	} {
+		a := *b
+		a.cfg.Name = "a"
+		change(&a)
+		conn, err := a.Dial(t.Context(), "b", Relay, Client{})
+		if accepted := <-greeted == nil; accepted != (want == "") {
+			t.Errorf("%q: accepted is %v", want, accepted)
+		}
+		if want == "" {
+			check(t, err)
+			conn.Abort()
+		} else if !errors.As(err, new(Mismatch)) || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want a mismatch that says %q", err, want)
+		}
+	}
+}
+
+func TestListenerChecksTheSecretToo(t *testing.T) {
+	b, greeted := member(t)
+	keys, err := tlsConfig("wrong")
+	check(t, err)
+	keys.VerifyConnection = nil
+	conn, err := tls.Dial("tcp", b.cfg.Addresses["b"], keys)
+	check(t, err)
+	defer conn.Close()
+	if err := <-greeted; !errors.Is(err, errWrongSecret) {
+		t.Errorf("a dialler with the wrong secret was greeted with %v", err)
+	}
+}
+
+func TestProtocolVersionsMustOverlap(t *testing.T) {
+	b := Endpoint{cfg: Config{Name: "b", Addresses: map[string]string{"a": "unused"}}}
+	hello := Hello{From: "a", To: "b", OldestProtocol: newestProtocol, NewestProtocol: newestProtocol + 1}
+	check(t, b.check(hello))
+	hello.OldestProtocol++
+	if err := b.check(hello); err == nil || !strings.Contains(err.Error(), "upgrade the older") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestHTTPPortIsNotAClusterPort(t *testing.T) {
+	l := listen(t)
+	go func() { _ = http.Serve(l, http.NotFoundHandler()) }()
+	a, err := NewEndpoint(Config{Name: "a", Addresses: map[string]string{"b": l.Addr().String()}})
+	check(t, err)
+	if _, err := a.Dial(t.Context(), "b", Relay, Client{}); err == nil || !strings.Contains(err.Error(), "a port of its own") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func encode(t *testing.T, m replica.Message) []byte {
+	var wire bytes.Buffer
+	w := bufio.NewWriterSize(&wire, 16)
+	check(t, errors.Join(WriteMessage(w, m), w.Flush()))
+	return wire.Bytes()
+}
+
+func TestMessagesSurviveTheWire(t *testing.T) {
+	number := func(n uint64) *uint64 { return &n }
+	for _, m := range []replica.Message{
+		{Cluster: 1 << 63, Beacon: &replica.Beacon{ID: 1<<63 - 1, Hears: []uint64{3}, Obstacle: "why"}},
+		{Stripped: true, Raft: &pb.Message{Type: pb.MsgSnap.Enum(), Snapshot: &pb.Snapshot{Data: []byte("{}")}}},
+		{Cluster: 9, Raft: &pb.Message{
+			Type: pb.MsgApp.Enum(), To: number(1), From: number(2), Term: number(3), LogTerm: number(4), Index: number(5),
+			Commit: number(6), Reject: new(true), RejectHint: number(7), Context: []byte("c"),
+			Entries: []*pb.Entry{
+				{Index: number(6), Term: number(3), Type: pb.EntryConfChangeV2.Enum()},
+				{Index: number(7), Term: number(3), Type: pb.EntryNormal.Enum(), Data: bytes.Repeat([]byte("x"), 100)},
+			},
+		}},
+	} {
+		wire := encode(t, m)
+		got, err := ReadMessage(bytes.NewReader(wire))
+		check(t, err)
+		if got.Cluster != m.Cluster || got.Stripped != m.Stripped || !proto.Equal(got.Raft, m.Raft) || !reflect.DeepEqual(got.Beacon, m.Beacon) {
+			t.Errorf("sent %v, got %v", m, got)
+		}
+		for cut := range wire {
+			if _, err := ReadMessage(bytes.NewReader(wire[:cut])); err == nil {
+				t.Errorf("%d of %d bytes passed for a message", cut, len(wire))
+			}
+		}
+	}
+}
+
+func TestClaimedSizesAreBounded(t *testing.T) {
+	entry := encode(t, replica.Message{Raft: &pb.Message{Entries: []*pb.Entry{{}}}})
+	huge := []byte{0xff, 0xff, 0xff, 0xff}
+	for _, wire := range [][]byte{huge, append(entry[:len(entry)-4], huge...)} {
+		if _, err := ReadMessage(bytes.NewReader(wire)); err == nil || errors.Is(err, io.EOF) {
+			t.Errorf("a size of 4 GiB gave %v", err)
+		}
+	}
+}

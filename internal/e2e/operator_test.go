@@ -1,0 +1,226 @@
+package e2e
+
+import (
+	"encoding/json"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stompd/stompd/ha"
+	"github.com/stompd/stompd/internal/stompdtest"
+)
+
+func expectOutput(t *testing.T, got stompdtest.Result, succeeds bool, texts ...string) {
+	t.Helper()
+	for _, text := range texts {
+		if (got.Code == 0) != succeeds || !strings.Contains(got.Stdout+got.Stderr, text) {
+			t.Fatalf("want success %v and %q, got %+v", succeeds, text, got)
+		}
+	}
+}
+
+// awaitStatus waits until `cluster status` on a node prints all the texts.
+func awaitStatus(t *testing.T, n *stompdtest.Node, texts ...string) {
+	t.Helper()
+	n.WaitUntil("has in its status "+strings.Join(texts, " and "), func() bool {
+		status := stompdtest.Run(t, "", "cluster", "status", "--http", n.HTTP).Stdout
+		return !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(status, text) })
+	})
+}
+
+func TestClusterStatusAndHandover(t *testing.T) {
+	t.Parallel()
+	c := stompdtest.StartPair(t)
+	a, b, w := c.Node("a"), c.Node("b"), c.Node("w")
+	makeLive(t, c, a)
+	sendOrders(t, a, 0, 10)
+	awaitStatus(t, w, "A failover would work now", "a is live in epoch", "two copies", "b -> w  up")
+	var status ha.Status
+	check(t, json.Unmarshal([]byte(stompdtest.Run(t, "", "cluster", "status", "--json", "--http", b.HTTP).Stdout), &status))
+	if status.Node != "b" || len(status.Members) != 3 || len(status.Links) != 6 {
+		t.Errorf("status: %+v", status)
+	}
+
+	handOver := func(args ...string) stompdtest.Result {
+		return stompdtest.Run(t, "", append([]string{"cluster", "handover", "--http", w.HTTP}, args...)...)
+	}
+	client := dial(t, a.Addr)
+	expectOutput(t, handOver("w"), false, "w is the witness")
+	expectOutput(t, handOver("nobody"), false, `no member is called "nobody"`)
+	expectOutput(t, handOver("a"), true, "a is live")
+	expectPagesRefused(t, a)
+	check(t, client.confirm(send(orders, order(10)))) // none of that disturbed it
+
+	expectOutput(t, handOver(), true, "b is live")
+	expectSilentClose(t, client)
+	if now := b.Status(); now.Role != "live" || now.Epoch <= status.Epoch {
+		t.Errorf("after the handover from epoch %d, b has %+v", status.Epoch, now)
+	}
+	expectOrders(t, a, 11)
+
+	a.Kill()
+	awaitStatus(t, b, "might NOT work now: b cannot reach a", "unreachable", "b -> a  down", "connection refused")
+	expectOutput(t, handOver(), false, "no node can take over now")
+}
+
+func expectPagesRefused(t *testing.T, n *stompdtest.Node) {
+	t.Helper()
+	for _, headers := range []http.Header{
+		{"Content-Type": {"application/json"}, "Origin": {"https://other.example"}},
+		{"Content-Type": {"application/json"}, "Origin": {"http://" + n.HTTP}}, // as it looks after DNS rebinding
+		{"Content-Type": {"text/plain"}},                                       // a form, in a browser too old to name its origin
+	} {
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, "http://"+n.HTTP+"/api/v1/cluster/handover", strings.NewReader("{}"))
+		check(t, err)
+		request.Header = headers
+		response, err := http.DefaultClient.Do(request)
+		check(t, err)
+		if response.Body.Close(); response.StatusCode != http.StatusForbidden && response.StatusCode != http.StatusBadRequest {
+			t.Errorf("with %v the route answered %s", headers, response.Status)
+		}
+	}
+}
+
+func TestForcePromote(t *testing.T) {
+	t.Parallel()
+	c := stompdtest.StartPair(t)
+	a, b, w := c.Node("a"), c.Node("b"), c.Node("w")
+	promote := func(n *stompdtest.Node, typed string, args ...string) stompdtest.Result {
+		return stompdtest.Run(t, typed, append([]string{"cluster", "force-promote", "--data", n.Dir}, args...)...)
+	}
+	sendOrders(t, a, 0, 10)
+	c.WaitFailoverReady()
+	b.Stop()
+	sendOrders(t, a, 10, 20)
+	epoch := a.Status().Epoch
+	a.Kill()
+	b.Launch()
+	awaitStatus(t, b, "no node is live: a went on alone", "force-promote")
+
+	expectOutput(t, promote(b, "", "--yes"), false, "stop its stompd first")
+	b.Stop()
+	expectOutput(t, promote(b, "yes\n"), false, "is LOST", "nothing has changed")
+	expectOutput(t, promote(b, "b\n"), true, "Promoted")
+	b.Restart()
+	expectOrders(t, b, 10)
+	if now := b.Status(); now.Epoch <= epoch || now.FailoverReady {
+		t.Errorf("after epoch %d the promoted node has %+v", epoch, now)
+	}
+
+	// The old members retire when they meet the new cluster, and then join it.
+	a.Launch()
+	for _, old := range []*stompdtest.Node{w, a} {
+		if old.Wait() == 0 || !strings.Contains(old.Log(), "b was force-promoted") {
+			t.Fatalf("%s did not retire", c.Name(old))
+		}
+	}
+	c.Start()
+	b.Kill()
+	expectOrders(t, a, 10)
+	w.Kill()
+	expectOutput(t, promote(w, "", "--yes"), false, "that of the witness")
+
+	// What only a had is still there to be rescued.
+	rescue := stompdtest.New(t)
+	rescue.Dir = setAside(t, a)
+	expectOutput(t, promote(rescue, "", "--yes", "--standalone"), true, "Promoted")
+	rescue.Restart()
+	expectOrders(t, rescue, 20)
+}
+
+func setAside(t *testing.T, n *stompdtest.Node) string {
+	t.Helper()
+	found, err := filepath.Glob(filepath.Join(n.Dir, "retired-*"))
+	if err != nil || len(found) != 1 {
+		t.Fatalf("set aside: %v, %v", found, err)
+	}
+	return found[0]
+}
+
+func TestDamagedMemberRetiresAndRejoins(t *testing.T) {
+	t.Parallel()
+	c := stompdtest.StartTrio(t)
+	a, b := c.Node("a"), c.Node("b")
+	sendOrders(t, a, 0, 10)
+	b.Stop()
+	check(t, os.WriteFile(filepath.Join(b.Dir, "stompd.marker"), []byte("scribbled on"), 0o600))
+	b.Launch()
+	if b.Wait() == 0 || !strings.Contains(b.Log(), "To rejoin, start stompd again") {
+		t.Fatal("b did not retire")
+	}
+	if findText(t, setAside(t, b), "membership") == "" {
+		t.Error("its database was not kept")
+	}
+	c.Start()
+	makeLive(t, c, b)
+	expectOrders(t, b, 10)
+
+	a.Stop()
+	b.Stop()
+	b.Dir = a.Dir
+	b.Launch()
+	if b.Wait() == 0 || !strings.Contains(b.Log(), "that of member a of a, b, c, but was started as member b") {
+		t.Error("b ran on the directory of a")
+	}
+}
+
+func TestMisconfiguredMemberIsToldWhatToChange(t *testing.T) {
+	for want, change := range map[string]func(args []string){
+		"give every member the same --cluster-secret": func(args []string) { args[slices.Index(args, stompdtest.Secret)] = "another secret altogether" },
+		"Give every member the same --cluster and --witness": func(args []string) {
+			args[slices.Index(args, "--witness")+1] = "a"
+		},
+	} {
+		t.Run(want, func(t *testing.T) {
+			t.Parallel()
+			c := stompdtest.NewCluster(t, pairNames)
+			change(c.Node("b").Args)
+			for _, n := range c.Data {
+				n.Launch()
+			}
+			for _, n := range c.Data {
+				n.WaitLog(`"level":"error"`, want)
+				awaitStatus(t, n, "might NOT work now", want)
+			}
+		})
+	}
+}
+
+func TestClusterCommandsRefuse(t *testing.T) {
+	t.Parallel()
+	dir := filepath.Join(t.TempDir(), "data")
+	serve := []string{"serve", "--data", dir, "--node", "a", "--cluster-secret", stompdtest.Secret, "--cluster"}
+	two := "a=" + stompdtest.Address(t) + ",b=" + stompdtest.Address(t)
+	for want, args := range map[string][]string{
+		"add a third as their witness": append(slices.Clone(serve), two),
+		"leave one of them out":        append(slices.Clone(serve), two+",c="+stompdtest.Address(t), "--standby"),
+		"there is no data in":          {"cluster", "force-promote", "--yes", "--data", dir},
+		"no answer from":               {"cluster", "status", "--http", stompdtest.Address(t)},
+		"started without --cluster":    {"cluster", "handover", "--http", stompdtest.Start(t).HTTP},
+	} {
+		expectOutput(t, stompdtest.Run(t, "", args...), false, want)
+	}
+	if _, err := os.Stat(dir); err == nil {
+		t.Error("a refused command made the data directory")
+	}
+}
+
+func TestWithSoloForbiddenASendWaitsForTheBackup(t *testing.T) {
+	t.Parallel()
+	c := stompdtest.StartPair(t, "--allow-solo=false")
+	a, b := c.Node("a"), c.Node("b")
+	makeLive(t, c, a)
+	client := dial(t, a.Addr)
+	b.Stop() // which would let a go solo at once
+	confirmed := make(chan error, 1)
+	go func() { confirmed <- client.confirm(send(orders, order(0))) }()
+	awaitStatus(t, a, "with solo forbidden nothing is confirmed")
+	if code, _ := a.Get("/readyz"); code != http.StatusServiceUnavailable || len(confirmed) > 0 {
+		t.Fatalf("with no backup, /readyz gives %d and %d sends have ended", code, len(confirmed))
+	}
+	b.Launch()
+	check(t, <-confirmed)
+}
