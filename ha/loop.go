@@ -39,6 +39,8 @@ func (n *Node) loop() (err error) {
 		case <-ticker.C:
 			n.drainInbox() // first, so that a node which was starved of CPU does not take that for silence
 			n.replica.Tick()
+			n.replica.SetDiskFull(n.disk.store.Full())
+			n.otherDiskFull.Store(n.replica.OtherDiskFull())
 			n.narrate()
 		}
 		n.propose()

@@ -50,11 +50,12 @@ type Node struct {
 	stop  context.CancelCauseFunc
 	tasks sync.WaitGroup
 
-	route     atomic.Pointer[route]
-	relayed   atomic.Int64
-	receiving atomic.Bool // a snapshot
-	diskEnded chan struct{}
-	loopEnded chan struct{}
+	route         atomic.Pointer[route]
+	relayed       atomic.Int64
+	receiving     atomic.Bool // a snapshot
+	otherDiskFull atomic.Bool
+	diskEnded     chan struct{}
+	loopEnded     chan struct{}
 
 	// The rest is the loop's.
 	replica   *replica.Replica
@@ -201,8 +202,8 @@ func (n *Node) runDisk() {
 	}
 }
 
-// DiskFull reports, without blocking, that this node's disk has too little room.
-func (n *Node) DiskFull() bool { return n.disk.store.Full() }
+// DiskFull reports, without blocking, that some data node's disk has too little room.
+func (n *Node) DiskFull() bool { return n.disk.store.Full() || n.otherDiskFull.Load() }
 
 // Err says what is wrong with the process, or is nil.
 func (n *Node) Err() error {

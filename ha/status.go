@@ -31,7 +31,7 @@ type Status struct {
 type MemberStatus struct {
 	Name string `json:"name"`
 	Role string `json:"role"`
-	// State is ok, joining, stopping or unreachable. The numbers of an unreachable member are old.
+	// State is ok, joining, stopping, disk-full or unreachable. The numbers of an unreachable member are old.
 	State     string `json:"state"`
 	LastEntry uint64 `json:"last_entry"`
 	// Lag is how many committed entries it lacks.
@@ -103,6 +103,8 @@ func memberState(m replica.MemberReport) string {
 		return "unreachable"
 	case m.Leaving:
 		return "stopping"
+	case m.Full:
+		return "disk-full"
 	case !m.Votes:
 		return "joining"
 	default:

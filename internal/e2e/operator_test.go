@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -223,4 +224,20 @@ func TestWithSoloForbiddenASendWaitsForTheBackup(t *testing.T) {
 	}
 	b.Launch()
 	check(t, <-confirmed)
+}
+
+func TestFullDiskOnTheBackupRefusesSends(t *testing.T) {
+	t.Parallel()
+	c := stompdtest.StartPair(t)
+	a, b := c.Node("a"), c.Node("b")
+	b.Stop()
+	b.Args = append(b.Args, "--min-free-disk", "1000000GiB")
+	c.Start()
+	awaitStatus(t, a, "disk-full")
+	a.WaitUntil("refuses sends", func() bool {
+		p, err := tryDial(t, a.Addr)
+		return err == nil && strings.Contains(fmt.Sprint(p.confirm(send("/queue/other", "x"))), "disk")
+	})
+	b.Stop()
+	sendOrders(t, a, 0, 1)
 }

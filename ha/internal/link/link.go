@@ -22,7 +22,7 @@ const (
 	newestProtocol = 1
 
 	handshakeTimeout = 5 * time.Second
-	connectTimeout   = time.Second
+	connectTimeout   = 2 * time.Second
 	maxGreetingBytes = 64 << 10
 )
 

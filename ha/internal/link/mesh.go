@@ -26,7 +26,8 @@ const (
 	redialGrace     = 100 * time.Millisecond
 	redialPause     = 100 * time.Millisecond
 	mismatchPause   = time.Second
-	maxQueued       = 4096 // messages; Raft bounds the bytes of their entries
+	maxQueued       = 4096     // messages
+	maxQueuedBytes  = 64 << 20 // and one more message, however large
 	maxHandshakes   = 64
 	acceptErrorRest = 50 * time.Millisecond
 )
@@ -199,19 +200,23 @@ type lane struct {
 	mu    sync.Mutex
 	up    bool
 	queue []replica.Message
+	bytes int
 }
 
 func (l *lane) setUp(up bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.up, l.queue = up, nil
+	l.up, l.queue, l.bytes = up, nil, 0
 }
 
 func (l *lane) push(m replica.Message) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if !l.up || len(l.queue) >= maxQueued {
+	if !l.up || len(l.queue) >= maxQueued || l.bytes >= maxQueuedBytes {
 		return false
+	}
+	for _, e := range m.Raft.GetEntries() {
+		l.bytes += len(e.GetData())
 	}
 	l.queue = append(l.queue, m)
 	wake(l.queued)
@@ -222,7 +227,7 @@ func (l *lane) take() []replica.Message {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	queue := l.queue
-	l.queue = nil
+	l.queue, l.bytes = nil, 0
 	return queue
 }
 

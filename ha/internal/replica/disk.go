@@ -65,6 +65,7 @@ type Job struct {
 
 // diskWatch notices a disk that has stopped finishing jobs.
 type diskWatch struct {
+	full    bool
 	pending int
 	resets  int   // the pending jobs that drop the log
 	since   int64 // when the oldest pending job got its turn
@@ -149,6 +150,15 @@ func (r *Replica) Done(job *Job) {
 		_ = r.raft.Step(m) // it fails only if this node has been removed meanwhile
 		r.observe()
 	}
+}
+
+// SetDiskFull says whether this member's disk is short of room.
+func (r *Replica) SetDiskFull(full bool) { r.disk.full = full }
+
+// OtherDiskFull reports whether a data node that follows the log is short of room. It cannot refuse
+// an entry, so the live node has to refuse sends for it.
+func (r *Replica) OtherDiskFull() bool {
+	return r.findPeer(func(p *peer) bool { return p.Full && !p.witness && r.hears(p) && r.members.votes(p.ID) }) != nil
 }
 
 func (r *Replica) diskWait() int64 {

@@ -43,6 +43,7 @@ type Beacon struct {
 	Leads   bool   `json:"leads,omitempty"`
 	Live    bool   `json:"live,omitempty"`
 	Stalled bool   `json:"stalled,omitempty"`
+	Full    bool   `json:"full,omitempty"` // its disk
 	Leaving bool   `json:"leaving,omitempty"`
 
 	// The membership on the sender's disk: where it was last changed, and the ids in it.
@@ -92,7 +93,7 @@ func (r *Replica) beacon() Beacon {
 		ID: r.id, Cluster: r.members.Cluster, Supersedes: r.log.members.Supersedes,
 		Standalone: r.standalone, Retired: !r.mayFound,
 		Term: r.term(), Last: r.log.last(), Commit: r.state.GetCommit(),
-		Stalled: r.stalled(), Leaving: r.leaving,
+		Stalled: r.stalled(), Full: r.disk.full, Leaving: r.leaving,
 		MembersIndex: r.log.members.Index, Seated: r.log.members.ids(), Votes: r.log.members.votes(r.id),
 	}
 	for _, p := range r.peers {

@@ -28,6 +28,7 @@ type MemberReport struct {
 	Heard   bool
 	Votes   bool
 	Leaving bool
+	Full    bool
 	Last    uint64
 	Lag     uint64   // committed entries that it lacks
 	Hears   []string // the members whose messages reach it
@@ -68,7 +69,7 @@ func (r *Replica) Report() Report {
 			report.Conflict = report.Conflict || r.conflict(p)
 		}
 		report.Members = append(report.Members, MemberReport{
-			Name: name, Heard: heard, Votes: b.Votes, Leaving: b.Leaving, Last: b.Last,
+			Name: name, Heard: heard, Votes: b.Votes, Leaving: b.Leaving, Full: b.Full, Last: b.Last,
 			Lag: head.Commit - min(head.Commit, b.Last), Hears: r.namesOf(b.Hears),
 		})
 	}
