@@ -105,7 +105,13 @@ func (s *Store) reclaimEntries(ctx context.Context) error {
 	if deleted.lo == deleted.hi {
 		return nil
 	}
-	return s.db.Compact(ctx, entryKey(deleted.lo), entryKey(deleted.hi), true)
+	if err = s.db.Compact(ctx, entryKey(deleted.lo), entryKey(deleted.hi), true); err != nil {
+		s.applying.Lock()
+		defer s.applying.Unlock()
+		s.deleted.add(deleted.lo) // for the next try
+		s.deleted.add(deleted.hi - 1)
+	}
+	return err
 }
 
 // reclaimState compacts the machine's keys, where survivors lie, each time the backlog has halved.
