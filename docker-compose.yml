@@ -6,7 +6,8 @@
 x-node: &node
   build:
     context: .
-    args: [GO_IMAGE]
+    args:
+      GO_IMAGE: ${GO_IMAGE:-golang:1.26}
   environment:
     STOMPD_CLUSTER: live=live:7400,backup=backup:7400,witness=witness:7400
     STOMPD_WITNESS: witness

@@ -8,8 +8,8 @@ import (
 	"github.com/go-stomp/stomp/v3/frame"
 )
 
-// Test for these with [errors.Is]; one error may match several. An error that does not match
-// ErrOutcomeUnknown means that the call had no effect.
+// Test for these with [errors.Is]; one error may match several. A send, ack or commit whose error does
+// not match ErrOutcomeUnknown had no effect.
 var (
 	// ErrOutcomeUnknown means that a send, ack or commit may have taken effect, or may yet.
 	// Doing it again may do it twice.

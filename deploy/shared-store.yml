@@ -6,7 +6,8 @@
 x-node: &node
   build:
     context: ..
-    args: [GO_IMAGE]
+    args:
+      GO_IMAGE: ${GO_IMAGE:-golang:1.26}
   command: [serve, --standby, --allow-anonymous]
   environment:
     # For `stompd send` and `stompd receive` inside a container.

@@ -129,9 +129,10 @@ func TestADoubledMessageFailsTheRun(t *testing.T) {
 	faults := map[string]func(int, []byte) [][]byte{
 		"at once": at(100, func(body []byte) [][]byte { return [][]byte{body, body} }),
 		"after the consumers have left": func(n int, body []byte) [][]byte {
-			if n == 1 {
+			switch n {
+			case 1:
 				first = body
-			} else if n == 206 {
+			case 206: // the marker
 				return [][]byte{first, body}
 			}
 			return [][]byte{body}
