@@ -191,6 +191,8 @@ func (p *parser) scanBody(in []byte, limits *Limits) (body []byte, size int, err
 		return nil, p.body, nil
 	case len(in) <= p.scanned:
 		return nil, 0, nil
+	case p.sender == FromClient && !p.command.hasBody():
+		return p.scanToEnd(in, limits)
 	case p.terminal:
 		return p.scanTypedBody(in, limits)
 	case p.length >= 0 && in[p.scanned] != 0:

@@ -109,6 +109,12 @@ var readings = []struct {
 
 	{name: "Ctrl-D between frames", input: "BEGIN\n\n\x00\r\n\x04", want: "BEGIN []|" + ErrHangUp.Error()},
 	{name: "Ctrl-C in headers", input: "SEND\r\ndest\xff\xf4\xff\xfd\x06", want: ErrHangUp.Error()},
+	{name: "Ctrl-C before CONNECT ends", input: "connect\r\n\r\n\xff\xf4\xff\xfd\x06", want: ErrHangUp.Error()},
+	{name: "forgotten NUL", input: "begin\nreceipt:r\n\nsend\r\n", want: "malformed-frame r"},
+	{name: "forgotten dot", input: typed + "begin\n\n\nsend\n", want: typedFrame + "malformed-frame"},
+	{name: "caret without terminal", input: "connect\r\n\r\n^@\r\n", want: "malformed-frame"},
+	{name: "dot after an empty line", input: typed + "begin\n\n.\r\n", want: typedFrame + "BEGIN []"},
+	{name: "stray text", input: "ACK\n\nx\n\x04\x00", want: "ACK [x\n\x04]"},
 	{name: "keys in a body", input: "SEND\n\n\x04\xff\xf4\x00", want: "SEND [\x04\xff\xf4]"},
 	{name: "dot without terminal", input: "SEND\n\na\n.\n\x00", want: "SEND [a\n.\n]"},
 	{name: "terminal dot", input: typed + ".\r\nsend\r\n\r\na\r\n..\r\n.\r\n", want: typedFrame + "SEND [a\r\n..]"},

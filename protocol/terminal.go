@@ -47,6 +47,36 @@ func (p *parser) scanTypedBody(in []byte, limits *Limits) (body []byte, size int
 	return in[p.body:end:end], size, checkBodySize(end-p.body, limits)
 }
 
+// scanToEnd is scanBody for a frame that has no use for a body. Stray text is passed over, unless
+// it shows that the frame was never ended: the next one would then vanish into it.
+func (p *parser) scanToEnd(in []byte, limits *Limits) (body []byte, size int, err error) {
+	for ; p.scanned < len(in); p.scanned++ {
+		c := in[p.scanned]
+		if c == 0 {
+			return in[p.body:p.scanned:p.scanned], p.scanned + 1, nil
+		}
+		if err := checkBodySize(p.scanned+1-p.body, limits); err != nil {
+			return nil, 0, err
+		}
+		if p.command == Connect && hasHangUpKey(in[p.scanned-1:p.scanned+1]) {
+			return nil, 0, ErrHangUp
+		}
+		if c != '\n' {
+			continue
+		}
+		text := trimLineEnd(in[p.line : p.scanned+1])
+		if p.terminal && isEndLine(text) {
+			return nil, p.scanned + 1, nil
+		}
+		if _, isCommand := p.sender.command(text); isCommand || isEndLine(text) {
+			return nil, 0, malformed("End each frame with a NUL (Ctrl-@). If CONNECT has the header terminal:true, a line holding only a dot does too.",
+				"%v was not ended before the line %.40q", p.command, text)
+		}
+		p.line = p.scanned + 1
+	}
+	return nil, 0, nil
+}
+
 func trimLineEnd(text []byte) []byte {
 	return bytes.TrimSuffix(bytes.TrimSuffix(text, []byte{'\n'}), []byte{'\r'})
 }
