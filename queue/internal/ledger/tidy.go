@@ -20,14 +20,18 @@ const (
 // unsettled messages out of those that are, so that one stuck queue cannot pin the disk.
 func (l *Ledger) Tidy(b *pebble.Batch, floor uint64) (released []uint64, more bool, err error) {
 	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.meta.pinnedBytes <= 2*l.meta.liveBytes+tidySlackBytes {
+	wasteful := l.meta.pinnedBytes > 2*l.meta.liveBytes+tidySlackBytes
+	l.mu.Unlock()
+	if !wasteful {
 		return nil, false, nil
 	}
-	return l.tidy(b, floor)
+	return l.Rescue(b, floor)
 }
 
-func (l *Ledger) tidy(b *pebble.Batch, floor uint64) (released []uint64, more bool, err error) {
+// Rescue is a step of Tidy, however little waste there is in all.
+func (l *Ledger) Rescue(b *pebble.Batch, floor uint64) (released []uint64, more bool, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	var sparse []uint64
 	var pins, size uint64
 	from := min(l.tidyFrom, floor)
@@ -49,7 +53,7 @@ func (l *Ledger) tidy(b *pebble.Batch, floor uint64) (released []uint64, more bo
 	}
 	u := l.begin(b)
 	for _, index := range sparse {
-		if err := u.rescue(index); err != nil {
+		if err := u.rescueEntry(index); err != nil {
 			return nil, false, fmt.Errorf("copying the survivors of entry %d: %w", index, err)
 		}
 	}
@@ -57,8 +61,8 @@ func (l *Ledger) tidy(b *pebble.Batch, floor uint64) (released []uint64, more bo
 	return released, more, err
 }
 
-// rescue gives each unsettled message of an entry a key of its own.
-func (u *update) rescue(index uint64) error {
+// rescueEntry gives each unsettled message of an entry a key of its own.
+func (u *update) rescueEntry(index uint64) error {
 	data, err := u.disk.src.ReadEntry(index)
 	if err != nil {
 		return err

@@ -1,0 +1,303 @@
+package queue
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+var (
+	firstSeed = flag.Uint64("seed", 1, "the first seed of TestGuaranteesHoldInRandomRuns")
+	seedCount = flag.Uint64("seeds", 40, "how many seeds it runs")
+)
+
+// TestGuaranteesHoldInRandomRuns mixes all features with slow commits, crashes and takeovers, and
+// judges each step by the model. To replay a run: go test ./queue -run Guarantees -seed N -seeds 1
+func TestGuaranteesHoldInRandomRuns(t *testing.T) {
+	seen := map[string]int{}
+	for seed := *firstSeed; seed < *firstSeed+*seedCount; seed++ {
+		if !t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			w := newWorld(t, seed, seen)
+			for range 1000 {
+				w.randomStep()
+			}
+			w.drainAll()
+		}) {
+			return
+		}
+	}
+	t.Log(seen)
+	for _, feature := range []string{
+		"duplicate", codeDuplicateID, codePartialDuplicate, codeRepeatedID, codeStaleAck, codeQueueFull, codeDeleted,
+		"blocked", "browsed", "redelivered", "after failover", "delayed", "grouped", "plain subscriber", "durable", "reply",
+		"moved for expired", "moved for rejected", "moved for max-delivery-attempts",
+	} {
+		if seen[feature] == 0 && *seedCount >= 40 {
+			t.Errorf("no run came to %q", feature)
+		}
+	}
+}
+
+// world is an engine, its backup, its clients and the model.
+type world struct {
+	*rig
+	model
+	random *rand.Rand
+	trace  []string
+	seen   map[string]int
+
+	backup  *replica
+	fed     int      // how many entries the backup has
+	sending [][]byte // the commit under way
+
+	destinations         []Address
+	largeBody, groupOdds int
+	clients              []*modelClient
+	messages             map[string]*modelMessage // by body
+	tokens               []*modelDelivery
+}
+
+func newWorld(t *testing.T, seed uint64, seen map[string]int) *world {
+	w := &world{random: rand.New(rand.NewPCG(seed, 0)), seen: seen, messages: map[string]*modelMessage{}}
+	// Each run keeps to a few destinations, so that its features meet.
+	for range 1 + w.random.IntN(3) {
+		w.destinations = append(w.destinations, pick(w, []Address{plainQueue}, []Address{countedQueue}, []Address{latestQueue},
+			[]Address{trimmedQueue}, []Address{boundedQueue}, []Address{topicA, topicB})...)
+	}
+	w.largeBody, w.groupOdds = pick(w, 0, 0, 0, 0, 300, 300, 300, 40<<10), pick(w, 1, 3, 1000)
+	whenFull, forgetful := pick(w, FullBlock, FullRefuse), w.oneIn(2)
+	w.settings = func(address Address) Settings { return modelSettings(address, whenFull, forgetful) }
+	w.rig = newRig(t, func(cfg *Config, _ *Settings) {
+		cfg.Settings, cfg.IdleQueueLimit, cfg.BlockTimeout = w.settings, 2*time.Second, time.Second
+		if !forgetful {
+			cfg.IDCacheBytes = 1 // rings unload whenever they can
+		}
+	})
+	w.backup, w.queues, w.batch, w.time = newReplica(t), map[Address]*modelQueue{}, 1, w.c.now
+	return w
+}
+
+func (w *world) note(format string, args ...any) {
+	w.trace = append(w.trace, fmt.Sprintf(format, args...))
+}
+
+func (w *world) require(ok bool, format string, args ...any) {
+	if !ok {
+		w.t.Helper()
+		w.t.Fatalf("%s\n%s", strings.Join(w.trace[max(0, len(w.trace)-80):], "\n"), fmt.Sprintf(format, args...))
+	}
+}
+
+func (w *world) randomStep() {
+	if len(w.clients) < 4 {
+		w.connect()
+	}
+	switch cl, n := pick(w, w.clients...), w.random.IntN(1000); {
+	case n < 420:
+		w.request(cl)
+	case n < 660:
+		w.write(cl)
+	case n < 860:
+		w.advanceCommit()
+	case n < 910:
+		w.passTime(pick[int64](w, 1, 1, 20, 100, 100, 1500))
+	case n < 965:
+		w.note("work")
+		w.watch(w.workBoth)
+	case n < 970:
+		w.dropWriter(cl)
+	case n < 980:
+		w.feedBackup(w.fed + w.random.IntN(len(w.entries)-w.fed+1))
+	case n < 995:
+		w.note("rescue")
+		pick(w, w.live, w.live, w.backup).rescue()
+	case n < 998:
+		w.die(w.oneIn(2))
+	default:
+		w.stopInOrder()
+	}
+}
+
+func (w *world) connect() *modelClient {
+	cl := &modelClient{client: w.c.connect(pick(w, "ann", "bob", "cy")), open: true, acks: map[uint64][]*modelDelivery{}}
+	cl.reply = Address{Temporary, fmt.Sprint(w.epoch, ".", cl.number)}
+	w.clients = append(w.clients, cl)
+	w.run(cl, Op{Kind: OpMakeTemporary, Name: cl.reply.Name})
+	w.watch(func() {})
+	return cl
+}
+
+func (w *world) run(cl *modelClient, op Op) {
+	w.note("%s (%d) does op %d: tx %d, ref %s, reject %t, redeliver %t, %s", cl.id, cl.number, op.Kind, op.Tx, op.Ref, op.DeadLetter, op.Redeliver, op.Name)
+	waits := w.predict(cl, &op)
+	w.require(waits == (len(w.c.do(cl.client, []Op{op})) > 0), "the op should wait: %t", waits)
+	w.require(cl.open != cl.closed, "the client should be open: %t", cl.open)
+}
+
+// request runs a batch of ops or, as Client.Do does, the one that waits if it has been signalled.
+func (w *world) request(cl *modelClient) {
+	if cl.blocked != nil {
+		select {
+		case <-cl.retry:
+			w.run(cl, *cl.blocked)
+		default:
+			late := w.workedAt >= cl.blockedAt+w.cfg.BlockTimeout.Milliseconds()
+			w.require(!late && len(w.queue(boundedQueue).waiting()) > 0, "%s is left blocked", cl.id)
+		}
+	}
+	for n := pick(w, 1, 1, 2, 6); n > 0 && cl.open && cl.blocked == nil; n-- {
+		w.run(cl, w.newOp(cl))
+	}
+	w.watch(func() {})
+}
+
+// write is one turn of a client's writer. It reports whether there was anything to write.
+func (w *world) write(cl *modelClient) bool {
+	w.note("%s (%d) writes", cl.id, cl.number)
+	w.written(cl, verdictSettle)
+	w.c.concludeWritten(cl.client, true) // as take begins, but where watch can see it
+	w.watch(func() {})
+	events := w.take(cl.client)
+	for _, e := range events {
+		if w.checkEvent(cl, e); e.Kind == EventClosed {
+			w.dropWriter(cl)
+		}
+	}
+	return len(events) > 0
+}
+
+func (w *world) dropWriter(cl *modelClient) {
+	w.note("%s (%d) loses its writer", cl.id, cl.number)
+	w.close(cl, true)
+	w.written(cl, verdictReturn)
+	w.c.disown(cl.client)
+	w.clients = slices.DeleteFunc(w.clients, func(other *modelClient) bool { return other == cl })
+	w.watch(func() {})
+}
+
+// advanceCommit does one of the three steps of a commit, between which anything may happen.
+func (w *world) advanceCommit() {
+	switch {
+	case w.sending == nil:
+		if w.sending = w.c.takeEntries(); w.sending != nil {
+			w.note("commit %d starts", w.batch)
+			w.syncing = snapshot(w.queues)
+			w.batch++
+		}
+		w.require(w.changed < w.batch, "a change made no record")
+	case w.applied < w.batch-1:
+		w.note("commit %d is durable", w.batch-1)
+		w.live.must(w.Append(w.sending))
+		w.durable, w.applied = w.syncing, w.batch-1
+	default:
+		w.note("commit %d is released", w.applied)
+		w.sending, w.released = nil, w.applied
+		if w.watch(w.c.release); w.committed() && w.c.active() {
+			w.checkLedger()
+		}
+	}
+}
+
+func (w *world) passTime(ms int64) {
+	w.time += ms
+	w.c.now = w.time
+	w.note("the time is %d", w.time)
+	w.age()
+}
+
+func (w *world) feedBackup(upTo int) {
+	if upTo > w.fed {
+		w.backup.must(w.backup.log.Append(w.entries[w.fed:upTo]))
+		w.fed = upTo
+	}
+}
+
+func (w *world) die(takeover bool) {
+	w.note("crash, with takeover %t", takeover)
+	w.live.losePower()
+	if takeover {
+		w.feedBackup(len(w.entries))
+		w.live, w.backup = w.backup, w.live
+	}
+	w.crashEpoch = w.epoch + 1
+	w.restart()
+}
+
+func (w *world) restart() {
+	w.queues, w.listeners, w.consumers, w.clients, w.sending = snapshot(w.durable), nil, nil, nil, nil
+	w.applied, w.released, w.changed, w.workedAt = w.batch, w.batch, 0, w.time
+	w.batch++
+	w.start(w.time)
+	w.watch(func() {})
+}
+
+func (w *world) stopInOrder() {
+	w.note("stop")
+	for _, cl := range w.clients {
+		if cl.open {
+			w.close(cl, false)
+			w.owe(cl, EventClosed, "nothing")
+		}
+	}
+	w.c.stop()
+	w.watch(func() {})
+	for _, cl := range slices.Clone(w.clients) {
+		if w.oneIn(2) {
+			w.write(cl)
+		}
+	}
+	w.passTime(stopGraceMs)
+	for _, cl := range w.clients {
+		w.written(cl, verdictReturn)
+	}
+	w.watch(w.workBoth)
+	w.require(w.c.phase == finished, "the engine is still stopping")
+	for !w.committed() {
+		w.advanceCommit()
+	}
+	w.c.end()
+	w.restart()
+}
+
+// calmDown lets all timers run out, and all writers write.
+func (w *world) calmDown() {
+	for range 3 {
+		w.passTime(5000)
+		for busy := true; busy; {
+			w.watch(w.workBoth)
+			busy = !w.committed()
+			w.advanceCommit()
+			for _, cl := range slices.Clone(w.clients) {
+				busy = w.write(cl) || busy
+			}
+			busy = busy || !w.committed()
+		}
+	}
+	for _, cl := range w.clients {
+		w.require(len(cl.owed) == 0, "%s is never told %+v", cl.id, cl.owed)
+	}
+}
+
+// drainAll consumes everything, which must be exactly what the model has left.
+func (w *world) drainAll() {
+	w.calmDown()
+	for _, cl := range slices.Clone(w.clients) {
+		w.dropWriter(cl)
+	}
+	cl := w.connect()
+	for _, from := range []Address{plainQueue, countedQueue, latestQueue, trimmedQueue, boundedQueue, expiredQueue, deadQueue} {
+		w.run(cl, subscribeOp(Subscription{ID: from.Name, From: from}))
+	}
+	for _, sub := range modelDurables {
+		if from := (Address{Durable, sub.Durable}); w.queues[from] != nil {
+			w.run(cl, subscribeOp(Subscription{ID: sub.Durable, From: from}))
+		}
+	}
+	w.watch(func() {})
+	w.calmDown()
+	w.checkNothingIsLeft()
+}

@@ -1,0 +1,189 @@
+package queue
+
+import (
+	"maps"
+	"slices"
+)
+
+// What the model's clients can do, other than send.
+
+func (m *model) subscribe(cl *modelClient, sub *Subscription) {
+	address := sub.From
+	var q *modelQueue
+	switch {
+	case sub.Durable != "":
+		address = Address{Durable, sub.Durable}
+		if q = m.queues[address]; q == nil {
+			q = &modelQueue{address: address, settings: m.settings(sub.From), sub: sub, creator: cl}
+			m.queues[address] = q
+			m.change(q)
+		}
+	case address.Kind == Topic:
+		q = &modelQueue{volatile: true, settings: m.settings(address), sub: sub, creator: cl}
+		q.settings.CountBeforeDelivery = false
+		m.listeners = append(m.listeners, q)
+	default:
+		q = m.queue(address)
+	}
+	k := &modelConsumer{client: cl, sub: sub, queue: q}
+	if sub.Browse {
+		k.unbrowsed, k.browsed = map[*modelCopy]int{}, map[*modelCopy]bool{}
+		for _, c := range q.waiting() {
+			k.unbrowsed[c] = c.dispatches
+		}
+	}
+	cl.consumers, m.consumers = append(cl.consumers, k), append(m.consumers, k)
+}
+
+func (k *modelConsumer) wants(c *modelCopy) bool {
+	return k.sub.From.Kind == Topic || selected(k.sub, c.modelMessage) && !(k.sub.NoLocal && c.sender == k.client)
+}
+
+func (m *model) unsubscribe(k *modelConsumer, lost bool) {
+	isK := func(other *modelConsumer) bool { return other == k }
+	k.closed = true
+	k.client.consumers, m.consumers = slices.DeleteFunc(k.client.consumers, isK), slices.DeleteFunc(m.consumers, isK)
+	if k.queue.volatile {
+		m.delete(k.queue)
+	}
+	for _, d := range slices.Clone(k.deliveries) {
+		switch {
+		case d.tx != 0 || d.taken && k.sub.Mode == AckAuto:
+		case !d.taken:
+			m.conclude(d, verdictUnsent)
+		case lost:
+			m.conclude(d, verdictLost)
+			lost = false
+		default:
+			m.conclude(d, verdictReturn)
+		}
+	}
+}
+
+func (m *model) delete(q *modelQueue) {
+	m.change(q)
+	q.deleted = true
+	delete(m.queues, q.address)
+	m.listeners = slices.DeleteFunc(m.listeners, func(other *modelQueue) bool { return other == q })
+}
+
+func (m *model) deleteDurable(cl *modelClient, name string) {
+	q := m.queues[Address{Durable, name}]
+	if q == nil {
+		return
+	}
+	for _, k := range slices.Clone(m.consumers) {
+		switch {
+		case k.queue != q || k.closed:
+		case k.client == cl:
+			m.unsubscribe(k, false)
+		default:
+			m.close(k.client, false)
+			m.owe(k.client, EventClosed, codeDeleted)
+		}
+	}
+	m.delete(q)
+}
+
+func (m *model) conclude(d *modelDelivery, v verdict) {
+	c, k, settings := d.modelCopy, d.consumer, &d.queue.settings
+	k.deliveries = slices.DeleteFunc(k.deliveries, func(other *modelDelivery) bool { return other == d })
+	c.holder = nil
+	if v == verdictUnsent {
+		return
+	}
+	m.change(c.queue)
+	if v == verdictSettle {
+		c.remove()
+		return
+	}
+	c.deliveries++
+	if v == verdictReturn {
+		return
+	}
+	c.failures++
+	reason := "max-delivery-attempts"
+	if v == verdictReject {
+		reason = "rejected"
+	}
+	to := Address{Queue, settings.DeadLetterQueue}
+	if (v == verdictReject || c.failures >= settings.MaxDeliveryAttempts) &&
+		to.Name != "" && to != c.queue.address && !c.queue.deleted {
+		c.remove()
+		m.add(m.queue(to), modelCopy{modelMessage: c.modelMessage, reason: reason})
+	} else if v != verdictLost {
+		delay := min(settings.RedeliveryDelay<<min(c.failures-1, 10), settings.MaxRedeliveryDelay)
+		c.notBefore = m.time + delay.Milliseconds()
+		m.lastBackOff = max(m.lastBackOff, c.notBefore)
+	}
+}
+
+func (m *model) acknowledge(named *modelDelivery, v verdict, tx uint64) {
+	k := named.consumer
+	covered := []*modelDelivery{named}
+	if k.sub.Mode == AckCumulative {
+		covered = slices.Clone(k.deliveries[:slices.Index(k.deliveries, named)+1])
+	}
+	for _, d := range covered {
+		switch {
+		case d.tx != 0:
+		case tx != 0:
+			d.tx, d.verdict = tx, v
+			k.client.acks[tx] = append(k.client.acks[tx], d)
+		default:
+			m.conclude(d, v)
+		}
+	}
+}
+
+func (m *model) commit(cl *modelClient, tx uint64) {
+	for _, d := range cl.acks[tx] {
+		m.conclude(d, d.verdict)
+	}
+	delete(cl.acks, tx)
+}
+
+func (m *model) abort(cl *modelClient, tx uint64, redeliver bool) {
+	for _, d := range cl.acks[tx] {
+		switch d.tx = 0; {
+		case redeliver:
+			m.conclude(d, verdictFail)
+		case d.consumer.closed:
+			m.conclude(d, verdictReturn)
+		}
+	}
+	delete(cl.acks, tx)
+}
+
+func (m *model) close(cl *modelClient, lost bool) {
+	if !cl.open {
+		return
+	}
+	cl.open, cl.blocked = false, nil
+	for _, tx := range slices.Sorted(maps.Keys(cl.acks)) {
+		m.abort(cl, tx, false)
+	}
+	for len(cl.consumers) > 0 {
+		m.unsubscribe(cl.consumers[0], lost)
+	}
+	if q := m.queues[cl.reply]; q != nil {
+		m.delete(q)
+	}
+}
+
+// written concludes the AckAuto deliveries that a writer had. The receipt of a DISCONNECT covers that.
+func (m *model) written(cl *modelClient, v verdict) {
+	for _, d := range cl.writing {
+		m.conclude(d, v)
+		for i := range cl.owed {
+			if !cl.open && i >= len(cl.owed)-1 {
+				cl.owed[i].needs = m.changed
+			}
+		}
+	}
+	cl.writing = nil
+}
+
+func (m *model) owe(cl *modelClient, kind EventKind, text string) {
+	cl.owed = append(cl.owed, modelAnswer{kind, text, m.changed})
+}

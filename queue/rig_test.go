@@ -1,0 +1,266 @@
+package queue
+
+import (
+	"errors"
+	"slices"
+	"testing"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/stompd/stompd/internal/journal"
+	"github.com/stompd/stompd/queue/internal/record"
+)
+
+// replica is a real journal store on a filesystem that can lose power.
+type replica struct {
+	*State
+	t        testing.TB
+	fs       *vfs.MemFS
+	store    *journal.Store
+	log      journal.Log
+	disk     *countingSource
+	rescuing bool
+}
+
+type countingSource struct {
+	journal.Source
+	entryReads int
+}
+
+func (s *countingSource) ReadEntry(index uint64) ([]byte, error) {
+	s.entryReads++
+	return s.Source.ReadEntry(index)
+}
+
+func newReplica(t testing.TB) *replica {
+	r := &replica{t: t, fs: vfs.NewCrashableMem()}
+	r.open()
+	t.Cleanup(func() { _ = r.store.Close() })
+	return r
+}
+
+func (r *replica) must(err error) {
+	if err != nil {
+		r.t.Helper()
+		r.t.Fatal(err)
+	}
+}
+
+func (r *replica) open() {
+	var err error
+	r.State = NewState()
+	r.store, err = journal.Open(journal.Options{Dir: "data", FS: r.fs, Machine: r, MemoryBytes: 3 << 20})
+	r.must(err)
+	r.log, err = r.store.Standalone()
+	r.must(err)
+}
+
+func (r *replica) losePower() {
+	synced := r.fs.CrashClone(vfs.CrashCloneCfg{})
+	r.must(r.store.Close())
+	r.fs = synced
+	r.open()
+}
+
+func (r *replica) Load(src journal.Source) error {
+	r.disk = &countingSource{Source: src}
+	return r.State.Load(r.disk)
+}
+
+// Tidy keeps the store's janitor, which runs by the real clock, out of the tests.
+func (r *replica) Tidy(*pebble.Batch, uint64) ([]uint64, bool, error) { return nil, false, nil }
+
+func (r *replica) Apply(b *pebble.Batch, entries []journal.Entry) ([]uint64, error) {
+	if !r.rescuing {
+		return r.State.Apply(b, entries)
+	}
+	released, _, err := r.Rescue(b, entries[0].Index-1)
+	return released, err
+}
+
+// rescue copies the survivors out of all mostly dead entries, in the batch of an empty one.
+func (r *replica) rescue() {
+	r.rescuing = true
+	r.must(r.log.Append([][]byte{record.EmptyEntry()}))
+	r.rescuing = false
+}
+
+// contents returns all that the ledger has stored.
+func (r *replica) contents() map[string]string {
+	it, err := r.disk.NewIter(&pebble.IterOptions{
+		LowerBound: []byte{journal.MachinePrefix}, UpperBound: []byte{journal.MachinePrefix + 1},
+	})
+	r.must(err)
+	all := map[string]string{}
+	for it.First(); it.Valid(); it.Next() {
+		all[string(it.Key())] = string(it.Value())
+	}
+	r.must(errors.Join(it.Error(), it.Close()))
+	return all
+}
+
+// rig stands in for the Engine: it drives a core one step at a time, by a clock of its own.
+type rig struct {
+	t       testing.TB
+	cfg     Config
+	live    *replica
+	c       *core
+	epoch   uint64
+	entries [][]byte // all that were appended
+}
+
+// newRig starts a core whose destinations all have the settings that configure leaves.
+func newRig(t testing.TB, configure func(*Config, *Settings)) *rig {
+	r, settings := &rig{t: t, cfg: DefaultConfig(), live: newReplica(t)}, DefaultSettings()
+	r.cfg.Settings = func(Address) Settings { return settings }
+	if configure != nil {
+		configure(&r.cfg, &settings)
+	}
+	r.start(1_800_000_000_000)
+	return r
+}
+
+func (r *rig) Epoch() uint64 { return r.epoch }
+
+func (r *rig) Append(entries [][]byte) error {
+	r.entries = append(r.entries, entries...)
+	return r.live.log.Append(entries)
+}
+
+func (r *rig) start(now int64) {
+	r.epoch++
+	var err error
+	r.c, err = startCore(&r.live.machine, r, r.cfg, now)
+	r.live.must(err)
+}
+
+func (r *rig) crash() {
+	r.live.losePower()
+	r.start(r.c.now)
+	r.step()
+}
+
+func (r *rig) step() {
+	r.c.step()
+	r.live.must(r.c.err)
+}
+
+// do returns the ops that have to wait.
+func (r *rig) do(cl *client, ops ...Op) []Op {
+	defer r.step()
+	return r.c.do(cl, ops)
+}
+
+// work does all that is due without the disk.
+func (r *rig) work() {
+	for steps := 0; r.c.nextWork() <= r.c.now; steps++ {
+		if steps == 10_000 {
+			r.t.Fatal("the engine spins")
+		}
+		r.c.work()
+		r.step()
+	}
+}
+
+// rest works and commits until nothing is left to do.
+func (r *rig) rest() {
+	for r.work(); r.c.out.Size() > 0; r.work() {
+		r.live.must(r.Append(r.c.takeEntries()))
+		r.c.release()
+		r.step()
+	}
+}
+
+func (r *rig) wait(ms int64) {
+	r.c.now += ms
+	r.rest()
+}
+
+func (r *rig) take(cl *client) []Event {
+	notices := r.c.take(cl)
+	events := make([]Event, len(notices))
+	for i := range notices {
+		r.c.describe(&notices[i], r.c.released, &events[i])
+	}
+	return events
+}
+
+// read runs ops, waiting for the disk but nothing else, and returns all the client's events.
+func (r *rig) read(cl *client, ops ...Op) (events []Event) {
+	for ops = r.do(cl, ops...); len(ops) > 0; ops = r.do(cl, ops...) {
+		if !r.c.congested() {
+			r.t.Fatalf("%d ops wait", len(ops))
+		}
+		r.rest()
+	}
+	for {
+		r.rest()
+		more := r.take(cl)
+		if events = append(events, more...); len(more) == 0 && r.c.out.Size() == 0 && r.c.nextWork() > r.c.now {
+			return events
+		}
+	}
+}
+
+// ask runs ops on a connection of their own, and says how the last went: "ok", "duplicate" or an
+// error code.
+func (r *rig) ask(ops ...Op) string {
+	cl := r.c.connect("")
+	defer r.read(cl, Op{Kind: OpDisconnect})
+	ops = slices.Clone(ops)
+	ops[len(ops)-1].WantReceipt = true
+	return answer(r.read(cl, ops...))
+}
+
+func answer(events []Event) string {
+	for _, e := range slices.Backward(events) {
+		switch {
+		case e.Err != nil:
+			return e.Err.Code
+		case e.Duplicate:
+			return "duplicate"
+		case e.Kind == EventReceipt:
+			return "ok"
+		}
+	}
+	return "nothing"
+}
+
+func (r *rig) expect(want string, ops ...Op) {
+	r.t.Helper()
+	if got := r.ask(ops...); got != want {
+		r.t.Fatalf("got %s, want %s", got, want)
+	}
+}
+
+// drain consumes all that a subscription gives, and returns the bodies.
+func (r *rig) drain(sub Subscription) []string {
+	cl := r.c.connect("")
+	defer r.read(cl, Op{Kind: OpDisconnect})
+	return bodiesOf(r.read(cl, subscribeOp(sub)))
+}
+
+func bodiesOf(events []Event) (bodies []string) {
+	for _, e := range events {
+		if e.Kind == EventDelivery {
+			bodies = append(bodies, string(e.Delivery.Body))
+		}
+	}
+	return bodies
+}
+
+func (r *rig) expectBodies(got []string, want ...string) {
+	r.t.Helper()
+	if !slices.Equal(got, want) {
+		r.t.Fatalf("got %d bodies, want %d: %.12q and %.12q", len(got), len(want), got[:min(len(got), 10)], want[:min(len(want), 10)])
+	}
+}
+
+func sendOp(to Address, body string) Op {
+	return Op{Kind: OpSend, Message: Message{To: to, Body: []byte(body), Priority: DefaultPriority}}
+}
+
+func subscribeOp(sub Subscription) Op { return Op{Kind: OpSubscribe, Subscription: &sub} }
+
+func ackOp(kind OpKind, e Event) Op { return Op{Kind: kind, Ref: e.Delivery.Token.Append(nil)} }
