@@ -1,0 +1,95 @@
+package api
+
+import "time"
+
+// Status is how one node is.
+type Status struct {
+	Role          string `json:"role"` // One of live, backup, standby and witness.
+	Epoch         uint64 `json:"epoch"`
+	FailoverReady bool   `json:"failover_ready"` // True only when losing any one node now would be survived.
+	Version       string `json:"version"`
+}
+
+// Connection is a STOMP client.
+type Connection struct {
+	ID            string    `json:"id"` // The session header of its CONNECTED.
+	Remote        string    `json:"remote"`
+	Since         time.Time `json:"since"`
+	AgeSeconds    float64   `json:"age_seconds"`
+	Transport     string    `json:"transport"` // tcp or websocket.
+	Version       string    `json:"version"`   // Of STOMP. Empty until it has connected.
+	User          string    `json:"user"`
+	ClientID      string    `json:"client_id"`
+	Subscriptions int       `json:"subscriptions"`
+	Transactions  int       `json:"transactions"` // Those that are open.
+	HeldBytes     int       `json:"held_bytes"`   // In a half-read frame and open transactions.
+}
+
+// ListConnections filters connections.
+type ListConnections struct {
+	Search string `json:"search,omitempty"` // Text that the id, address, user or client id must hold, in any case.
+	Paging
+}
+
+// Connections is a page of connections, oldest first.
+type Connections struct {
+	Items []Connection `json:"items"`
+	Total int          `json:"total"` // How many pass the filter.
+}
+
+// CloseConnection names a connection to close.
+type CloseConnection struct {
+	ID     string `json:"id"`
+	DryRun bool   `json:"dry_run,omitempty"` // Describe it, and leave it open.
+}
+
+// Trace names a connection to watch.
+type Trace struct {
+	ID        string `json:"id"`
+	BodyBytes int    `json:"body_bytes,omitempty"` // How much of each body to give: none unless set, and 4096 at most.
+}
+
+// Frame is one line of a trace.
+type Frame struct {
+	Time      time.Time `json:"time"`
+	Direction string    `json:"direction"` // in from the client, or out to it.
+	Command   string    `json:"command"`
+	Headers   []Header  `json:"headers"` // About the first 4 KiB, with passcodes masked.
+	Excerpt
+	Missed int `json:"missed,omitempty"` // How many frames before this one were left out because the reader was slow.
+}
+
+// GetSettings asks for the settings of a destination, which need not exist, or of the broker.
+type GetSettings struct {
+	Destination string `json:"destination,omitempty"` // Without it, every setting of the live node.
+}
+
+// Setting is a value and where it comes from.
+type Setting struct {
+	Name    string `json:"name"`
+	Value   string `json:"value"`
+	Source  string `json:"source"`            // One of default, file, variable, flag, file-pattern and stored-pattern.
+	Pattern string `json:"pattern,omitempty"` // For the last two.
+	Form    string `json:"form"`              // How a value is written, such as SIZE or block|refuse.
+	Help    string `json:"help"`
+}
+
+// Settings is what is in effect.
+type Settings struct {
+	Settings []Setting `json:"settings"`
+	Patterns []Setting `json:"patterns"` // What every pattern sets, least specific first. Empty when a destination is named.
+}
+
+// ChangeSettings stores and removes settings for a pattern, all or none.
+type ChangeSettings struct {
+	Pattern string            `json:"pattern"` // Such as /queue/orders, /topic/prices.# or #.
+	Set     map[string]string `json:"set,omitempty"`
+	Unset   []string          `json:"unset,omitempty"`
+	DryRun  bool              `json:"dry_run,omitempty"` // Check the change, and store nothing.
+}
+
+// Stored is what is stored for a pattern after a change.
+type Stored struct {
+	Settings []Setting `json:"settings"`
+	DryRun   bool      `json:"dry_run"`
+}
