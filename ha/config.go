@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/rs/zerolog"
+
+	"github.com/stompd/stompd/ha/internal/link"
 )
 
 // Config describes a cluster, and says which member this is.
@@ -19,6 +21,8 @@ type Config struct {
 	Members []string // NAME=HOST:PORT, the same on every member
 	Witness string
 	Secret  string
+	// AlsoSecret is accepted from other members too, while the secret is being changed.
+	AlsoSecret string
 	// ForbidSolo stops a pair from confirming messages while its backup is away.
 	ForbidSolo bool
 	// CatchUpBytes is how much journal is kept for a member that is away. Beyond it, the member
@@ -29,32 +33,23 @@ type Config struct {
 	Log        zerolog.Logger
 }
 
-// roster is the checked member list.
-type roster struct {
-	names     []string
-	addresses map[string]string
-	text      string // for comparing with the other members'
-}
-
 var memberName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
 
 const clusterExample = "--cluster a=HOST:PORT,b=HOST:PORT,w=HOST:PORT --witness w"
 
-func (c Config) roster() (roster, error) {
-	r := roster{addresses: map[string]string{}, text: "--cluster " + strings.Join(c.Members, ",")}
-	if c.Witness != "" {
-		r.text += " --witness " + c.Witness
-	}
+// roster returns the member list, if it and the rest make a cluster.
+func (c Config) roster() (link.Roster, error) {
+	r := link.Roster{Addresses: map[string]string{}, Witness: c.Witness}
 	for _, member := range c.Members {
-		if err := r.add(member); err != nil {
+		if err := addMember(&r, member); err != nil {
 			return r, fmt.Errorf("--cluster: %w", err)
 		}
 	}
-	names := strings.Join(r.names, ", ")
-	switch n := len(r.names); {
+	names := strings.Join(r.Names, ", ")
+	switch n := len(r.Names); {
 	case n == 0:
 		return r, errors.New("--node, --witness and --cluster-secret need a member list: add " + clusterExample + ", or leave them out to run alone")
-	case c.Witness != "" && r.addresses[c.Witness] == "":
+	case c.Witness != "" && r.Addresses[c.Witness] == "":
 		return r, fmt.Errorf("--witness %s is not in --cluster, which lists %s: add %[1]s=HOST:PORT there", c.Witness, names)
 	case n == 2 && c.Witness == "":
 		return r, errors.New("two members cannot tell a dead peer from a cut cable, so neither could ever take over: " +
@@ -65,7 +60,7 @@ func (c Config) roster() (roster, error) {
 		return r, fmt.Errorf("--cluster lists %s: list two data nodes and a witness, or three or five data nodes", names)
 	case c.Node == "":
 		return r, fmt.Errorf("--node is missing: say which of %s this is", names)
-	case r.addresses[c.Node] == "":
+	case r.Addresses[c.Node] == "":
 		return r, fmt.Errorf("--node %s is not in --cluster: choose one of %s", c.Node, names)
 	case c.Secret == "":
 		return r, errors.New("--cluster-secret is missing: give every member the same long random text, such as that of `openssl rand -hex 16`")
@@ -73,7 +68,7 @@ func (c Config) roster() (roster, error) {
 	return r, nil
 }
 
-func (r *roster) add(member string) error {
+func addMember(r *link.Roster, member string) error {
 	name, address, _ := strings.Cut(member, "=")
 	host, port, err := net.SplitHostPort(address)
 	number, _ := strconv.ParseUint(port, 10, 32)
@@ -85,15 +80,15 @@ func (r *roster) add(member string) error {
 		return fmt.Errorf("%q is not a name: use up to 63 letters, digits, dots, dashes and underscores", name)
 	case host == "" || ip.IsUnspecified():
 		return fmt.Errorf("%s needs the host at which the other members reach it", member)
-	case slices.Contains(r.names, name):
+	case slices.Contains(r.Names, name):
 		return fmt.Errorf("%s is listed twice", name)
 	}
-	for _, other := range r.names {
-		if r.addresses[other] == address {
+	for _, other := range r.Names {
+		if r.Addresses[other] == address {
 			return fmt.Errorf("%s and %s are both at %s: give each its own address", other, name, address)
 		}
 	}
-	r.names, r.addresses[name] = append(r.names, name), address
+	r.Names, r.Addresses[name] = append(r.Names, name), address
 	return nil
 }
 

@@ -41,6 +41,7 @@ func (n *Node) loop() (err error) {
 			n.replica.Tick()
 			n.replica.SetDiskFull(n.disk.store.Full())
 			n.otherDiskFull.Store(n.replica.OtherDiskFull())
+			n.founded.Store(n.replica.Founded())
 			n.narrate()
 		}
 		n.propose()
@@ -111,7 +112,8 @@ func (h host) ReadEntries(lo, hi uint64) ([]*pb.Entry, error) {
 
 // linkState is the link from this node to another.
 type linkState struct {
-	err error // nil while it works
+	err          error  // nil while it works
+	disagreement string // between the two member lists
 	// up ends when the link that works now, or will next, is lost.
 	up   context.Context
 	lose context.CancelFunc
@@ -150,6 +152,18 @@ func (h linkHandler) LinkChanged(to string, err error) {
 			h.replica.LinkUp(to)
 		} else {
 			h.replica.LinkLost(to)
+		}
+	})
+}
+
+func (h linkHandler) Compared(from string, disagreement error) {
+	h.post(func() {
+		l := h.linkTo(from)
+		if disagreement == nil {
+			l.disagreement = ""
+		} else if l.disagreement != disagreement.Error() {
+			l.disagreement = disagreement.Error()
+			h.log.Warn().Str("member", from).Msg(l.disagreement)
 		}
 	})
 }

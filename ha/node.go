@@ -53,6 +53,7 @@ type Node struct {
 	route         atomic.Pointer[route]
 	relayed       atomic.Int64
 	receiving     atomic.Bool // a snapshot
+	founded       atomic.Bool
 	otherDiskFull atomic.Bool
 	diskEnded     chan struct{}
 	loopEnded     chan struct{}
@@ -79,22 +80,22 @@ func Open(cfg Config, options journal.Options) (*Node, error) {
 	if len(cfg.Secret) < shortSecret {
 		cfg.Log.Warn().Msg("the cluster secret is short enough to guess: use 16 or more random characters")
 	}
-	endpoint, err := link.NewEndpoint(link.Config{
-		Name: cfg.Node, Addresses: members.addresses, Roster: members.text, Secret: cfg.Secret, Format: journal.Format,
-	})
-	if err != nil {
-		return nil, err
-	}
 	n := &Node{
 		cfg: cfg, dir: options.Dir, log: cfg.Log, inbox: make(chan func(), inboxSize),
 		diskEnded: make(chan struct{}), loopEnded: make(chan struct{}),
 		exports: map[string]context.CancelFunc{}, links: map[string]*linkState{},
 	}
-	stored, err := n.openDisk(options, identity{Name: cfg.Node, Names: members.names, Witness: cfg.Witness})
+	endpoint, err := link.NewEndpoint(link.Config{
+		Name: cfg.Node, Roster: members, Secret: cfg.Secret, AlsoSecret: cfg.AlsoSecret, Format: journal.Format, Founded: n.founded.Load,
+	})
+	if err != nil {
+		return nil, err
+	}
+	stored, err := n.openDisk(options, identity{Name: cfg.Node, Names: members.Names, Witness: cfg.Witness})
 	if err != nil {
 		return nil, n.retireIfUnfit(err)
 	}
-	address := members.addresses[cfg.Node]
+	address := members.Addresses[cfg.Node]
 	if n.listener, err = net.Listen("tcp", listenAddress(address)); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot listen on %s, which --cluster gives as the address of %s: %w", address, cfg.Node, err), n.disk.store.Close())
 	}
@@ -102,10 +103,11 @@ func Open(cfg Config, options journal.Options) (*Node, error) {
 	n.route.Store(n.newRoute(destination{}))
 	n.mesh = link.NewMesh(endpoint, linkHandler{n})
 	n.replica = replica.New(replica.Config{
-		Name: cfg.Node, Names: members.names, Witness: cfg.Witness, ForbidSolo: cfg.ForbidSolo, LogBudget: cfg.CatchUpBytes,
+		Name: cfg.Node, Names: members.Names, Witness: cfg.Witness, ForbidSolo: cfg.ForbidSolo, LogBudget: cfg.CatchUpBytes,
 		Rand:   rand.New(rand.NewPCG(newID(), newID())),
 		Logger: &raft.DefaultLogger{Logger: log.New(raftLog{n.log}, "", 0)},
 	}, host{n}, stored)
+	n.founded.Store(n.replica.Founded())
 	return n, nil
 }
 

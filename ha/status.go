@@ -21,10 +21,12 @@ type Status struct {
 	// Serving says that a client of this node would be served.
 	Serving bool `json:"serving"`
 	// FailoverReady is true only when losing any one node now would be survived. Else Reason says why not.
-	FailoverReady bool           `json:"failover_ready"`
-	Reason        string         `json:"reason,omitempty"`
-	Members       []MemberStatus `json:"members"`
-	Links         []LinkStatus   `json:"links"`
+	FailoverReady bool   `json:"failover_ready"`
+	Reason        string `json:"reason,omitempty"`
+	// Warnings are about settings that differ between members.
+	Warnings []string       `json:"warnings,omitempty"`
+	Members  []MemberStatus `json:"members"`
+	Links    []LinkStatus   `json:"links"`
 }
 
 // MemberStatus is one member.
@@ -73,8 +75,10 @@ func (n *Node) status(report replica.Report) Status {
 		s.Members = append(s.Members, MemberStatus{
 			Name: m.Name, Role: n.role(m.Name, route.live), State: memberState(m), LastEntry: m.Last, Lag: m.Lag,
 		})
-		if l := n.links[m.Name]; l != nil && isMismatch(l.err) {
+		if l := n.linkTo(m.Name); isMismatch(l.err) {
 			s.Reason = fmt.Sprintf("%s cannot link to %s: %v", n.cfg.Node, m.Name, l.err)
+		} else if m.Heard && l.disagreement != "" {
+			s.Warnings = append(s.Warnings, l.disagreement)
 		}
 		for _, to := range report.Members {
 			if to.Name != m.Name {

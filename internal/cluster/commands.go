@@ -45,6 +45,9 @@ func describe(s ha.Status) string {
 			"solo":      ", solo: a receipt means one copy",
 		}[s.Mode])
 	}
+	for _, warning := range s.Warnings {
+		fmt.Fprintf(&text, "Warning: %s.\n", warning)
+	}
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	fmt.Fprint(table, "\nMEMBER\tROLE\tSTATE\tLAST ENTRY\tLAG\n")
 	for _, m := range s.Members {

@@ -40,6 +40,7 @@ type Cluster struct {
 	Witness string
 	Secret  string
 
+	AlsoSecret   string
 	AllowSolo    bool
 	CatchUpBytes int
 }

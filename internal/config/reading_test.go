@@ -108,7 +108,7 @@ func TestMistakesInTheFileAreLocated(t *testing.T) {
 		"\n[server]":                                   `stompd.toml:2: unknown table "server"`,
 		"[[destination]]":                              "unknown table",
 		"[destination.a.b]\nmax-length = 1":            "pattern in quotes",
-		"[destination.a]\nmax-len = 1":              `stompd.toml:2: unknown key "max-len": the nearest valid key is "max-length"`,
+		"[destination.a]\nmax-len = 1":                 `stompd.toml:2: unknown key "max-len": the nearest valid key is "max-length"`,
 		"[destination.a]\nstandby = true":              "cannot differ between destinations",
 		"[destination.'a.>.b']\nmax-length = 1":        `pattern "a.>.b"`,
 		"[destination.a]\nexpiry-queue = '/topic/old'": "must be a queue",

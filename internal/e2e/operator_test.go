@@ -241,3 +241,37 @@ func TestFullDiskOnTheBackupRefusesSends(t *testing.T) {
 	b.Stop()
 	sendOrders(t, a, 0, 1)
 }
+
+// roll restarts the members one at a time, each with its flags changed, and waits each time until
+// the cluster is whole again.
+func roll(c *stompdtest.Cluster, nodes []*stompdtest.Node, change func(args []string) []string) {
+	for _, n := range nodes {
+		n.Stop()
+		n.Args = change(n.Args)
+		c.Start()
+	}
+}
+
+func TestSecretAndAddressChangeANodeAtATime(t *testing.T) {
+	t.Parallel()
+	const newSecret = "the secret that comes next"
+	c := stompdtest.StartPair(t, "--cluster-secret-also", newSecret)
+	a, b := c.Node("a"), c.Node("b")
+	sendOrders(t, a, 0, 10)
+	list := slices.Index(a.Args, "--cluster") + 1
+	moved := strings.Split(a.Args[list], ",")
+	moved[1] = "b=" + stompdtest.Address(t)
+	change := func(args []string) []string {
+		now, next := slices.Index(args, stompdtest.Secret), slices.Index(args, newSecret)
+		args[now], args[next], args[list] = args[next], args[now], strings.Join(moved, ",")
+		return args
+	}
+	roll(c, []*stompdtest.Node{b}, change)
+	awaitStatus(t, a, "A failover would work now", "Warning: the member lists disagree")
+	roll(c, []*stompdtest.Node{c.Node("w"), a}, change)
+	roll(c, []*stompdtest.Node{b}, func(args []string) []string { return args[:len(args)-2] }) // without the old secret
+	if status := stompdtest.Run(t, "", "cluster", "status", "--http", a.HTTP); strings.Contains(status.Stdout, "Warning") {
+		t.Errorf("the lists agree again, but the status is:\n%s", status.Stdout)
+	}
+	expectOrders(t, b, 10)
+}

@@ -25,7 +25,7 @@ func (m *member) run(ctx context.Context) (err error) {
 	}
 	state, c := queue.NewState(), m.cfg.Cluster
 	m.node, err = ha.Open(ha.Config{
-		Node: c.Node, Members: c.Members, Witness: c.Witness, Secret: c.Secret, ForbidSolo: !c.AllowSolo,
+		Node: c.Node, Members: c.Members, Witness: c.Witness, Secret: c.Secret, AlsoSecret: c.AlsoSecret, ForbidSolo: !c.AllowSolo,
 		CatchUpBytes: uint64(c.CatchUpBytes), MaxRelayed: m.cfg.Session.Connections, Log: m.log,
 	}, m.storeOptions(state))
 	if err != nil {

@@ -13,6 +13,8 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
+	"strings"
 	"time"
 )
 
@@ -39,14 +41,30 @@ const (
 	Handover Purpose = "handover"
 )
 
+// Roster is the member list as the operator gave it.
+type Roster struct {
+	Names     []string          `json:"names"`
+	Addresses map[string]string `json:"addresses"` // by name; resolved anew at each dial
+	Witness   string            `json:"witness,omitempty"`
+}
+
+// String is the list as flags.
+func (r Roster) String() string {
+	members := make([]string, len(r.Names))
+	for i, name := range r.Names {
+		members[i] = name + "=" + r.Addresses[name]
+	}
+	return strings.TrimSuffix("--cluster "+strings.Join(members, ",")+" --witness "+r.Witness, " --witness ")
+}
+
 // Config says who this member is, and who the others are.
 type Config struct {
-	Name      string
-	Addresses map[string]string // by name; resolved anew at each dial
-	// Roster is the member list and witness as the operator gave them. It must be the same on all.
-	Roster string
-	Secret string
-	Format int // of the data that this build writes
+	Name string
+	Roster
+	Secret, AlsoSecret string
+	Format             int // of the data that this build writes
+	// Founded reports whether this member belongs to a cluster yet.
+	Founded func() bool
 }
 
 // Client is the far end of a relayed connection.
@@ -65,7 +83,8 @@ type Hello struct {
 	Format         int     `json:"format"`
 	From           string  `json:"from"`
 	To             string  `json:"to"`
-	Roster         string  `json:"roster"`
+	Roster         Roster  `json:"roster"`
+	Founded        bool    `json:"founded,omitempty"`
 	Purpose        Purpose `json:"purpose"`
 	Client         Client  `json:"client,omitzero"`
 }
@@ -82,29 +101,38 @@ type Mismatch struct{ error }
 
 // Endpoint makes and takes connections.
 type Endpoint struct {
-	cfg Config
-	tls *tls.Config
+	cfg  Config
+	tls  *tls.Config
+	book *book
 }
 
 // NewEndpoint derives the keys, which takes a moment.
 func NewEndpoint(cfg Config) (*Endpoint, error) {
-	keys, err := tlsConfig(cfg.Secret)
-	return &Endpoint{cfg, keys}, err
+	keys, err := tlsConfig(cfg.Secret, cfg.AlsoSecret)
+	return &Endpoint{cfg, keys, newBook(cfg.Addresses)}, err
 }
 
 // Dial connects to the named member. The context bounds only that.
 func (e *Endpoint) Dial(ctx context.Context, to string, purpose Purpose, client Client) (*Conn, error) {
-	raw, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, "tcp", e.cfg.Addresses[to])
+	address := e.book.address(to)
+	conn, err := e.dial(ctx, address, Hello{
+		OldestProtocol: oldestProtocol, NewestProtocol: newestProtocol, Format: e.cfg.Format,
+		From: e.cfg.Name, To: to, Roster: e.cfg.Roster, Founded: e.cfg.Founded(), Purpose: purpose, Client: client,
+	})
+	if err != nil && purpose == control {
+		e.book.failed(to, address)
+	}
+	return conn, err
+}
+
+func (e *Endpoint) dial(ctx context.Context, address string, hello Hello) (*Conn, error) {
+	raw, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, "tcp", address)
 	if err != nil {
 		return nil, err
 	}
 	conn := &Conn{tls.Client(raw, e.tls)}
 	defer context.AfterFunc(ctx, conn.Abort)()
-	err = conn.greet(Hello{
-		OldestProtocol: oldestProtocol, NewestProtocol: newestProtocol, Format: e.cfg.Format,
-		From: e.cfg.Name, To: to, Roster: e.cfg.Roster, Purpose: purpose, Client: client,
-	})
-	if err != nil {
+	if err := conn.greet(hello); err != nil {
 		conn.Abort()
 		return nil, err
 	}
@@ -126,6 +154,10 @@ func (c *Conn) greet(hello Hello) error {
 		return err
 	}
 	if err := c.ReadJSON(&answer); err != nil {
+		// The other end checks our key only after our side of the handshake is over.
+		if alert, ok := errors.AsType[*net.OpError](err); ok && alert.Op == "remote error" {
+			return Mismatch{errWrongSecret}
+		}
 		return err
 	}
 	if answer.Refusal != "" {
@@ -145,6 +177,7 @@ func (e *Endpoint) Accept(raw net.Conn, admit func(Hello) error) (*Conn, Hello, 
 		conn.Abort()
 		return nil, hello, err
 	}
+	e.book.claim(hello.From, hello.Roster.Addresses[hello.From])
 	return conn, hello, nil
 }
 
@@ -170,15 +203,23 @@ func (e *Endpoint) check(h Hello) error {
 			own, oldestProtocol, newestProtocol, h.From, h.OldestProtocol, h.NewestProtocol)
 	case h.Format > e.cfg.Format:
 		return fmt.Errorf("%s writes data format %d, and %s reads up to %d: upgrade %[3]s", h.From, h.Format, own, e.cfg.Format)
-	case h.Roster != e.cfg.Roster:
-		return fmt.Errorf("the member lists disagree: %s has %s, and %s has %s. Give every member the same --cluster and --witness",
-			own, e.cfg.Roster, h.From, h.Roster)
+	case !slices.Equal(h.Roster.Names, e.cfg.Names), h.Roster.Witness != e.cfg.Witness,
+		!h.Founded && !e.cfg.Founded() && e.disagreement(h) != nil: // only a cluster that exists can have moved a member
+		return e.disagreement(h)
 	case h.To != own || h.From == own:
 		return fmt.Errorf("the process at the address of %s was started as %s: give each member its own --node", h.To, own)
 	case e.cfg.Addresses[h.From] == "":
 		return fmt.Errorf("%q is not a member", h.From)
 	}
 	return nil
+}
+
+func (e *Endpoint) disagreement(h Hello) error {
+	if h.Roster.String() == e.cfg.Roster.String() {
+		return nil
+	}
+	return fmt.Errorf("the member lists disagree: %s has %s, and %s has %s. Give every member the same --cluster and --witness",
+		e.cfg.Name, e.cfg.Roster, h.From, h.Roster)
 }
 
 // Conn is a connection between two members.

@@ -32,10 +32,16 @@ func listen(t *testing.T) net.Listener {
 	return l
 }
 
+func never() bool { return false }
+
+func pair(b string) Roster {
+	return Roster{Names: []string{"a", "b"}, Addresses: map[string]string{"a": "unused", "b": b}}
+}
+
 // member b listens, and reports how each connection was greeted.
 func member(t *testing.T) (b *Endpoint, greeted <-chan error) {
 	l, outcomes := listen(t), make(chan error, 1)
-	b, err := NewEndpoint(Config{Name: "b", Addresses: map[string]string{"a": "unused", "b": l.Addr().String()}, Roster: "a,b", Secret: "right", Format: 1})
+	b, err := NewEndpoint(Config{Name: "b", Roster: pair(l.Addr().String()), Secret: "right", Format: 1, Founded: never})
 	check(t, err)
 	go func() {
 		for raw, err := l.Accept(); err == nil; raw, err = l.Accept() {
@@ -49,15 +55,19 @@ func member(t *testing.T) (b *Endpoint, greeted <-chan error) {
 
 func TestMismatchSaysWhatToChange(t *testing.T) {
 	b, greeted := member(t)
-	wrongKeys, err := tlsConfig("wrong")
+	wrongKeys, err := tlsConfig("wrong", "")
+	check(t, err)
+	halfRotated, err := tlsConfig("wrong", "right")
 	check(t, err)
 	for want, change := range map[string]func(a *Endpoint){
-		"":                                func(*Endpoint) {},
-		"the same --cluster-secret":       func(a *Endpoint) { a.tls = wrongKeys },
-		"b has a,b, and a has a,b,c":      func(a *Endpoint) { a.cfg.Roster = "a,b,c" },
-		"give each member its own --node": func(a *Endpoint) { a.cfg.Name = "b" },
-		"and b reads up to 1: upgrade b":  func(a *Endpoint) { a.cfg.Format = 2 },
-		`"somebody else" is not a member`: func(a *Endpoint) { a.cfg.Name = "somebody else" },
+		"":                          func(*Endpoint) {},
+		"the same --cluster-secret": func(a *Endpoint) { a.tls = wrongKeys },
+		"--witness b. Give every member the same": func(a *Endpoint) { a.cfg.Witness = "b" },
+		"b=elsewhere. Give every member the same": func(a *Endpoint) { a.cfg.Roster = pair("elsewhere") },
+		"different cluster secret":                func(a *Endpoint) { a.tls = halfRotated },
+		"give each member its own --node":         func(a *Endpoint) { a.cfg.Name = "b" },
+		"and b reads up to 1: upgrade b":          func(a *Endpoint) { a.cfg.Format = 2 },
+		`"somebody else" is not a member`:         func(a *Endpoint) { a.cfg.Name = "somebody else" },
 	} {
 		a := *b
 		a.cfg.Name = "a"
@@ -77,7 +87,7 @@ func TestMismatchSaysWhatToChange(t *testing.T) {
 
 func TestListenerChecksTheSecretToo(t *testing.T) {
 	b, greeted := member(t)
-	keys, err := tlsConfig("wrong")
+	keys, err := tlsConfig("wrong", "")
 	check(t, err)
 	keys.VerifyConnection = nil
 	conn, err := tls.Dial("tcp", b.cfg.Addresses["b"], keys)
@@ -89,8 +99,8 @@ func TestListenerChecksTheSecretToo(t *testing.T) {
 }
 
 func TestProtocolVersionsMustOverlap(t *testing.T) {
-	b := Endpoint{cfg: Config{Name: "b", Addresses: map[string]string{"a": "unused"}}}
-	hello := Hello{From: "a", To: "b", OldestProtocol: newestProtocol, NewestProtocol: newestProtocol + 1}
+	b := Endpoint{cfg: Config{Name: "b", Roster: pair("b"), Founded: never}}
+	hello := Hello{Roster: pair("b"), From: "a", To: "b", OldestProtocol: newestProtocol, NewestProtocol: newestProtocol + 1}
 	check(t, b.check(hello))
 	hello.OldestProtocol++
 	if err := b.check(hello); err == nil || !strings.Contains(err.Error(), "upgrade the older") {
@@ -101,7 +111,7 @@ func TestProtocolVersionsMustOverlap(t *testing.T) {
 func TestHTTPPortIsNotAClusterPort(t *testing.T) {
 	l := listen(t)
 	go func() { _ = http.Serve(l, http.NotFoundHandler()) }()
-	a, err := NewEndpoint(Config{Name: "a", Addresses: map[string]string{"b": l.Addr().String()}})
+	a, err := NewEndpoint(Config{Name: "a", Roster: pair(l.Addr().String()), Founded: never})
 	check(t, err)
 	if _, err := a.Dial(t.Context(), "b", Relay, Client{}); err == nil || !strings.Contains(err.Error(), "a port of its own") {
 		t.Errorf("got %v", err)

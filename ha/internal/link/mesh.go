@@ -39,6 +39,8 @@ type Handler interface {
 	Receive(from string, m replica.Message)
 	// LinkChanged says that the link to a member works, if err is nil, or why it does not.
 	LinkChanged(to string, err error)
+	// Compared says how a member that has linked lists other addresses, or nil if it does not.
+	Compared(from string, disagreement error)
 	// Admit may turn away a connection that is not for messages. Else Serve gets it, until it returns.
 	Admit(Hello) error
 	Serve(*Conn, Hello)
@@ -115,6 +117,7 @@ func (m *Mesh) serve(conn *Conn, hello Hello) {
 		m.handler.Serve(conn, hello)
 		return
 	}
+	m.handler.Compared(hello.From, m.disagreement(hello))
 	wake(back.redial) // the member is there, so the link to it need not wait for its next try
 	m.mu.Lock()
 	if old := m.incoming[r]; old != nil {

@@ -20,15 +20,27 @@ const (
 
 var errWrongSecret = errors.New("it has a different cluster secret: give every member the same --cluster-secret")
 
-// tlsConfig serves both ends of a link. Every member derives the same key pair from the secret,
-// and trusts exactly those who prove that they hold it. No clock or authority is involved.
-func tlsConfig(secret string) (*tls.Config, error) {
+func deriveKey(secret string) (ed25519.PrivateKey, error) {
 	seed, err := pbkdf2.Key(sha256.New, secret, []byte(keySalt), keyRounds, ed25519.SeedSize)
 	if err != nil {
 		return nil, err
 	}
-	key := ed25519.NewKeyFromSeed(seed)
-	public := key.Public().(ed25519.PublicKey)
+	return ed25519.NewKeyFromSeed(seed), nil
+}
+
+// tlsConfig serves both ends of a link. Every member derives the same key pair from the secret,
+// and trusts exactly those who prove that they hold it. No clock or authority is involved.
+// Holders of the secret also, if there is one, are trusted too.
+func tlsConfig(secret, also string) (*tls.Config, error) {
+	key, err := deriveKey(secret)
+	alsoKey := key
+	if also != "" && err == nil {
+		alsoKey, err = deriveKey(also)
+	}
+	if err != nil {
+		return nil, err
+	}
+	public, alsoPublic := key.Public().(ed25519.PublicKey), alsoKey.Public().(ed25519.PublicKey)
 	template := &x509.Certificate{SerialNumber: big.NewInt(1)}
 	certificate, err := x509.CreateCertificate(rand.Reader, template, template, public, key)
 	if err != nil {
@@ -42,10 +54,11 @@ func tlsConfig(secret string) (*tls.Config, error) {
 		SessionTicketsDisabled:      true,
 		DynamicRecordSizingDisabled: true,
 		VerifyConnection: func(state tls.ConnectionState) error {
-			if len(state.PeerCertificates) == 0 || !public.Equal(state.PeerCertificates[0].PublicKey) {
-				return errWrongSecret
+			// Only the first certificate is one whose private key the peer has proved to hold.
+			if offered := state.PeerCertificates; len(offered) > 0 && (public.Equal(offered[0].PublicKey) || alsoPublic.Equal(offered[0].PublicKey)) {
+				return nil
 			}
-			return nil
+			return errWrongSecret
 		},
 	}, nil
 }

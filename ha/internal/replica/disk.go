@@ -137,7 +137,7 @@ func (r *Replica) Done(job *Job) {
 	}
 	r.disk.since = r.now
 	if r.founding {
-		r.founded(job)
+		r.finishFounding(job)
 		return
 	}
 	r.log.record(job)

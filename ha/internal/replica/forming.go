@@ -29,7 +29,10 @@ func (r *Replica) maybeFound() {
 	})
 }
 
-func (r *Replica) founded(job *Job) {
+// Founded reports whether this member belongs to a cluster.
+func (r *Replica) Founded() bool { return r.members.Cluster != 0 }
+
+func (r *Replica) finishFounding(job *Job) {
 	r.founding = false
 	r.resume(Stored{Hard: *job.Hard, Floor: job.Reset.Position, Applied: job.Reset.Index, Members: job.Reset.Members})
 	r.hurry(0)
