@@ -57,6 +57,9 @@ func (s Sender) unknownCommand(line []byte) error {
 		return ErrHTTP
 	}
 	e := &FrameError{Code: "unknown-command", Message: fmt.Sprintf("unknown command %.40q", line), Advice: commandAdvice}
+	if bytes.HasPrefix(line, []byte("AMQP")) {
+		e.Advice = "This broker speaks STOMP only, not AMQP. Use a STOMP client."
+	}
 	if s == FromServer {
 		e.Advice = "Check that the address is that of a STOMP broker."
 	}

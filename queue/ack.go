@@ -3,6 +3,8 @@ package queue
 import (
 	"cmp"
 	"slices"
+
+	"github.com/rs/zerolog"
 )
 
 // acknowledge runs an OpAck or OpNack. A NACK may copy bodies to the dead-letter queue, so it waits
@@ -99,9 +101,7 @@ func (c *core) refuseAck(cl *client, op *Op) *Error {
 			"If the message is unsettled it will be delivered again: acknowledge that delivery, on the connection that gets it.",
 			"%.80q names no delivery that is outstanding on this connection", op.Ref)
 	}
-	if count, ok := c.staleLog.allow(c.now); ok {
-		c.cfg.Log.Warn().Bytes("ack", op.Ref[:min(len(op.Ref), 80)]).Int("count", count).Msg("stale ack ignored")
-	}
+	c.warn(&c.staleLog, "stale ack ignored", func(line *zerolog.Event) { line.Bytes("ack", op.Ref[:min(len(op.Ref), 80)]) })
 	return nil
 }
 

@@ -80,23 +80,3 @@ func popLast[T any](list *[]*T) *T {
 	(*list)[n], *list = nil, (*list)[:n]
 	return last
 }
-
-// throttle lets a few log lines a second through, and counts the rest.
-type throttle struct {
-	second          int64
-	passed, skipped int
-}
-
-// allow reports whether to log, and how many events the line stands for.
-func (t *throttle) allow(now int64) (count int, ok bool) {
-	if now/1000 != t.second {
-		t.second, t.passed = now/1000, 0
-	}
-	if t.passed == 10 {
-		t.skipped++
-		return 0, false
-	}
-	count = t.skipped + 1
-	t.passed, t.skipped = t.passed+1, 0
-	return count, true
-}

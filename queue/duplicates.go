@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/rs/zerolog"
+
 	"github.com/stompd/stompd/dupdetect"
 	"github.com/stompd/stompd/queue/internal/record"
 )
@@ -40,10 +42,9 @@ func outcomeUnknown(p *plan) *Error {
 
 func (c *core) noteDuplicate(p *plan) {
 	p.destination.counters.duplicates++
-	if count, ok := c.duplicateLog.allow(c.now); ok {
-		c.cfg.Log.Warn().Stringer("destination", p.sent.To).Bytes("id", p.sent.DuplicateID).Int("count", count).
-			Msg("duplicate message detected")
-	}
+	c.warn(&c.duplicateLog, "duplicate message detected", func(line *zerolog.Event) {
+		line.Stringer("destination", p.sent.To).Bytes("id", p.sent.DuplicateID)
+	})
 }
 
 // checkTransactionIDs lets a client that retries tell "already done" from "partly lost".
@@ -73,7 +74,7 @@ func (c *core) checkTransactionIDs(plans []plan) *Error {
 	switch {
 	case len(repeated) > 0:
 		return refusal(codeRepeatedID, "The transaction was rolled back. Give each of its messages an id of its own.",
-			"the transaction sends twice %s", nameIDs(repeated))
+			"the transaction uses an id twice: %s", nameIDs(repeated))
 	case len(duplicate) > 0 && len(duplicate) == len(seen):
 		return refusal(codeDuplicateID, "The transaction was rolled back, acks too. If it was a retry, the first attempt committed.",
 			"every id of the transaction is a duplicate: %s", nameIDs(duplicate))

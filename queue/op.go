@@ -25,7 +25,7 @@ func (a Address) String() string {
 	case Topic:
 		return "/topic/" + a.Name
 	case Temporary:
-		return "/temp-queue/" + a.Name
+		return "/reply-queue/" + a.Name
 	case Durable:
 		return "/subscription/" + a.Name
 	default:

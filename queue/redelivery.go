@@ -123,7 +123,9 @@ func (c *core) deadLetter(s *slot, reason string) bool {
 // entry, and no limit or duplicate id refuses it.
 func (c *core) divert(s *slot, m *record.Message, to Address, reason string) {
 	from := s.run.queue.address
-	block := headers.Block(m.Headers).Without(headerOriginalDestination, headerOriginalSubscription, headerDeadLetterReason)
+	// It no longer expires, and must not again when a client sends it on.
+	block := headers.Block(m.Headers).Without(
+		headerOriginalDestination, headerOriginalSubscription, headerDeadLetterReason, "expires", "expiration")
 	if from.Kind == Durable {
 		block = block.Append(headerOriginalSubscription, from.Name)
 	}

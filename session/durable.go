@@ -50,7 +50,7 @@ func (s *session) durableToJoin(r *request, from *route) string {
 	if name := s.clientDurable(r); name != "" {
 		return name
 	}
-	if r.flag(hDurable, false) && !r.flag(hAutoDelete, true) {
+	if r.flag(r.oneOf(hDurable, hPersistent), false) && !r.flag(hAutoDelete, true) {
 		return s.rabbitDurable(r, from.address.Name)
 	}
 	return ""
@@ -62,7 +62,7 @@ func (s *session) durableToDelete(r *request, named []*subscription) string {
 	if len(named) > 0 && named[0].Durable == "" {
 		return "" // clients repeat the headers of SUBSCRIBE, which on a queue meant nothing
 	}
-	if name := s.clientDurable(r); name != "" || !r.flag(hDurable, false) {
+	if name := s.clientDurable(r); name != "" || !r.flag(r.oneOf(hDurable, hPersistent), false) {
 		return name
 	}
 	if len(named) > 0 {

@@ -34,6 +34,7 @@ const (
 	hExpiration
 	hScheduledDelay
 	hScheduledTime
+	hArtemisScheduledTime
 	hScheduledCron
 	hScheduledRepeat
 	hDelay
@@ -56,6 +57,7 @@ const (
 	hSubscriberName
 	hActiveMQSubscriptionName
 	hDurable
+	hPersistent
 	hAutoDelete
 	hQueueName
 	hRequeue
@@ -92,22 +94,23 @@ var headerNames = [headerCount]string{
 	hBrowser:             "browser",
 	hResentSince:         "resent-since",
 
-	hDuplicateID:        "_AMQ_DUPL_ID",
-	hHornetQDuplicateID: "_HQ_DUPL_ID",
-	hDedupID:            "dedup-id",
-	hReplyTo:            "reply-to",
-	hPriority:           "priority",
-	hExpires:            "expires",
-	hExpiration:         "expiration",
-	hScheduledDelay:     "AMQ_SCHEDULED_DELAY",
-	hScheduledTime:      "AMQ_SCHEDULED_TIME",
-	hScheduledCron:      "AMQ_SCHEDULED_CRON",
-	hScheduledRepeat:    "AMQ_SCHEDULED_REPEAT",
-	hDelay:              "x-delay",
-	hJMSGroup:           "JMSXGroupID",
-	hAMQGroup:           "_AMQ_GROUP_ID",
-	hLastValue:          "_AMQ_LVQ_NAME",
-	hDestinationType:    "destination-type",
+	hDuplicateID:          "_AMQ_DUPL_ID",
+	hHornetQDuplicateID:   "_HQ_DUPL_ID",
+	hDedupID:              "dedup-id",
+	hReplyTo:              "reply-to",
+	hPriority:             "priority",
+	hExpires:              "expires",
+	hExpiration:           "expiration",
+	hScheduledDelay:       "AMQ_SCHEDULED_DELAY",
+	hScheduledTime:        "AMQ_SCHEDULED_TIME",
+	hArtemisScheduledTime: "_AMQ_SCHED_DELIVERY",
+	hScheduledCron:        "AMQ_SCHEDULED_CRON",
+	hScheduledRepeat:      "AMQ_SCHEDULED_REPEAT",
+	hDelay:                "x-delay",
+	hJMSGroup:             "JMSXGroupID",
+	hAMQGroup:             "_AMQ_GROUP_ID",
+	hLastValue:            "_AMQ_LVQ_NAME",
+	hDestinationType:      "destination-type",
 
 	hID:                       "id",
 	hSubscriptionType:         "subscription-type",
@@ -122,6 +125,7 @@ var headerNames = [headerCount]string{
 	hSubscriberName:           "durable-subscriber-name",
 	hActiveMQSubscriptionName: "activemq.subscriptionName",
 	hDurable:                  "durable",
+	hPersistent:               "persistent",
 	hAutoDelete:               "auto-delete",
 	hQueueName:                "x-queue-name",
 	hRequeue:                  "requeue",

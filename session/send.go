@@ -48,7 +48,7 @@ func (s *session) readMessage(r *request, to *route, block headers.Block, m *que
 	if at := s.fromNow(r, hExpiration); at != 0 && (m.Expires == 0 || at < m.Expires) {
 		m.Expires = at
 	}
-	m.DeliverAt = max(instant(r, hScheduledTime), s.fromNow(r, hScheduledDelay), s.fromNow(r, hDelay))
+	m.DeliverAt = max(instant(r, r.oneOf(hScheduledTime, hArtemisScheduledTime)), s.fromNow(r, hScheduledDelay), s.fromNow(r, hDelay))
 	if h := r.oneOf(hScheduledCron, hScheduledRepeat); len(r.text(h)) > 0 && !r.is(h, "0") {
 		r.fail(refuse(codeInvalidHeader, "Send each occurrence with AMQ_SCHEDULED_TIME.", "header %v asks for a repeating schedule, which is not supported", h))
 	}
