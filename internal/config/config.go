@@ -20,6 +20,7 @@ type Config struct {
 	File           string
 	Standby        bool
 	AllowAnonymous bool
+	AllowedHosts   []string
 	MinFreeDisk    int
 	LogLevel       string
 	LogFormat      string

@@ -48,6 +48,7 @@ func (c *Config) nodeSettings() []Setting {
 		{fileSetting, text(&c.File, "FILE", nil), "A TOML file of settings."},
 		{"standby", boolean(&c.Standby), "If the data directory is in use, wait, and take over when its process ends."},
 		{"allow-anonymous", boolean(&c.AllowAnonymous), "Listen beyond loopback although anyone may connect."},
+		{"allowed-hosts", list(&c.AllowedHosts, "HOST", 0, nil), "Names with a dot by which the HTTP port is reached, such as mq.example.com or *.example.com."},
 		{"log-level", word(&c.LogLevel, "debug", "info", "warn", "error"), "The least that is logged."},
 		{"log-format", word(&c.LogFormat, "auto", "text", "json"), "With auto, text on a terminal and JSON otherwise."},
 	})

@@ -11,6 +11,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/stompd/stompd/internal/auth"
 	"github.com/stompd/stompd/internal/config"
 	"github.com/stompd/stompd/internal/journal"
 	"github.com/stompd/stompd/queue"
@@ -34,6 +35,8 @@ type server struct {
 	log zerolog.Logger
 	hub *session.Hub
 	web *web
+
+	users *auth.Users
 }
 
 // Run is the broker. It returns nil after an orderly stop, which the end of ctx asks for.
@@ -45,6 +48,7 @@ func Run(ctx context.Context, cfg *config.Config, version string) error {
 	if err := checkAddresses(ctx, cfg); err != nil {
 		return err
 	}
+	s.users = auth.NewUsers(nil)
 	tuneCollector()
 
 	sessions := cfg.Session

@@ -76,7 +76,7 @@ func (w *web) serve(socket net.Listener, err error) error {
 	}
 	logger := w.server.log
 	w.http = &http.Server{
-		Handler:           w.mux,
+		Handler:           w.server.guard().Wrap(w.mux),
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       time.Minute,
 		MaxHeaderBytes:    64 << 10,

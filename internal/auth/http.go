@@ -1,0 +1,146 @@
+package auth
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/rs/zerolog"
+)
+
+// Guard stands before the HTTP port.
+type Guard struct {
+	Users *Users
+	// Hosts are path.Match patterns for the names by which the port may be reached, besides those
+	// that no other site can own.
+	Hosts []string
+	Log   zerolog.Logger
+}
+
+// Wrap lets through only requests that have logged in and are not another site's. Their context
+// carries the user, and ends with the user's Lifetime. The health probes are open to all.
+func (g Guard) Wrap(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(out http.ResponseWriter, in *http.Request) {
+		out.Header().Set("X-Content-Type-Options", "nosniff")
+		out.Header().Set("X-Frame-Options", "DENY")
+		if p := in.URL.EscapedPath(); p == "/healthz" || p == "/readyz" {
+			next.ServeHTTP(out, in)
+			return
+		}
+		u, r := g.admit(in)
+		if r != nil {
+			if r.Code != codeLoginRequired { // which is how every browser begins
+				g.Log.Warn().Str("remote", in.RemoteAddr).Str("code", r.Code).Str("cause", r.Message).Msg("HTTP request refused")
+			}
+			r.write(out)
+			return
+		}
+		ctx, cancel := context.WithCancel(NewContext(in.Context(), u))
+		defer cancel()
+		defer context.AfterFunc(u.Lifetime(), cancel)()
+		next.ServeHTTP(out, in.WithContext(ctx))
+	})
+}
+
+// AdminOnly refuses a user who lacks the admin right on everything.
+func AdminOnly(next http.HandlerFunc) http.HandlerFunc {
+	return func(out http.ResponseWriter, in *http.Request) {
+		if u := FromContext(in.Context()); !u.IsAdmin() {
+			refuse(http.StatusForbidden, "forbidden", `user %q needs the admin right on "#" for this`, u.Name()).write(out)
+			return
+		}
+		next(out, in)
+	}
+}
+
+const codeLoginRequired = "login-required"
+
+func (g Guard) admit(in *http.Request) (*User, *refusal) {
+	if host := hostName(in.Host); in.TLS == nil && !g.allowsHost(host) {
+		return nil, refuse(http.StatusForbidden, "host-not-allowed", "this broker does not answer to the name %.80q: add it to the allowed-hosts setting", host)
+	}
+	if g.isForeign(in) {
+		return nil, refuse(http.StatusForbidden, "cross-site",
+			"a page of another site may not use this broker; if %.80q is a proxy in front of it, add its name to the allowed-hosts setting", in.Header.Get("Origin"))
+	}
+	c := Credentials{Remote: in.RemoteAddr, Certificate: Identity(in.TLS)}
+	if name, password, ok := in.BasicAuth(); ok {
+		c.Name, c.Passwords = name, []string{password}
+	}
+	u, err := g.Users.Login(in.Context(), c)
+	switch {
+	case err == nil:
+		return u, nil
+	case errors.Is(err, ErrNoCredentials):
+		return nil, refuse(http.StatusUnauthorized, codeLoginRequired, "%v: give a user and password, or a client certificate", err)
+	case errors.Is(err, ErrBusy):
+		return nil, refuse(http.StatusTooManyRequests, "login-busy", "%v: try again", err)
+	}
+	return nil, refuse(http.StatusUnauthorized, "login-failed", "%v", err)
+}
+
+func hostName(hostPort string) string { return strings.ToLower((&url.URL{Host: hostPort}).Hostname()) }
+
+// allowsHost is the defence against a site that points its own name at this port. It cannot do that
+// with an address, or with a name that has no dot, such as a container's. With TLS the browser has
+// already checked the name.
+func (g Guard) allowsHost(host string) bool {
+	if _, err := netip.ParseAddr(host); err == nil || !strings.Contains(host, ".") || strings.HasSuffix(host, ".localhost") {
+		return true
+	}
+	return slices.ContainsFunc(g.Hosts, func(pattern string) bool {
+		ok, _ := path.Match(strings.ToLower(pattern), strings.TrimSuffix(host, "."))
+		return ok
+	})
+}
+
+// isForeign reports whether a browser made the request for another site's page. It is stricter than
+// http.CrossOriginProtection, which passes every GET: here one can start a trace or a backup.
+func (g Guard) isForeign(in *http.Request) bool {
+	switch in.Header.Get("Sec-Fetch-Site") {
+	case "same-origin", "none":
+		return false
+	case "": // not a browser, or one that reached a plain port beyond loopback
+	default:
+		followsLink := in.Method == http.MethodGet && in.Header.Get("Sec-Fetch-Dest") == "document"
+		return !followsLink || strings.HasPrefix(in.URL.Path, "/api/")
+	}
+	text := in.Header.Get("Origin")
+	if text == "" {
+		return false
+	}
+	origin, err := url.Parse(text)
+	if err != nil || origin.Host == "" {
+		return true
+	}
+	// A proxy may have replaced Host. A wildcard does not vouch for every page that it matches.
+	isProxy := func(name string) bool { return strings.EqualFold(name, origin.Hostname()) }
+	portDiffers := hostName(in.Host) == hostName(origin.Host) && (&url.URL{Host: in.Host}).Port() != ""
+	return !strings.EqualFold(origin.Host, in.Host) && (portDiffers || !slices.ContainsFunc(g.Hosts, isProxy))
+}
+
+type refusal struct {
+	status  int
+	Code    string `json:"code"`
+	Message string `json:"error"`
+}
+
+func refuse(status int, code, format string, args ...any) *refusal {
+	return &refusal{status, code, fmt.Sprintf(format, args...)}
+}
+
+func (r *refusal) write(out http.ResponseWriter) {
+	if r.status == http.StatusUnauthorized {
+		out.Header().Set("WWW-Authenticate", `Basic realm="stompd", charset="UTF-8"`)
+	}
+	out.Header().Set("Content-Type", "application/json")
+	out.WriteHeader(r.status)
+	_ = json.NewEncoder(out).Encode(r) // fails only if the asker has left
+}

@@ -1,0 +1,98 @@
+// Package auth knows who a client is, and what it may do.
+package auth
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/stompd/stompd/internal/wildcard"
+	"github.com/stompd/stompd/queue"
+)
+
+// Right is something that a user may do with a destination.
+type Right uint8
+
+// The rights. Admin includes the other two, since it can read and move messages.
+const (
+	Send Right = iota
+	Consume
+	Admin
+)
+
+// Rights lists every right.
+var Rights = []Right{Send, Consume, Admin}
+
+func (r Right) String() string { return [...]string{"send", "consume", "admin"}[r] }
+
+// Grant is a right on the destinations that match a pattern.
+type Grant struct {
+	right   Right
+	kind    queue.Kind // 0 for both queues and topics
+	pattern string
+}
+
+// ParseGrant reads a pattern such as orders.#, which /queue/ or /topic/ may limit to one kind.
+func ParseGrant(right Right, text string) (Grant, error) {
+	g := Grant{right: right, pattern: text}
+	if name, ok := strings.CutPrefix(text, "/queue/"); ok {
+		g.kind, g.pattern = queue.Queue, name
+	} else if name, ok := strings.CutPrefix(text, "/topic/"); ok {
+		g.kind, g.pattern = queue.Topic, name
+	} else if strings.HasPrefix(text, "/") {
+		return g, fmt.Errorf("%q has an unknown prefix: use /queue/, /topic/, or none for both", text)
+	}
+	if text != strings.TrimSpace(text) {
+		return g, fmt.Errorf("%q starts or ends with a space", text)
+	}
+	for word := range strings.SplitSeq(g.pattern, ".") {
+		if len(word) > 1 && strings.ContainsAny(word, "*#>") {
+			return g, fmt.Errorf(`in %q, a wildcard must be a whole word between dots, as in "orders.#"`, text)
+		}
+	}
+	return g, wildcard.Validate(g.pattern)
+}
+
+// Pattern is the grant as ParseGrant reads it.
+func (g Grant) Pattern() string {
+	if g.kind == 0 {
+		return g.pattern
+	}
+	return queue.Address{Kind: g.kind, Name: g.pattern}.String()
+}
+
+// Right is what the grant allows.
+func (g Grant) Right() Right { return g.right }
+
+type grants []Grant
+
+func (gs grants) any(right Right, kind queue.Kind, matches func(pattern string) bool) bool {
+	return slices.ContainsFunc(gs, func(g Grant) bool {
+		return (g.right == right || g.right == Admin) && (g.kind == 0 || g.kind == kind) && matches(g.pattern)
+	})
+}
+
+// cover reports whether one grant gives the right on every name that a pattern matches.
+func (gs grants) cover(right Right, kind queue.Kind, pattern string) bool {
+	if kind == 0 {
+		return gs.cover(right, queue.Queue, pattern) && gs.cover(right, queue.Topic, pattern)
+	}
+	return gs.any(right, kind, func(own string) bool { return own == pattern || wildcard.Covers(own, pattern) })
+}
+
+func (gs grants) allow(right Right, a queue.Address) bool {
+	switch {
+	case a.Kind == queue.Durable:
+		return gs.cover(right, queue.Topic, "#")
+	case a.Kind == queue.Temporary:
+		return gs.cover(Admin, 0, "#")
+	case a.Kind == queue.Topic && wildcard.IsPattern(a.Name):
+		return gs.cover(right, a.Kind, a.Name)
+	}
+	return gs.any(right, a.Kind, func(own string) bool { return wildcard.Match(own, a.Name) })
+}
+
+// include reports whether gs allow all that the others do.
+func (gs grants) include(others grants) bool {
+	return !slices.ContainsFunc(others, func(g Grant) bool { return !gs.cover(g.right, g.kind, g.pattern) })
+}

@@ -1,0 +1,90 @@
+package auth
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+
+	"github.com/stompd/stompd/queue"
+)
+
+// Account is what the users file says of a user.
+type Account struct {
+	Name   string
+	Hash   string // empty for a user who logs in by certificate only
+	Grants []Grant
+}
+
+// User is someone who has logged in. A User's rights only ever grow: a reload that takes one away
+// ends the User's Lifetime, and makes another. So a yes may be remembered until then.
+// A nil User may do nothing.
+type User struct {
+	name     string
+	password *password
+	grants   atomic.Pointer[grants]
+	lifetime context.Context
+	revoke   context.CancelFunc
+}
+
+// NewUser returns a user with the rights of an account.
+func NewUser(a Account) *User {
+	u := &User{name: a.Name, password: newPassword(a.Hash)}
+	u.grants.Store(new(grants(a.Grants)))
+	u.lifetime, u.revoke = context.WithCancel(context.Background())
+	return u
+}
+
+// Anonymous is everyone on a broker that has no users, and may do everything.
+var Anonymous = NewUser(Account{Name: "anonymous", Grants: []Grant{{right: Admin, pattern: "#"}}})
+
+// Name is the user's login.
+func (u *User) Name() string {
+	if u == nil {
+		return ""
+	}
+	return u.name
+}
+
+// Lifetime ends when the user is removed, loses a right or is given another password.
+func (u *User) Lifetime() context.Context { return u.lifetime }
+
+func (u *User) current() grants {
+	if u == nil || u.lifetime.Err() != nil {
+		return nil
+	}
+	return *u.grants.Load()
+}
+
+// May reports whether the user has a right on a destination. A topic with wildcards needs the right
+// on all that it matches.
+//
+// A durable subscription goes by its topic, so ask about that. Its own address says nothing of the
+// topic, and needs the right on all topics. The address of a reply queue needs IsAdmin.
+func (u *User) May(right Right, a queue.Address) bool { return u.current().allow(right, a) }
+
+// MaySend is May(Send, to).
+func (u *User) MaySend(to queue.Address) bool { return u.May(Send, to) }
+
+// MayConsume is May(Consume, from).
+func (u *User) MayConsume(from queue.Address) bool { return u.May(Consume, from) }
+
+// IsAdmin reports whether the user has the admin right on everything.
+func (u *User) IsAdmin() bool { return u.current().cover(Admin, 0, "#") }
+
+// Has reports whether the user has a right on anything at all.
+func (u *User) Has(right Right) bool {
+	return slices.ContainsFunc(u.current(), func(g Grant) bool { return g.right == right || g.right == Admin })
+}
+
+type contextKey struct{}
+
+// NewContext returns a context that carries a user.
+func NewContext(ctx context.Context, u *User) context.Context {
+	return context.WithValue(ctx, contextKey{}, u)
+}
+
+// FromContext returns the user of a request, or nil if it has not passed a Guard.
+func FromContext(ctx context.Context) *User {
+	u, _ := ctx.Value(contextKey{}).(*User)
+	return u
+}
