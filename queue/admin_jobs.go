@@ -91,7 +91,7 @@ func (c *core) startJob(ctx context.Context, j *job, done func()) {
 		case j.over || j.queue.declared.Doomed:
 			sc.stopped = true
 		case s.Number > last || !s.waiting():
-		case j.filter.all() || c.read(s, &m) && c.passes(&j.filter, &m):
+		case j.filter.all() || c.read(s, &m) && c.passes(&j.filter, &m, s.Expires):
 			j.act(s)
 		}
 		return true

@@ -80,7 +80,7 @@ func (c *core) source(cl *client, sub *Subscription, f filter) (*queue, *Error) 
 		return q, nil
 	}
 	return nil, refusal(codeNoDestination, "Only the connection that made a reply queue can subscribe to it.",
-		"this connection has no %q", sub.From)
+		"%q is gone, or was made by another connection", sub.From.Name)
 }
 
 func (c *core) chooseExclusive(q *queue) {

@@ -27,7 +27,7 @@ func (f *filter) same(other filter) bool {
 	return f.selector.String() == other.selector.String()
 }
 
-func (c *core) passes(f *filter, m *record.Message) bool {
+func (c *core) passes(f *filter, m *record.Message, expires int64) bool {
 	switch {
 	case f.notFrom != 0 && f.notFrom == m.Sender && m.Epoch == c.epoch:
 		return false
@@ -36,12 +36,15 @@ func (c *core) passes(f *filter, m *record.Message) bool {
 	case f.selector == nil:
 		return true
 	}
-	c.scratch.selectable = selectable(*m) // a copy, so that callers' messages stay off the heap
+	c.scratch.selectable = selectable{*m, expires} // a copy, so that callers' messages stay off the heap
 	return f.selector.Matches(&c.scratch.selectable)
 }
 
 // selectable is a message as a selector sees it.
-type selectable record.Message
+type selectable struct {
+	record.Message
+	expires int64
+}
 
 func (m *selectable) Header(name string) (string, bool) {
 	switch name {
@@ -49,6 +52,10 @@ func (m *selectable) Header(name string) (string, bool) {
 		return strconv.Itoa(int(m.Priority)), true
 	case "timestamp":
 		return strconv.FormatInt(m.Timestamp, 10), true
+	case "expires":
+		if m.expires != 0 { // its sender may have given a time to live instead
+			return strconv.FormatInt(m.expires, 10), true
+		}
 	case "message-id":
 		return string(MessageID{m.Epoch, m.Number}.Append(nil)), true
 	}

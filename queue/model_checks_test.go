@@ -103,7 +103,7 @@ func (w *world) identify(k *modelConsumer, got *Delivery) *modelCopy {
 	reason, _ := got.Headers.Get(headerDeadLetterReason)
 	w.require(reason == c.reason, "%s was moved for %q, want %q", c.name, reason, c.reason)
 	for feature, on := range map[string]bool{
-		"moved for " + reason: true, "redelivered": got.Count > 1, "after failover": got.AfterFailover,
+		"moved for " + reason: reason != "", "redelivered": got.Count > 1, "after failover": got.AfterFailover,
 		"delayed": c.DeliverAt != 0, "grouped": c.Group != nil, "plain subscriber": k.queue.volatile,
 		"durable": k.sub.Durable != "", "reply": k.sub.From.Kind == Temporary,
 	} {

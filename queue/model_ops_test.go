@@ -30,12 +30,12 @@ var (
 
 func modelSettings(address Address, whenFull FullPolicy, forgetful bool) Settings {
 	s := DefaultSettings()
-	s.IDCacheSize, s.MaxDeliveryAttempts, s.MaxRedeliveryDelay = 3, 3, 300*time.Millisecond
+	s.IDCacheSize, s.MaxDeliveryAttempts, s.MaxRedeliveryDelay = 3, 2, 300*time.Millisecond
 	switch address {
 	case countedQueue:
 		s.CountBeforeDelivery, s.ExpiryQueue, s.PersistIDCache = true, expiredQueue.Name, !forgetful
 	case latestQueue:
-		s.LastValue = true
+		s.LastValue, s.MaxDeliveryAttempts = true, 5
 	case trimmedQueue:
 		s.MaxLength, s.WhenFull = 4, FullDropOldest
 	case boundedQueue:
@@ -61,8 +61,8 @@ func (w *world) newMessage(cl *modelClient) Message {
 	msg.Body = []byte(msg.name + strings.Repeat(".", pick(w, 0, 0, 30, w.largeBody)))
 	if w.oneIn(12) {
 		msg.To = pick(w, w.clients...).reply
-	} else if w.oneIn(4) {
-		msg.DuplicateID = fmt.Append(nil, w.random.IntN(12))
+	} else if w.oneIn(3) {
+		msg.DuplicateID = fmt.Append(nil, w.random.IntN(10))
 	}
 	if w.oneIn(w.groupOdds) {
 		msg.Group = []byte(pick(w, "g", "g", "h"))
@@ -153,7 +153,7 @@ func (w *world) chooseAck(cl *modelClient, op *Op) {
 	if len(held) == 0 {
 		return
 	}
-	op.Kind, op.DeadLetter = pick(w, OpAck, OpAck, OpNack), w.oneIn(5)
+	op.Kind, op.DeadLetter = pick(w, OpAck, OpNack), w.oneIn(5)
 	op.Ref = pick(w, held...).token.Append(nil)
 	if !w.oneIn(3) {
 		op.Tx = 0

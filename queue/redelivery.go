@@ -105,12 +105,19 @@ func (c *core) bringBack(s *slot) {
 	}
 }
 
+// maxDeadLetterBytes bounds what the end of a transaction, which cannot wait for the disk half-way,
+// may copy. The messages past it are returned, and move at their next failure.
+const maxDeadLetterBytes = 128 << 20
+
 // deadLetter moves a message to the dead-letter queue, unless there is none or it is there already.
 func (c *core) deadLetter(s *slot, reason string) bool {
 	q := s.run.queue
 	to := Address{Queue, q.settings.DeadLetterQueue}
+	if to.Name == "" || to == q.address || q.declared.Doomed || c.out.Size() > maxDeadLetterBytes {
+		return false
+	}
 	var m record.Message
-	if to.Name == "" || to == q.address || q.declared.Doomed || !c.read(s, &m) || m.DeadLettered {
+	if !c.read(s, &m) || m.DeadLettered {
 		return false
 	}
 	m.DeadLettered = true

@@ -15,13 +15,15 @@ import (
 // replica is a real journal store on a filesystem that can lose power.
 type replica struct {
 	*State
-	t        testing.TB
-	fs       *vfs.MemFS
-	store    *journal.Store
-	log      journal.Log
-	disk     *countingSource
-	rescuing bool
+	t       testing.TB
+	fs      *vfs.MemFS
+	store   *journal.Store
+	log     journal.Log
+	disk    *countingSource
+	tidying tidyStep // what the next Apply does instead
 }
+
+type tidyStep func(b *pebble.Batch, floor uint64) (released []uint64, more bool, err error)
 
 type countingSource struct {
 	journal.Source
@@ -50,7 +52,7 @@ func (r *replica) must(err error) {
 func (r *replica) open() {
 	var err error
 	r.State = NewState()
-	r.store, err = journal.Open(journal.Options{Dir: "data", FS: r.fs, Machine: r, MemoryBytes: 3 << 20})
+	r.store, err = journal.Open(journal.Options{Dir: "data", FS: r.fs, Machine: r})
 	r.must(err)
 	r.log, err = r.store.Standalone()
 	r.must(err)
@@ -72,18 +74,21 @@ func (r *replica) Load(src journal.Source) error {
 func (r *replica) Tidy(*pebble.Batch, uint64) ([]uint64, bool, error) { return nil, false, nil }
 
 func (r *replica) Apply(b *pebble.Batch, entries []journal.Entry) ([]uint64, error) {
-	if !r.rescuing {
+	if r.tidying == nil {
 		return r.State.Apply(b, entries)
 	}
-	released, _, err := r.Rescue(b, entries[0].Index-1)
+	released, _, err := r.tidying(b, entries[0].Index-1)
 	return released, err
 }
 
-// rescue copies the survivors out of all mostly dead entries, in the batch of an empty one.
-func (r *replica) rescue() {
-	r.rescuing = true
+// rescue copies the survivors out of mostly dead entries, however few those are.
+func (r *replica) rescue() { r.tidyWith(r.Rescue) }
+
+// tidyWith runs a step in the batch of an empty entry.
+func (r *replica) tidyWith(step tidyStep) {
+	r.tidying = step
 	r.must(r.log.Append([][]byte{record.EmptyEntry()}))
-	r.rescuing = false
+	r.tidying = nil
 }
 
 // contents returns all that the ledger has stored.

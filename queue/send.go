@@ -111,7 +111,7 @@ func (c *core) sendDestination(m *Message) (*queue, *Error) {
 func (c *core) route(destination *queue, r *routed) {
 	first := len(c.scratch.targets)
 	if destination.address.Kind == Topic && r.due == 0 {
-		c.scratch.targets = c.appendSubscribers(c.scratch.targets, destination.address.Name, &r.message)
+		c.scratch.targets = c.appendSubscribers(c.scratch.targets, destination.address.Name, r)
 		r.message.SenderID = nil
 	} else {
 		c.scratch.targets = append(c.scratch.targets, destination)

@@ -23,10 +23,10 @@ func (c *core) stopListening(q *queue) {
 	}
 }
 
-func (c *core) appendSubscribers(targets []*queue, topic string, m *record.Message) []*queue {
+func (c *core) appendSubscribers(targets []*queue, topic string, r *routed) []*queue {
 	first := len(targets)
 	targets = c.subscribers.AppendMatches(targets, topic)
-	taking := slices.DeleteFunc(targets[first:], func(q *queue) bool { return !c.passes(&q.filter, m) })
+	taking := slices.DeleteFunc(targets[first:], func(q *queue) bool { return !c.passes(&q.filter, &r.message, r.traits.Expires) })
 	return targets[:first+len(taking)]
 }
 

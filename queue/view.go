@@ -234,7 +234,7 @@ func (c *core) selects(v *view, s *slot) bool {
 	}
 	var m record.Message
 	c.budget -= 4
-	if !c.read(s, &m) || !c.passes(&v.filter, &m) {
+	if !c.read(s, &m) || !c.passes(&v.filter, &m, s.Expires) {
 		return false
 	}
 	v.selected = s
