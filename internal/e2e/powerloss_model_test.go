@@ -127,6 +127,15 @@ func (d *doomedDisk) ReuseForWrite(old, name string, category vfs.DiskWriteCateg
 	return d.watch(f, name), err
 }
 
+// Rename keeps the marker from advancing on a disk that does not sync. The store would refuse to
+// open behind it, and it is the check of the history that must be shown to notice the loss.
+func (d *doomedDisk) Rename(old, name string) error {
+	if _, err := d.Stat(name); err == nil && !d.syncsLog && strings.HasSuffix(name, "stompd.marker") {
+		return nil
+	}
+	return d.MemFS.Rename(old, name)
+}
+
 func (d *doomedDisk) watch(f vfs.File, name string) vfs.File {
 	return &doomedFile{File: f, disk: d, lies: !d.syncsLog && strings.HasSuffix(name, ".log")}
 }

@@ -46,11 +46,14 @@ func losePowerRepeatedly(t *testing.T, seed uint64, syncs bool) (broken []string
 		h := &history{before: stored, prefix: fmt.Sprint(round, "-")}
 		// Some of the shorter fuses burn down while the broker is still recovering.
 		d := &doomedDisk{MemFS: files, syncsLog: syncs, history: h, fuse: 1 + random.IntN(20<<random.IntN(6)), dead: make(chan struct{})}
-		d.loss = vfs.CrashCloneCfg{UnsyncedDataPercent: []int{0, 0, 50, 90}[random.IntN(4)], RNG: random}
+		d.loss.RNG = rand.New(rand.NewPCG(seed, uint64(round)))
+		if syncs { // otherwise Pebble itself would notice the holes, and refuse to open
+			d.loss.UnsyncedDataPercent = []int{0, 0, 50, 90}[random.IntN(4)]
+		}
 		loadUntilPowerFails(t, d)
 
 		files = d.remains
-		stored = readAll(t, files.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 100, RNG: random}))
+		stored = readAll(t, files.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 100, RNG: d.loss.RNG}))
 		broken = h.check(stored)
 		confirmed += h.confirmed
 	}
