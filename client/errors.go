@@ -46,10 +46,11 @@ type Error struct {
 }
 
 func newError(f *frame.Frame) *Error {
+	message := f.Header.Get(frame.Message)
 	return &Error{
 		Code:    f.Header.Get("error-code"),
-		Message: f.Header.Get(frame.Message),
-		Advice:  strings.TrimSpace(string(f.Body)),
+		Message: message,
+		Advice:  strings.TrimSpace(strings.TrimPrefix(string(f.Body), message+"\n")), // the body repeats it
 		receipt: f.Header.Get(frame.ReceiptId),
 	}
 }

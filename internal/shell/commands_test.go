@@ -110,7 +110,8 @@ func TestFailuresNameTheirCause(t *testing.T) {
 		"received 0 of 1 message":            {"receive", "q", "-a", n.Addr, "-n", "1", "-w", "50ms"},
 		"needs the --count":                  {"bench", "-a", n.Addr, "--drain-only"},
 	} {
-		if result := stompdtest.Run(t, "", args...); result.Code == 0 || !strings.Contains(result.Stderr, want) {
+		if result := stompdtest.Run(t, "", args...); result.Code == 0 || !strings.Contains(result.Stderr, want) ||
+			strings.Count(result.Stderr, "over the limit") > 1 {
 			t.Errorf("%.40q: got %+v, want %q", args, result, want)
 		}
 	}
