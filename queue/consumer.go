@@ -51,7 +51,7 @@ func (c *core) subscribe(cl *client, sub *Subscription) *Error {
 	if refused != nil {
 		return refused
 	}
-	if sub.From.Kind == Topic {
+	if sub.From.Kind == Topic && !sub.Browse {
 		f = filter{} // the queue has done the choosing
 	}
 	c.lastConsumer++

@@ -68,6 +68,20 @@ func TestUnpersistedRingsRefuseRatherThanForget(t *testing.T) {
 	}
 }
 
+func TestRingsThatAreTurnedOffUnloadToo(t *testing.T) {
+	r := newRig(t, func(cfg *Config, s *Settings) { cfg.IDCacheBytes, s.IDCacheSize = 2000, 0 })
+	since := r.c.released
+	r.sendIDs(orders, "a a")
+	for i := range 50 {
+		r.sendIDs(Address{Topic, fmt.Sprint(i)}, "a")
+		r.wait(1)
+	}
+	if r.c.ringBytes > r.cfg.IDCacheBytes || r.c.rings[orders] != nil {
+		t.Fatalf("%d rings take %d bytes", len(r.c.rings), r.c.ringBytes)
+	}
+	r.expect(codeOutcomeUnknown, resend("a", since))
+}
+
 func TestRingGrowsRatherThanForgetAYoungID(t *testing.T) {
 	r := newRig(t, func(_ *Config, s *Settings) { s.IDCacheSize, s.IDCacheMinAge = 2, time.Minute })
 	r.sendIDs(orders, "a b c d")

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
 var (
@@ -77,7 +79,7 @@ func newWorld(t *testing.T, seed uint64, seen map[string]int) *world {
 			cfg.IDCacheBytes = 1 // rings unload whenever they can
 		}
 	})
-	w.backup, w.queues, w.batch, w.time = newReplica(t), map[Address]*modelQueue{}, 1, w.c.now
+	w.backup, w.queues, w.batch, w.time = newReplica(t, vfs.NewCrashableMem()), map[Address]*modelQueue{}, 1, w.c.now
 	return w
 }
 

@@ -127,7 +127,7 @@ func TestOutboxKeepsFewWholeEntries(t *testing.T) {
 }
 
 func TestCumulativeRejectWaitsForTheDisk(t *testing.T) {
-	r := newRig(t, nil)
+	r := newLargeRig(t)
 	sends, bodies := numbered(orders, 12, 1<<20)
 	cl := r.c.connect("")
 	events := r.read(cl, append(sends, subscribeOp(Subscription{From: orders, Mode: AckCumulative}))...)

@@ -35,8 +35,8 @@ func (s *countingSource) ReadEntry(index uint64) ([]byte, error) {
 	return s.Source.ReadEntry(index)
 }
 
-func newReplica(t testing.TB) *replica {
-	r := &replica{t: t, fs: vfs.NewCrashableMem()}
+func newReplica(t testing.TB, fs *vfs.MemFS) *replica {
+	r := &replica{t: t, fs: fs}
 	r.open()
 	t.Cleanup(func() { _ = r.store.Close() })
 	return r
@@ -117,7 +117,14 @@ type rig struct {
 
 // newRig starts a core whose destinations all have the settings that configure leaves.
 func newRig(t testing.TB, configure func(*Config, *Settings)) *rig {
-	r, settings := &rig{t: t, cfg: DefaultConfig(), live: newReplica(t)}, DefaultSettings()
+	return newRigOn(t, vfs.NewCrashableMem(), configure)
+}
+
+// newLargeRig cannot crash. The filesystem that can copies a whole file at each sync.
+func newLargeRig(t testing.TB) *rig { return newRigOn(t, vfs.NewMem(), nil) }
+
+func newRigOn(t testing.TB, fs *vfs.MemFS, configure func(*Config, *Settings)) *rig {
+	r, settings := &rig{t: t, cfg: DefaultConfig(), live: newReplica(t, fs)}, DefaultSettings()
 	r.cfg.Settings = func(Address) Settings { return settings }
 	if configure != nil {
 		configure(&r.cfg, &settings)

@@ -11,12 +11,12 @@ import (
 // duplicates holds the duplicate caches that are in memory. They load on first use, and unload
 // under a shared budget.
 type duplicates struct {
-	rings         map[Address]*ring
-	ringOrder     list.List // of *ring, least recently used first
-	ringBytes     int
-	idHorizon     uint64 // for a ring that is not stored: it may have been dropped
-	startPosition uint64
-	duplicateLog  throttle
+	rings           map[Address]*ring
+	ringOrder       list.List // of *ring, least recently used first
+	ringBytes       int
+	idHorizon       uint64 // for a ring that is not stored: it may have been dropped
+	unstoredHorizon uint64 // for a ring whose newest ids were not stored
+	duplicateLog    throttle
 }
 
 type ring struct {
@@ -41,7 +41,7 @@ func (r *ring) key() record.RingKey {
 }
 
 func (c *core) startDuplicates(meta ledger.Meta) {
-	c.rings, c.idHorizon, c.startPosition = map[Address]*ring{}, meta.IDHorizon, meta.Position
+	c.rings, c.idHorizon, c.unstoredHorizon = map[Address]*ring{}, meta.IDHorizon, meta.Position
 	c.after(c.now+ringSweepMs/60, func() { c.sweepRings(record.RingKey{}) })
 }
 
@@ -65,7 +65,7 @@ func (c *core) loadRing(address Address) *ring {
 	case !c.ok(err) || info == nil:
 		r.RaiseHorizon(c.idHorizon)
 	case info.Horizon == record.HorizonUnknown:
-		r.RaiseHorizon(c.startPosition)
+		r.RaiseHorizon(c.unstoredHorizon)
 	default:
 		r.RaiseHorizon(info.Horizon)
 	}
@@ -98,9 +98,13 @@ func (c *core) unloadRings() {
 
 // unloadRing unloads a ring, if there is one and the ledger has all of it.
 func (c *core) unloadRing(r *ring) {
-	if r != nil && r.ticket <= c.durable && !r.unstored && r.lastUnstored <= r.Horizon() {
-		c.forgetRing(r)
+	if r == nil || r.ticket > c.durable || r.lastUnstored > r.Horizon() {
+		return
 	}
+	if r.unstored { // and already forgotten, as with id-cache-size 0
+		c.unstoredHorizon = max(c.unstoredHorizon, r.lastUnstored)
+	}
+	c.forgetRing(r)
 }
 
 func (c *core) forgetRing(r *ring) {
