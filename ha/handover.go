@@ -155,13 +155,12 @@ func (n *Node) leave() {
 	n.log.Info().Msg("stopping")
 	e, _ := ask(n, func() (*epoch, error) {
 		n.replica.Leave()
-		if n.epoch == nil || n.epoch.over.Err() != nil {
-			return nil, nil
+		if n.epoch != nil {
+			n.epoch.close()
 		}
-		n.epoch.close()
 		return n.epoch, nil
 	})
-	if e != nil {
+	if e != nil && e.over.Err() == nil {
 		if _, err := n.handOver(e, ""); err != nil {
 			n.log.Warn().Err(err).Msg("stopping with no node to take over")
 		}

@@ -215,7 +215,7 @@ func (e *Endpoint) check(h Hello) error {
 }
 
 func (e *Endpoint) disagreement(h Hello) error {
-	if h.Roster.String() == e.cfg.Roster.String() {
+	if h.Roster.String() == e.cfg.String() {
 		return nil
 	}
 	return fmt.Errorf("the member lists disagree: %s has %s, and %s has %s. Give every member the same --cluster and --witness",

@@ -77,12 +77,7 @@ func (d image) after(n *node, job *Job, incoming *image) image {
 		d.entries = slices.Concat(d.entries[:job.Append[0].GetIndex()-d.Floor.Index-1], job.Append)
 	}
 	for _, e := range job.Append {
-		if n.name != n.cfg.Witness && len(e.GetData()) == 0 && n.history.hasPayload[Position{e.GetIndex(), e.GetTerm()}] {
-			n.failf("data node %s stored entry %d stripped", n.name, e.GetIndex())
-		}
-		if e.GetType() == pb.EntryNormal && len(e.GetData()) > 0 {
-			n.history.hasPayload[Position{e.GetIndex(), e.GetTerm()}] = true
-		}
+		n.checkStored(e)
 	}
 	for _, e := range job.Apply {
 		d = d.apply(n, e)
@@ -97,6 +92,18 @@ func (d image) after(n *node, job *Job, incoming *image) image {
 		n.failf("%s stored floor %d, applied %d, commit %d and last %d", n.name, d.Floor.Index, d.Applied, d.Hard.Commit, d.last().Index)
 	}
 	return d
+}
+
+// checkStored demands that all data nodes store the same at a position, so never a stripped entry.
+func (n *node) checkStored(e *pb.Entry) {
+	if n.name == n.cfg.Witness {
+		return
+	}
+	at, data := Position{e.GetIndex(), e.GetTerm()}, string(e.GetData())
+	if earlier, ok := n.history.stored[at]; ok && earlier != data {
+		n.failf("%s stored %q at %v, where another stored %q", n.name, data, at, earlier)
+	}
+	n.history.stored[at] = data
 }
 
 func (d image) apply(n *node, e *pb.Entry) image {
@@ -115,18 +122,18 @@ func (d image) apply(n *node, e *pb.Entry) image {
 
 // history is what an observer of all the nodes has seen.
 type history struct {
-	hasPayload map[Position]bool
-	committed  map[uint64]uint64 // the term applied at each index
-	leaders    map[uint64]uint64 // the id that led each term
-	receipts   []proposal
-	lastEpoch  uint64
+	stored    map[Position]string
+	committed map[uint64]uint64   // the term applied at each index
+	leaders   map[uint64]*Replica // the process that led each term
+	receipts  []proposal
+	lastEpoch uint64
 
 	snapshots int
 	wentSolo  bool
 }
 
 func newHistory() history {
-	return history{hasPayload: map[Position]bool{}, committed: map[uint64]uint64{}, leaders: map[uint64]uint64{}}
+	return history{stored: map[Position]string{}, committed: map[uint64]uint64{}, leaders: map[uint64]*Replica{}}
 }
 
 // receipt records a confirmed message, which enough disks must have synced.
@@ -172,10 +179,13 @@ func (n *node) checkProcess() {
 	if n.name == n.cfg.Witness {
 		n.failf("the witness leads")
 	}
-	if id, ok := h.leaders[r.term()]; ok && id != r.id {
+	if earlier, ok := h.leaders[r.term()]; ok && earlier != r {
 		n.failf("term %d has two leaders", r.term())
 	}
-	h.leaders[r.term()] = r.id
+	if n.synced.Hard.Term < r.term() || n.synced.last().Index < r.synced() {
+		n.failf("%s leads term %d up to entry %d, but has synced term %d and %v", n.name, r.term(), r.synced(), n.synced.Hard.Term, n.synced.last())
+	}
+	h.leaders[r.term()] = r
 	h.wentSolo = h.wentSolo || r.lead.solo
 	if r.Epoch() > h.lastEpoch {
 		h.lastEpoch = r.Epoch()

@@ -50,7 +50,8 @@ func (r *Replica) readProgress() {
 	r.raft.WithProgress(func(id uint64, _ raft.ProgressType, p tracker.Progress) { r.lead.progress[id] = p })
 }
 
-// synced is the last entry that the leader's own disk is sure to hold.
+// synced is the last entry that the leader's own disk is sure to hold. Raft starts it at the end of
+// the log, all of which was synced before this node asked for votes.
 func (r *Replica) synced() uint64 { return r.lead.progress[r.id].Match }
 
 // steer acts on whatever has changed for the leader.

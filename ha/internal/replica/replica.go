@@ -215,20 +215,30 @@ func (r *Replica) Flush() {
 		if !r.raft.HasReady() {
 			break
 		}
-		ready := r.raft.Ready()
-		for _, m := range ready.Messages {
-			switch m.GetTo() {
-			case raft.LocalAppendThread:
-				r.store(m, ready.MustSync)
-			case raft.LocalApplyThread:
-				r.apply(m)
-			default:
-				r.send(m)
-			}
-		}
+		r.carryOut(r.raft.Ready())
 	}
 	if r.headline() != r.announced {
 		r.announce()
+	}
+}
+
+// carryOut sends and stores. Raft lists its messages to other nodes ahead of those to the disk.
+func (r *Replica) carryOut(ready raft.Ready) {
+	// Raft would have requests for votes sent at once. But the others' votes can be a majority, and
+	// a leader whose term is not yet synced could crash, and lead that term again with other entries.
+	var voteRequests []*pb.Message
+	for _, m := range ready.Messages {
+		switch m.GetType() {
+		case pb.MsgVote:
+			voteRequests = append(voteRequests, m)
+		case pb.MsgStorageAppend:
+			m.Responses = append(m.Responses, voteRequests...)
+			r.store(m, ready.MustSync)
+		case pb.MsgStorageApply:
+			r.apply(m)
+		default:
+			r.send(m)
+		}
 	}
 }
 

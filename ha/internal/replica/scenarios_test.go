@@ -157,6 +157,24 @@ func TestBackupWithAHungDiskIsLeftBehindOnce(t *testing.T) {
 	})
 }
 
+// The other two votes are a majority, so Raft alone would let it lead a term that a crash then
+// makes it forget, and lead that term a second time with different entries.
+func TestCandidateWithAHungDiskIsNotElected(t *testing.T) {
+	for _, names := range [][]string{pair, trio} {
+		script(t, names, func(w *world) {
+			a, b := w.form()
+			w.load = 0
+			w.run(time.Second)
+			b.diskFreeAt = w.now + time.Hour
+			_, err := a.replica.HandOver("b")
+			w.expect(err == nil, "b is asked to stand")
+			w.expect(!w.runUntil(3*time.Second, b.replica.Leads), "b does not lead")
+			w.load = 1
+			w.awaitReceipt()
+		})
+	}
+}
+
 func TestNodeWithADeadDiskExits(t *testing.T) {
 	script(t, pair, func(w *world) {
 		a, _ := w.form()
