@@ -30,7 +30,9 @@ type Config struct {
 	CatchUpBytes uint64
 	// MaxRelayed bounds the clients that are held or relayed.
 	MaxRelayed int
-	Log        zerolog.Logger
+	// ServeForwarded is the live node's end of Node.Forward. It returns when it has closed conn.
+	ServeForwarded func(conn net.Conn, user string)
+	Log            zerolog.Logger
 }
 
 var memberName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	pb "go.etcd.io/raft/v3/raftpb"
@@ -170,11 +171,11 @@ func (h linkHandler) Compared(from string, disagreement error) {
 
 func (h linkHandler) Admit(hello link.Hello) error {
 	switch {
-	case hello.Purpose == link.Relay && h.route.Load().brokerFor(hello.Client.Epoch) == nil:
+	case (hello.Purpose == link.Relay || hello.Purpose == link.Forward) && h.route.Load().brokerFor(hello.Client.Epoch) == nil:
 		return replica.ErrNotLive
 	case hello.Purpose == link.Snapshot && (h.isWitness() || h.receiving.Load()):
 		return fmt.Errorf("%s cannot take a snapshot now", h.cfg.Node)
-	case hello.Purpose != link.Relay && hello.Purpose != link.Snapshot && hello.Purpose != link.Handover:
+	case !slices.Contains([]link.Purpose{link.Relay, link.Forward, link.Snapshot, link.Handover}, hello.Purpose):
 		return fmt.Errorf("%s knows no links for %q", h.cfg.Node, hello.Purpose)
 	}
 	return nil
@@ -184,6 +185,8 @@ func (h linkHandler) Serve(conn *link.Conn, hello link.Hello) {
 	switch hello.Purpose {
 	case link.Relay:
 		h.serveRelayed(conn, hello)
+	case link.Forward:
+		h.serveForwarded(conn, hello)
 	case link.Handover:
 		h.serveHandover(conn)
 	case link.Snapshot:

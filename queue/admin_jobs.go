@@ -17,6 +17,9 @@ type Selection struct {
 	Selector string
 	Limit    int64 // 0 for no limit
 	DryRun   bool  // count, and change nothing
+	// MayGoTo, if set, says where messages may go. The topic is that of a durable subscription. It
+	// runs under the engine's lock.
+	MayGoTo func(to Address, topic string) bool
 }
 
 // Result says what a job did. It is durable, also when the job was cancelled.
@@ -101,13 +104,20 @@ func (c *core) startJob(ctx context.Context, j *job, done func()) {
 		return
 	}
 	// By way of an alarm, since this may be the middle of a release.
-	c.after(c.now, func() {
-		for _, ref := range j.keys {
-			c.out.Boundary(0)
-			c.visitSlot(j.queue, ref, func(s *slot) { sc.visit(s) })
+	c.after(c.now, func() { c.visitKeys(j, sc) })
+}
+
+// visitKeys is the scan of a job that names its messages. It lets the journal catch up when need be.
+func (c *core) visitKeys(j *job, sc *scan) {
+	for ; len(j.keys) > 0; j.keys = j.keys[1:] {
+		if c.congested() {
+			c.afterCommit(func() { c.after(c.now, func() { c.visitKeys(j, sc) }) })
+			return
 		}
-		done()
-	})
+		c.out.Boundary(0)
+		c.visitSlot(j.queue, j.keys[0], func(s *slot) { sc.visit(s) })
+	}
+	sc.done()
 }
 
 // Purge removes messages.
@@ -133,7 +143,7 @@ func (e *Engine) Move(ctx context.Context, from, to Address, sel Selection) (Res
 	}
 	return e.edit(ctx, from, sel, func(c *core, j *job, s *slot) bool {
 		var m record.Message
-		return c.read(s, &m) && c.transplant(j, s, &m, to, sel.DryRun)
+		return c.read(s, &m) && c.transplant(j, s, &m, to, &sel)
 	})
 }
 
@@ -146,7 +156,7 @@ func (e *Engine) Retry(ctx context.Context, address Address, sel Selection) (Res
 			return false
 		}
 		to, ok := undivert(&m)
-		return ok && to != address && c.transplant(j, s, &m, to, sel.DryRun)
+		return ok && to != address && c.transplant(j, s, &m, to, &sel)
 	})
 }
 
@@ -184,12 +194,15 @@ func undivert(m *record.Message) (from Address, ok bool) {
 }
 
 // transplant moves a message for a job, and reports whether it had somewhere to go.
-func (c *core) transplant(j *job, s *slot, m *record.Message, to Address, dryRun bool) bool {
-	q := c.queues[to]
+func (c *core) transplant(j *job, s *slot, m *record.Message, to Address, sel *Selection) bool {
+	q, topic := c.queues[to], ""
+	if q != nil {
+		topic = q.declared.Topic
+	}
 	switch {
-	case q == nil && to.Kind != Queue:
+	case q == nil && to.Kind != Queue, to.Name == "", sel.MayGoTo != nil && !sel.MayGoTo(to, topic):
 		return false
-	case dryRun:
+	case sel.DryRun:
 		return true
 	case c.cfg.DiskFull != nil && c.cfg.DiskFull():
 		j.err = diskFull()

@@ -13,10 +13,15 @@ type Counters struct {
 	Sent, Settled, Redelivered, Duplicates, DeadLettered, Expired, Dropped uint64
 }
 
-func (n *Counters) add(more counters) {
-	n.Sent, n.Settled, n.Redelivered = n.Sent+more.sent, n.Settled+more.settled, n.Redelivered+more.redelivered
-	n.Duplicates, n.DeadLettered = n.Duplicates+more.duplicates, n.DeadLettered+more.deadLettered
-	n.Expired, n.Dropped = n.Expired+more.expired, n.Dropped+more.dropped
+// Add adds more to n.
+func (n *Counters) Add(more Counters) {
+	n.Sent, n.Settled, n.Redelivered = n.Sent+more.Sent, n.Settled+more.Settled, n.Redelivered+more.Redelivered
+	n.Duplicates, n.DeadLettered = n.Duplicates+more.Duplicates, n.DeadLettered+more.DeadLettered
+	n.Expired, n.Dropped = n.Expired+more.Expired, n.Dropped+more.Dropped
+}
+
+func (n *Counters) add(c counters) {
+	n.Add(Counters{c.sent, c.settled, c.redelivered, c.duplicates, c.deadLettered, c.expired, c.dropped})
 }
 
 // Summary describes a destination. Times are epoch ms, and 0 for none.
@@ -78,6 +83,24 @@ func (e *Engine) Inspect(address Address) (s Summary, err error) {
 		return nil
 	}))
 	return s, err
+}
+
+// ConsumerReport describes a consumer.
+type ConsumerReport struct {
+	*Subscription
+	Client   uint64 // see Client.Number
+	InFlight int
+}
+
+// Consumers describes up to limit of a destination's consumers.
+func (e *Engine) Consumers(address Address, limit int) (reports []ConsumerReport, err error) {
+	err = e.inspect(on(address, func(_ *core, q *queue) error {
+		for _, k := range q.consumers[:min(len(q.consumers), limit)] {
+			reports = append(reports, ConsumerReport{k.sub, k.client.number, k.outstanding.count})
+		}
+		return nil
+	}))
+	return reports, err
 }
 
 func (c *core) summarize(q *queue) Summary {

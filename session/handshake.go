@@ -41,6 +41,7 @@ func (s *session) handshake() *writer {
 		s.turnAway(s.explain(err))
 		return nil
 	}
+	s.traceIn(f)
 	r := &s.request
 	r.load(f)
 	o := s.readOffer(r)

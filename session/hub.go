@@ -24,6 +24,7 @@ type Hub struct {
 	mu        sync.Mutex
 	sessions  map[string]*session
 	accepted  uint64
+	traces    int
 	heldBytes int // the sum of the sessions' HeldBytes
 }
 
@@ -107,6 +108,7 @@ func (h *Hub) leave(s *session) {
 	defer h.mu.Unlock()
 	h.stopCharging(s)
 	delete(h.sessions, s.info.ID)
+	s.endTrace()
 }
 
 // usage is what a session has at the end of a batch.

@@ -53,6 +53,9 @@ func (o *output) begin(c protocol.Command) []byte {
 var frameEnd, terminalFrameEnd = []byte("\x00\n"), []byte("\x00\r\n")
 
 func (o *output) end(b, body []byte) {
+	if t := o.session.trace.Load(); t != nil {
+		t.traceOut(o.version, b[o.start:], body)
+	}
 	b = append(b, '\n')
 	ending := frameEnd
 	if o.terminal {

@@ -21,6 +21,7 @@ type session struct {
 
 	client   atomic.Pointer[queue.Client] // nil until connected
 	expelled atomic.Pointer[queue.Error]  // why another goroutine ended this session
+	trace    atomic.Pointer[trace]        // nil unless an operator watches
 	dead     atomic.Bool                  // the peer went silent, so its writer need not be waited for
 
 	// Guarded by hub.mu. ID and Remote do not change once the session has joined.
@@ -103,6 +104,7 @@ func (s *session) handleArrived() bool {
 
 // handle adds a frame's operations to the batch, and reports whether more frames may follow.
 func (s *session) handle(f *protocol.Frame) bool {
+	s.traceIn(f)
 	r := &s.request
 	r.load(f)
 	s.openBatch()

@@ -6,6 +6,7 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/stompd/stompd/internal/admin/api"
 	"github.com/stompd/stompd/internal/cluster"
 )
 
@@ -15,26 +16,22 @@ type clusterCommand struct {
 	ForcePromote forcePromoteCommand  `cmd:"" help:"Make a stopped member live without the others. This can lose messages."`
 }
 
-type memberFlags struct {
-	HTTP string `env:"STOMPD_HTTP" default:"127.0.0.1:8161" placeholder:"HOST:PORT" help:"The HTTP address of any member (default: ${default})."`
-}
-
 type clusterStatusCommand struct {
-	memberFlags
+	api.Flags
 	JSON bool `help:"Print JSON."`
 }
 
 func (c *clusterStatusCommand) Run(ctx context.Context) error {
-	return cluster.ShowStatus(ctx, os.Stdout, c.HTTP, c.JSON)
+	return cluster.ShowStatus(ctx, os.Stdout, c.Flags, c.JSON)
 }
 
 type handoverCommand struct {
-	memberFlags
+	api.Flags
 	To string `arg:"" optional:"" name:"node" help:"The node to make live (default: the backup that is furthest ahead)."`
 }
 
 func (c *handoverCommand) Run(ctx context.Context) error {
-	return cluster.HandOver(ctx, os.Stdout, c.HTTP, c.To)
+	return cluster.HandOver(ctx, os.Stdout, c.Flags, c.To)
 }
 
 type forcePromoteCommand struct {

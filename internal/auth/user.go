@@ -62,6 +62,11 @@ func (u *User) current() grants {
 // topic, and needs the right on all topics. The address of a reply queue needs IsAdmin.
 func (u *User) May(right Right, a queue.Address) bool { return u.current().allow(right, a) }
 
+// MayAllOf is May for every destination that a pattern matches, for queues as for topics.
+func (u *User) MayAllOf(right Right, pattern queue.Address) bool {
+	return u.current().cover(right, pattern.Kind, pattern.Name)
+}
+
 // MaySend is May(Send, to).
 func (u *User) MaySend(to queue.Address) bool { return u.May(Send, to) }
 

@@ -3,56 +3,47 @@
 package cluster
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
-	"fmt"
-	"io"
+	"errors"
 	"net/http"
 	"time"
+
+	"github.com/stompd/stompd/ha"
+	"github.com/stompd/stompd/internal/admin/api"
 )
 
 // The routes that every member serves.
-const (
-	StatusPath   = "/api/v1/cluster"
-	HandoverPath = "/api/v1/cluster/handover"
+var (
+	StatusRoute = api.Route[api.Nothing, ha.Status]{
+		Method: http.MethodGet, Path: "/api/v1/cluster", Summary: "Describe the cluster as this member sees it; a lone node answers 404",
+	}
+	HandoverRoute = api.Route[Handover, Handover]{
+		Method: http.MethodPost, Path: "/api/v1/cluster/handover", Summary: "Make another data node live",
+	}
 )
 
 const (
 	statusTimeout   = 5 * time.Second
 	handoverTimeout = 30 * time.Second
-	maxAnswerBytes  = 1 << 20
 )
 
-// Handover is the request to HandoverPath, and its answer.
+// Handover names the node to make live, and in the answer the node that is.
 type Handover struct {
-	To    string `json:"to,omitempty"`
-	Error string `json:"error,omitempty"`
+	To string `json:"to,omitempty"` // Without it, the backup that is furthest ahead.
 }
 
-// call asks the member at an HTTP address. A request with a body is a POST.
-func call[T any](ctx context.Context, address, path string, body []byte, timeout time.Duration) (answer T, err error) {
+func call[In, Out any](ctx context.Context, flags api.Flags, route api.Route[In, Out], in In, timeout time.Duration) (out Out, err error) {
+	client, err := flags.Client(ctx)
+	if err != nil {
+		return out, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	method := http.MethodGet
-	if body != nil {
-		method = http.MethodPost
+	if out, err = route.Call(ctx, client, in); err == nil {
+		return out, nil
 	}
-	request, err := http.NewRequestWithContext(ctx, method, "http://"+address+path, bytes.NewReader(body))
-	if err != nil {
-		return answer, fmt.Errorf("--http %q is not HOST:PORT", address)
+	if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Code == api.CodeNotFound {
+		return out, errors.New("the node at --http is not a member of a cluster: it was started without --cluster")
 	}
-	request.Header.Set("Content-Type", "application/json")
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return answer, fmt.Errorf("no answer from %s: give --http the HTTP address of a running member (%w)", address, err)
-	}
-	defer response.Body.Close()
-	if response.StatusCode == http.StatusNotFound {
-		return answer, fmt.Errorf("%s is not a member of a cluster: it was started without --cluster", address)
-	}
-	if err := json.NewDecoder(io.LimitReader(response.Body, maxAnswerBytes)).Decode(&answer); err != nil {
-		return answer, fmt.Errorf("%s answered with HTTP status %d, and not as stompd does: check --http", address, response.StatusCode)
-	}
-	return answer, nil
+	return out, errors.New(printable(err.Error()))
 }

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -14,13 +13,14 @@ import (
 	"unicode"
 
 	"github.com/stompd/stompd/ha"
+	"github.com/stompd/stompd/internal/admin/api"
 	"github.com/stompd/stompd/internal/journal"
 	"github.com/stompd/stompd/queue"
 )
 
-// ShowStatus prints the cluster as the member at address sees it.
-func ShowStatus(ctx context.Context, out io.Writer, address string, asJSON bool) error {
-	status, err := call[ha.Status](ctx, address, StatusPath, nil, statusTimeout)
+// ShowStatus prints the cluster as the member that flags name sees it.
+func ShowStatus(ctx context.Context, out io.Writer, flags api.Flags, asJSON bool) error {
+	status, err := call(ctx, flags, StatusRoute, api.Nothing{}, statusTimeout)
 	if err != nil {
 		return err
 	}
@@ -75,14 +75,13 @@ func printable(text string) string {
 	}, text)
 }
 
-// HandOver asks the member at address to have another node made live, and waits until it is.
-func HandOver(ctx context.Context, out io.Writer, address, to string) error {
-	request, _ := json.Marshal(Handover{To: to}) // a string cannot fail
-	answer, err := call[Handover](ctx, address, HandoverPath, request, handoverTimeout)
+// HandOver asks a member to have another node made live, and waits until it is.
+func HandOver(ctx context.Context, out io.Writer, flags api.Flags, to string) error {
+	answer, err := call(ctx, flags, HandoverRoute, Handover{To: to}, handoverTimeout)
 	if err != nil {
 		return err
 	} else if answer.To == "" {
-		return errors.New(printable(cmp.Or(answer.Error, address+" did not answer as stompd does: check --http")))
+		return errors.New("the node did not answer as stompd does: check --http")
 	}
 	_, err = fmt.Fprintf(out, "%s is live.\n", printable(answer.To))
 	return err

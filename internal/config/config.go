@@ -32,6 +32,7 @@ type Config struct {
 
 	destination queue.Settings // where no rule says otherwise
 	rules       []rule
+	sources     map[string]string // of the settings that were given, by name
 }
 
 // Cluster says who replicates with whom. A node that does not has no members.
@@ -59,6 +60,7 @@ func Default() *Config {
 		Session:     session.DefaultConfig(),
 		Queue:       queue.DefaultConfig(),
 		destination: queue.DefaultSettings(),
+		sources:     map[string]string{},
 	}
 }
 
@@ -74,19 +76,20 @@ func Load(flags map[string]string, environment []string) (*Config, error) {
 	}
 	for _, s := range c.Settings() {
 		text, given := flags[s.Name]
-		origin := "--" + s.Name
+		origin, source := "--"+s.Name, fromFlag
 		if !given {
 			text, given = variables[s.Name]
-			origin = s.Variable()
+			origin, source = s.Variable(), fromVariable
 		}
 		if given {
+			c.sources[s.Name] = source
 			if err := s.set(text); err != nil {
 				return nil, fmt.Errorf("%s: %w", origin, err)
 			}
 		}
 	}
 	c.Queue.OutboundBytes = c.Session.MemoryBytes / 4
-	c.Queue.Settings = c.settingsByPattern()
+	c.Queue.Settings, c.Queue.Resolve = c.settingsByPattern(nil), c.settingsByPattern
 	return c, nil
 }
 

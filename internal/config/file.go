@@ -106,6 +106,7 @@ func (c *Config) setKey(key []string, value fileValue) error {
 	if err != nil {
 		return err
 	}
+	c.sources[s.Name] = fromFile
 	return value.assign(s)
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/stompd/stompd/internal/wildcard"
 	"github.com/stompd/stompd/queue"
@@ -21,29 +22,55 @@ const (
 type rule struct {
 	kind    queue.Kind // 0 for any
 	pattern string
-	apply   func(*queue.Settings)
+	spelled string // the pattern with its prefix
+	setting int    // its place in destinationSettings
+	text    string
+	stored  bool // else it is from the file
 }
 
-func (c *Config) addRule(pattern, name string, value fileValue) error {
+var errNotByPattern = errors.New("cannot differ between destinations")
+
+// findByPattern returns the place in destinationSettings of a setting that a pattern may set.
+func findByPattern(name string) (int, error) {
+	settings := destinationSettings(new(queue.Settings))
+	if i := slices.IndexFunc(settings, func(s Setting) bool { return s.Name == name }); i >= 0 {
+		return i, nil
+	}
+	name = name[:min(len(name), 80)]
+	if _, unknown := find(Default().Settings(), name); unknown == nil {
+		return 0, fmt.Errorf("%s %w", name, errNotByPattern)
+	}
+	_, err := find(settings, name)
+	return 0, err
+}
+
+func newRule(pattern, name, text string) (rule, error) {
 	r, err := parsePattern(pattern)
 	if err != nil {
-		return fmt.Errorf("pattern %q: %w", pattern, err)
+		return r, fmt.Errorf("pattern %q: %w", pattern, err)
 	}
-	settings := destinationSettings(new(queue.Settings))
-	s, err := find(settings, name)
-	if err != nil {
-		if _, unknown := find(c.Settings(), name); unknown == nil {
-			return fmt.Errorf("%s cannot differ between destinations: move it above the first [%s] table", name, destinationTable)
-		}
-		return err
+	if r.setting, err = findByPattern(name); err != nil {
+		return r, err
 	}
-	if err := value.assign(s); err != nil {
-		return err
+	r.spelled, r.text = pattern, text
+	return r, fileValue{text: text}.assign(destinationSettings(new(queue.Settings))[r.setting])
+}
+
+// apply sets the value, which newRule has accepted.
+func (r rule) apply(settings []Setting) { _ = settings[r.setting].set(r.text) }
+
+func (c *Config) addRule(pattern, name string, value fileValue) error {
+	r, err := newRule(pattern, name, value.text)
+	switch {
+	case errors.Is(err, errNotByPattern):
+		return fmt.Errorf("%w: move it above the first [%s] table", err, destinationTable)
+	case r.spelled != "":
+		err = value.assign(destinationSettings(new(queue.Settings))[r.setting]) // which knows of lists and tables too
 	}
-	i := slices.IndexFunc(settings, func(s Setting) bool { return s.Name == name })
-	r.apply = func(d *queue.Settings) { _ = destinationSettings(d)[i].set(value.text) } // accepted just above
-	c.rules = append(c.rules, r)
-	return nil
+	if err == nil {
+		c.rules = append(c.rules, r)
+	}
+	return err
 }
 
 func parsePattern(text string) (rule, error) {
@@ -59,18 +86,59 @@ func parsePattern(text string) (rule, error) {
 	return r, wildcard.Validate(r.pattern)
 }
 
-// settingsByPattern applies the least specific rules first, so that the most specific have the last word.
-func (c *Config) settingsByPattern() func(queue.Address) queue.Settings {
-	rules := slices.SortedStableFunc(slices.Values(c.rules), func(a, b rule) int {
+// sortedRules puts the least specific rules first, so that the most specific have the last word. Of
+// two with the same pattern, the stored one comes later.
+func (c *Config) sortedRules(notes map[string]string) []rule {
+	stored := storedRules(notes)
+	slices.SortFunc(stored, func(a, b rule) int { return cmp.Compare(a.setting, b.setting) })
+	rules := slices.Concat(c.rules, stored)
+	slices.SortStableFunc(rules, func(a, b rule) int {
 		return cmp.Or(wildcard.Compare(b.pattern, a.pattern), cmp.Compare(a.kind, b.kind))
 	})
-	return func(to queue.Address) queue.Settings {
-		settings := c.destination
-		for _, r := range rules {
-			if (r.kind == 0 || r.kind == to.Kind) && wildcard.Match(r.pattern, to.Name) {
-				r.apply(&settings)
-			}
+	return rules
+}
+
+// resolver finds a destination's settings without trying every rule.
+type resolver struct {
+	base  queue.Settings
+	rules []rule
+
+	mu     sync.Mutex
+	places wildcard.Index[int] // in rules
+}
+
+func (c *Config) newResolver(notes map[string]string) *resolver {
+	r := &resolver{base: c.destination, rules: c.sortedRules(notes)}
+	for i := range r.rules {
+		r.places.Add(r.rules[i].pattern, i)
+	}
+	return r
+}
+
+// resolve also returns the rules that it applied, in order.
+func (r *resolver) resolve(to queue.Address) (_ queue.Settings, applied []rule) {
+	r.mu.Lock()
+	places := r.places.AppendMatches(nil, to.Name)
+	r.mu.Unlock()
+	if len(places) == 0 {
+		return r.base, nil
+	}
+	slices.Sort(places)
+	settings := r.base
+	bound := destinationSettings(&settings)
+	for _, i := range places {
+		if rule := r.rules[i]; rule.kind == 0 || rule.kind == to.Kind {
+			rule.apply(bound)
+			applied = append(applied, rule)
 		}
+	}
+	return settings, applied
+}
+
+func (c *Config) settingsByPattern(notes map[string]string) func(queue.Address) queue.Settings {
+	r := c.newResolver(notes)
+	return func(to queue.Address) queue.Settings {
+		settings, _ := r.resolve(to)
 		return settings
 	}
 }

@@ -2,12 +2,14 @@ package server
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"net"
 	"net/http"
 
 	"github.com/stompd/stompd/ha"
+	"github.com/stompd/stompd/internal/admin"
+	"github.com/stompd/stompd/internal/admin/api"
+	"github.com/stompd/stompd/internal/auth"
 	"github.com/stompd/stompd/internal/cluster"
 	"github.com/stompd/stompd/internal/journal"
 	"github.com/stompd/stompd/queue"
@@ -27,6 +29,7 @@ func (m *member) run(ctx context.Context) (err error) {
 	m.node, err = ha.Open(ha.Config{
 		Node: c.Node, Members: c.Members, Witness: c.Witness, Secret: c.Secret, AlsoSecret: c.AlsoSecret, ForbidSolo: !c.AllowSolo,
 		CatchUpBytes: uint64(c.CatchUpBytes), MaxRelayed: m.cfg.Session.Connections, Log: m.log,
+		ServeForwarded: m.serveForwarded,
 	}, m.storeOptions(state))
 	if err != nil {
 		return err
@@ -46,10 +49,10 @@ func (m *member) run(ctx context.Context) (err error) {
 }
 
 func (m *member) openPorts(ctx context.Context) (*listeners, error) {
-	m.web.mux.HandleFunc("GET "+cluster.StatusPath, func(out http.ResponseWriter, _ *http.Request) {
-		answer(out, http.StatusOK, m.node.Status())
-	})
-	m.web.mux.HandleFunc("POST "+cluster.HandoverPath, m.handOver)
+	m.web.mux.HandleFunc("GET "+cluster.StatusRoute.Path, auth.AdminOnly(func(out http.ResponseWriter, _ *http.Request) {
+		admin.Answer(out, http.StatusOK, m.node.Status())
+	}))
+	m.web.mux.HandleFunc("POST "+cluster.HandoverRoute.Path, auth.AdminOnly(m.handOver))
 	if err := m.web.open(ctx); err != nil {
 		return nil, err
 	}
@@ -60,31 +63,22 @@ func (m *member) openPorts(ctx context.Context) (*listeners, error) {
 }
 
 func (m *member) handOver(out http.ResponseWriter, in *http.Request) {
-	// A browser names the page's origin on every POST, and no page can prevent that. Comparing it
-	// with Host would not do: a site can point its own name at this address.
 	if in.Header.Get("Origin") != "" || in.Header.Get("Sec-Fetch-Site") != "" {
-		answer(out, http.StatusForbidden, cluster.Handover{Error: "a web page may not ask for a handover: use stompd cluster handover"})
+		admin.Refuse(out, &api.Error{Code: api.CodeForbidden, Message: "a web page may not ask for a handover: use stompd cluster handover"})
 		return
 	}
-	var request cluster.Handover
-	body := json.NewDecoder(http.MaxBytesReader(out, in.Body, 4<<10))
-	body.DisallowUnknownFields()
-	if in.Header.Get("Content-Type") != "application/json" || body.Decode(&request) != nil {
-		answer(out, http.StatusBadRequest, cluster.Handover{Error: `send {} or {"to":"NAME"}, with Content-Type: application/json`})
+	request, err := admin.Decode[cluster.Handover](out, in)
+	if err != nil {
+		admin.Refuse(out, err)
 		return
 	}
-	m.log.Info().Str("client", in.RemoteAddr).Str("to", request.To).Msg("asked for a handover")
-	if live, err := m.node.HandOver(request.To); err != nil {
-		answer(out, http.StatusConflict, cluster.Handover{Error: err.Error()})
+	live, err := m.node.HandOver(request.To)
+	admin.Audit(m.log, "handover", auth.FromContext(in.Context()).Name(), in.RemoteAddr).Str("to", live).Err(err).Msg(admin.AuditMessage)
+	if err != nil {
+		admin.Refuse(out, err)
 	} else {
-		answer(out, http.StatusOK, cluster.Handover{To: live})
+		admin.Answer(out, http.StatusOK, cluster.Handover{To: live})
 	}
-}
-
-func answer[T any](out http.ResponseWriter, code int, value T) {
-	out.Header().Set("Content-Type", "application/json")
-	out.WriteHeader(code)
-	_ = json.NewEncoder(out).Encode(value) // fails only if the asker has left
 }
 
 func (m *member) status() status {
@@ -94,6 +88,10 @@ func (m *member) status() status {
 
 func (m *member) healthy() error { return m.node.Err() }
 func (m *member) ready() bool    { return m.node.Status().Serving }
+
+func (m *member) dialLive(ctx context.Context, user, remote string) (net.Conn, error) {
+	return m.node.Forward(ctx, user, remote)
+}
 
 // broker is an epoch as ha sees it.
 type broker struct{ *epoch }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net"
 	"sync/atomic"
 
 	"github.com/stompd/stompd/ha"
@@ -91,3 +92,7 @@ func (n *lone) healthy() error {
 }
 
 func (n *lone) ready() bool { return n.live.Load() }
+
+func (n *lone) dialLive(context.Context, string, string) (net.Conn, error) {
+	return nil, errors.New("this node is a standby, or is starting or stopping: ask the live one")
+}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/stompd/stompd/internal/admin"
 	"github.com/stompd/stompd/internal/auth"
 	"github.com/stompd/stompd/internal/config"
 	"github.com/stompd/stompd/internal/journal"
@@ -27,14 +28,17 @@ type node interface {
 	healthy() error
 	// ready reports whether a client could be served now.
 	ready() bool
+	// dialLive is admin.Options.DialLive.
+	dialLive(ctx context.Context, user, remote string) (net.Conn, error)
 }
 
 // server is what every kind of node works with.
 type server struct {
-	cfg *config.Config
-	log zerolog.Logger
-	hub *session.Hub
-	web *web
+	cfg   *config.Config
+	log   zerolog.Logger
+	hub   *session.Hub
+	web   *web
+	admin *admin.API
 
 	users *auth.Users
 }
@@ -58,6 +62,7 @@ func Run(ctx context.Context, cfg *config.Config, version string) error {
 	defer s.web.close()
 	n := s.newNode()
 	s.web.report(n, version)
+	s.addAdmin(n)
 
 	s.log.Info().Str("version", version).Str("data", cfg.Data).Int("pid", os.Getpid()).Msg("starting")
 	if err := n.run(ctx); err != nil && (ctx.Err() == nil || !errors.Is(err, context.Canceled)) {
@@ -92,6 +97,7 @@ func (s *server) startEpoch(state *queue.State, log journal.Log, diskFull func()
 	if err != nil {
 		return nil, fmt.Errorf("starting epoch %d: %w", log.Epoch(), err)
 	}
+	s.admin.Serve(log.Epoch(), engine)
 	return &epoch{log.Epoch(), engine, s.hub}, nil
 }
 

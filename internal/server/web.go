@@ -9,16 +9,12 @@ import (
 	"net"
 	"net/http"
 	"time"
+
+	"github.com/stompd/stompd/internal/admin/api"
 )
 
 // status is the answer of /api/v1/status.
-type status struct {
-	Role  string `json:"role"`
-	Epoch uint64 `json:"epoch"`
-	// FailoverReady is true only when losing any one node now would be survived.
-	FailoverReady bool   `json:"failover_ready"`
-	Version       string `json:"version"`
-}
+type status = api.Status
 
 // web is the HTTP port. One goroutine opens and closes it.
 type web struct {

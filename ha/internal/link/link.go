@@ -39,6 +39,7 @@ const (
 	Snapshot Purpose = "snapshot"
 	Relay    Purpose = "relay"
 	Handover Purpose = "handover"
+	Forward  Purpose = "forward"
 )
 
 // Roster is the member list as the operator gave it.

@@ -54,7 +54,7 @@ type Rates struct {
 type Overview struct {
 	Time           time.Time `json:"time"` // The live node's clock.
 	Epoch          uint64    `json:"epoch"`
-	User           string    `json:"user"`            // Who is asking. Empty if the broker has no users.
+	User           string    `json:"user"`            // Who is asking. On a broker with no users, anonymous.
 	AdministersAll bool      `json:"administers_all"` // Whether connections and other broker-wide routes are open to the user.
 	Queues         int       `json:"queues"`
 	Topics         int       `json:"topics"`

@@ -66,10 +66,11 @@ func (f Flags) urls() (urls []string, err error) {
 			address = "http://" + address
 		}
 		u, err := url.Parse(address)
-		if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || u.User != nil || u.RawQuery != "" {
-			return nil, errors.New("--http takes HOST:PORT, or a URL such as https://broker:8161 with no user or query in it")
+		if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || u.User != nil {
+			return nil, errors.New("--http takes HOST:PORT, or a URL such as https://broker:8161 with no user in it")
 		}
-		urls = append(urls, strings.TrimRight(address, "/"))
+		u.RawQuery = "" // the variable is also the broker's, for which it may name certificates
+		urls = append(urls, strings.TrimRight(u.String(), "/"))
 	}
 	if len(urls) == 0 {
 		return nil, errors.New("--http is empty: give it the HTTP address of a node")

@@ -1,0 +1,94 @@
+// Package admin serves the HTTP API through which an operator inspects and repairs a broker.
+//
+// The live node answers. Any other data node forwards the request to it, with the user's name, and
+// the live node decides what that user may do.
+package admin
+
+import (
+	"context"
+	_ "embed"
+	"net"
+	"net/http"
+	"sync/atomic"
+
+	"github.com/rs/zerolog"
+
+	"github.com/stompd/stompd/internal/admin/api"
+	"github.com/stompd/stompd/internal/config"
+	"github.com/stompd/stompd/queue"
+	"github.com/stompd/stompd/session"
+)
+
+// Options are what the API needs of the rest of the broker.
+type Options struct {
+	Log    zerolog.Logger
+	Hub    *session.Hub
+	Config *config.Config
+	// DialLive connects to the live node's HTTP routes, for the named user at a remote address. It
+	// returns nil and no error if this node turns out to be the live one.
+	DialLive func(ctx context.Context, user, remote string) (net.Conn, error)
+}
+
+// API is the routes of one process. It outlives any one engine.
+type API struct {
+	Options
+	epoch atomic.Pointer[epoch]
+}
+
+// epoch is what there is while this node is live.
+type epoch struct {
+	number uint64
+	engine *queue.Engine
+	meter  meter
+}
+
+//go:embed openapi.json
+var description []byte
+
+// New adds the routes to mux, whose requests must carry their user.
+func New(mux *http.ServeMux, options Options) *API {
+	a := &API{Options: options}
+	r := router{a, mux}
+	handle(r, api.OverviewRoute, (*call).overview)
+	handle(r, api.DestinationsRoute, (*call).destinations)
+	handle(r, api.InspectRoute, (*call).inspect)
+	handle(r, api.PauseRoute, (*call).pause)
+	handle(r, api.ResumeRoute, (*call).resume)
+	handle(r, api.DeleteRoute, (*call).delete)
+	handle(r, api.MessagesRoute, (*call).messages)
+	handle(r, api.MessageRoute, (*call).message)
+	handle(r, api.SendRoute, (*call).send)
+	handle(r, api.PurgeRoute, (*call).purge)
+	handle(r, api.MoveRoute, (*call).move)
+	handle(r, api.RetryRoute, (*call).retry)
+	handle(r, api.LookUpIDRoute, (*call).lookUpID)
+	handle(r, api.ClearIDsRoute, (*call).clearIDs)
+	handle(r, api.ConnectionsRoute, (*call).connections)
+	handle(r, api.CloseRoute, (*call).closeConnection)
+	stream(r, api.TraceRoute, (*call).trace)
+	handle(r, api.SettingsRoute, (*call).settings)
+	handle(r, api.ChangeRoute, (*call).changeSettings)
+	mux.HandleFunc("GET "+api.DescriptionPath, func(out http.ResponseWriter, _ *http.Request) {
+		out.Header().Set("Content-Type", "application/json")
+		_, _ = out.Write(description) // fails only if the asker has left
+	})
+	return a
+}
+
+// Serve has the API work on an engine until that is done.
+func (a *API) Serve(number uint64, engine *queue.Engine) {
+	e := &epoch{number: number, engine: engine}
+	a.epoch.Store(e)
+	go func() {
+		<-engine.Done()
+		a.epoch.CompareAndSwap(e, nil)
+	}()
+}
+
+// Engine returns the engine of the running epoch, or nil if this node is not live.
+func (a *API) Engine() *queue.Engine {
+	if e := a.epoch.Load(); e != nil {
+		return e.engine
+	}
+	return nil
+}

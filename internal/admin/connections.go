@@ -1,0 +1,115 @@
+package admin
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/stompd/stompd/internal/admin/api"
+	"github.com/stompd/stompd/session"
+)
+
+// peers tells whose subscription the engine means by a client's number.
+type peers func(client uint64, subscription string) api.Peer
+
+func (c *call) peers() peers {
+	known := sync.OnceValue(func() map[uint64]session.Connection { return c.Hub.ByClient(c.engine) })
+	return func(client uint64, subscription string) api.Peer {
+		conn := known()[client]
+		return api.Peer{Connection: conn.ID, Remote: conn.Remote, User: conn.Login, Subscription: subscription}
+	}
+}
+
+func describeConnection(c session.Connection) api.Connection {
+	transport := "tcp"
+	if c.WebSocket {
+		transport = "websocket"
+	}
+	return api.Connection{
+		ID: c.ID, Remote: c.Remote, Since: moment(c.Since.UnixMilli()), AgeSeconds: age(c.Since.UnixMilli()),
+		Transport: transport, Version: c.Version, User: c.Login, ClientID: c.ClientID,
+		Subscriptions: c.Subscriptions, Transactions: c.Transactions, HeldBytes: c.HeldBytes,
+	}
+}
+
+func (c *call) connections(in api.ListConnections) (out api.Connections, err error) {
+	if err := c.needAll(); err != nil {
+		return out, err
+	}
+	found := searchFor(in.Search)
+	all := slices.DeleteFunc(c.Hub.Connections(), func(conn session.Connection) bool {
+		return !slices.ContainsFunc([]string{conn.ID, conn.Remote, conn.Login, conn.ClientID}, found)
+	})
+	shown, err := page(all, in.Paging)
+	out = api.Connections{Items: []api.Connection{}, Total: len(all)}
+	for _, conn := range shown {
+		out.Items = append(out.Items, describeConnection(conn))
+	}
+	return out, err
+}
+
+func (c *call) connection(id string) (session.Connection, error) {
+	if err := c.needAll(); err != nil {
+		return session.Connection{}, err
+	}
+	conn, found := c.Hub.Connection(id)
+	if !found {
+		return conn, failure(api.CodeNotFound, "there is no connection %.80q: it may have ended. Take an id from the list of connections", id)
+	}
+	return conn, nil
+}
+
+func (c *call) closeConnection(in api.CloseConnection) (api.Connection, error) {
+	conn, err := c.connection(in.ID)
+	if err == nil && !in.DryRun {
+		c.audit("close-connection", false, nil).Str("connection", conn.ID).Msg(AuditMessage)
+		c.Hub.Disconnect(conn.ID)
+	}
+	return describeConnection(conn), err
+}
+
+func (c *call) trace(in api.Trace) error {
+	conn, badID := c.connection(in.ID)
+	bodyBytes, badBytes := bounded("body_bytes", in.BodyBytes, 0, maxExcerptBytes)
+	if err := cmp.Or(badID, badBytes); err != nil {
+		return err
+	}
+	frames, stop, err := c.Hub.Trace(conn.ID, bodyBytes)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	c.audit("trace", false, nil).Str("connection", conn.ID).Msg(AuditMessage)
+	begin(c.out, http.StatusOK, "application/x-ndjson")
+	control, lines := http.NewResponseController(c.out), json.NewEncoder(c.out)
+	for control.Flush() == nil {
+		select {
+		case <-c.ctx.Done():
+			return nil
+		case f, open := <-frames:
+			_ = control.SetWriteDeadline(time.Now().Add(patience))
+			if !open {
+				return nil
+			}
+			_ = lines.Encode(describeFrame(f)) // if it fails, so will the flush
+		}
+	}
+	return nil
+}
+
+func describeFrame(f session.TracedFrame) api.Frame {
+	frame := api.Frame{
+		Time: f.Time.UTC(), Direction: "out", Command: f.Command, Headers: []api.Header{},
+		Excerpt: api.NewExcerpt(f.Body, f.BodySize), Missed: f.Missed,
+	}
+	if f.FromClient {
+		frame.Direction = "in"
+	}
+	for _, h := range f.Headers {
+		frame.Headers = append(frame.Headers, api.Header{Name: string(h.Name), Value: string(h.Value)})
+	}
+	return frame
+}

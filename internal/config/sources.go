@@ -1,0 +1,66 @@
+package config
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/stompd/stompd/queue"
+)
+
+// Sourced is a setting's value, and where it comes from.
+type Sourced struct{ Name, Value, Source, Pattern, Form, Help string }
+
+// The places that a value comes from.
+const (
+	fromDefault       = "default"
+	fromFile          = "file"
+	fromVariable      = "variable"
+	fromFlag          = "flag"
+	fromFilePattern   = "file-pattern"
+	fromStoredPattern = "stored-pattern"
+)
+
+func (c *Config) sourced(settings []Setting) (values []Sourced) {
+	for _, s := range settings {
+		v := Sourced{Name: s.Name, Value: s.String(), Source: cmp.Or(c.sources[s.Name], fromDefault), Form: s.Form, Help: s.Help}
+		if s.IsSecret() && v.Value != "" {
+			v.Value = "(hidden)"
+		}
+		values = append(values, v)
+	}
+	return values
+}
+
+// IsSecret reports whether the value must never be shown.
+func (s Setting) IsSecret() bool { return strings.Contains(s.Form, "SECRET") }
+
+func (r rule) credit(v *Sourced) {
+	if v.Source, v.Pattern = fromFilePattern, r.spelled; r.stored {
+		v.Source = fromStoredPattern
+	}
+}
+
+// Sources lists every setting, as it is where no pattern says otherwise.
+func (c *Config) Sources() []Sourced { return c.sourced(c.Settings()) }
+
+// SourcesFor lists the settings of one destination, given the engine's notes.
+func (c *Config) SourcesFor(to queue.Address, notes map[string]string) []Sourced {
+	settings, rules := c.newResolver(notes).resolve(to)
+	values := c.sourced(destinationSettings(&settings))
+	for _, r := range rules {
+		r.credit(&values[r.setting])
+	}
+	return values
+}
+
+// Patterns lists what the patterns of the file and of the notes set, least specific first.
+func (c *Config) Patterns(notes map[string]string) (values []Sourced) {
+	scratch := destinationSettings(new(queue.Settings))
+	for _, r := range c.sortedRules(notes) {
+		r.apply(scratch)
+		v := c.sourced(scratch[r.setting:][:1])[0]
+		r.credit(&v)
+		values = append(values, v)
+	}
+	return values
+}
