@@ -16,6 +16,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"maps"
@@ -42,7 +43,10 @@ type Config struct {
 	MaxUnconfirmed int
 	// Timeout is the silence after which a broker counts as lost: 2 s if zero.
 	Timeout time.Duration
-	// Dial opens a connection, by plain TCP if nil. The DialContext of a tls.Dialer fits.
+	// TLS, if set, secures each connection. Without a ServerName, the address's host is verified.
+	// A client certificate can stand in for Login and Passcode.
+	TLS *tls.Config
+	// Dial opens a connection, by TCP if nil.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 	// OnConnect and OnDisconnect, if set, are told of each connection made and lost. The client
 	// waits for them, so they must not wait for it.

@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"maps"
@@ -113,7 +114,7 @@ func connect(ctx context.Context, config Config, index int) (*link, error) {
 		return nil, err
 	}
 	keep := context.AfterFunc(ctx, func() { conn.Close() })
-	l := newLink(conn, index)
+	l := newLink(config.secure(conn, index), index)
 	err = l.handshake(config)
 	if !keep() {
 		err = ctx.Err()
@@ -124,6 +125,22 @@ func connect(ctx context.Context, config Config, index int) (*link, error) {
 	}
 	return l, nil
 }
+
+func (c Config) secure(conn net.Conn, index int) net.Conn {
+	if c.TLS == nil {
+		return conn
+	}
+	keys := c.TLS.Clone()
+	if keys.ServerName == "" {
+		keys.ServerName, _, _ = net.SplitHostPort(c.Addresses[index])
+	}
+	return abruptTLS{tls.Client(conn, keys)}
+}
+
+// abruptTLS closes without TLS's goodbye, which waits five seconds for a broker that has hung.
+type abruptTLS struct{ *tls.Conn }
+
+func (c abruptTLS) Close() error { return c.NetConn().Close() }
 
 func (c Config) connectHeader(host string) map[string]string {
 	header := map[string]string{frame.Host: host}

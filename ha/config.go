@@ -30,6 +30,8 @@ type Config struct {
 	CatchUpBytes uint64
 	// MaxRelayed bounds the clients that are held or relayed.
 	MaxRelayed int
+	// Profile describes this member to the others, which get it from Node.Profiles.
+	Profile func() []byte
 	// ServeForwarded is the live node's end of Node.Forward. It returns when it has closed conn.
 	ServeForwarded func(conn net.Conn, user string)
 	Log            zerolog.Logger
@@ -38,6 +40,12 @@ type Config struct {
 var memberName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
 
 const clusterExample = "--cluster a=HOST:PORT,b=HOST:PORT,w=HOST:PORT --witness w"
+
+// Check says what Open would find wrong with c.
+func (c Config) Check() error {
+	_, err := c.roster()
+	return err
+}
 
 // roster returns the member list, if it and the rest make a cluster.
 func (c Config) roster() (link.Roster, error) {

@@ -92,6 +92,9 @@ func (n *Node) findLive(conn net.Conn) (_ Broker, upstream *link.Conn, r *route)
 		}
 		if r.live != "" {
 			client := link.Client{Address: conn.RemoteAddr().String(), Epoch: r.epoch}
+			if certified, ok := conn.(interface{ Identity() string }); ok {
+				client.Identity = certified.Identity()
+			}
 			if upstream, _ = n.mesh.Dial(r.valid, r.live, link.Relay, client); upstream != nil {
 				return nil, upstream, r
 			}
@@ -150,6 +153,9 @@ type relayedConn struct {
 }
 
 func (c relayedConn) RemoteAddr() net.Addr { return clientAddress(c.client.Address) }
+
+// Identity is the name in the client's certificate, which the relaying node has verified.
+func (c relayedConn) Identity() string { return c.client.Identity }
 
 func (c relayedConn) Close() error {
 	c.Abort()

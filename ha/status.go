@@ -101,10 +101,12 @@ func (n *Node) role(name, live string) string {
 	}
 }
 
+const stateUnreachable = "unreachable"
+
 func memberState(m replica.MemberReport) string {
 	switch {
 	case !m.Heard:
-		return "unreachable"
+		return stateUnreachable
 	case m.Leaving:
 		return "stopping"
 	case m.Full:

@@ -94,6 +94,9 @@ func (c *core) doOne(cl *client, op *Op) outcome {
 	case OpUnsubscribe:
 		c.unsubscribe(cl, op.Subscription)
 	case OpDeleteDurable:
+		if err := op.Guard.check(c.queues[Address{Durable, op.Name}], ""); err != nil {
+			return outcome{err: err}
+		}
 		c.deleteDurable(cl, op.Name)
 	case OpMakeTemporary:
 		return outcome{err: c.makeTemporary(cl, op.Name)}

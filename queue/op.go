@@ -73,6 +73,7 @@ type Subscription struct {
 	// Durable names the durable subscription to a topic, made if need be, that this consumer
 	// shares. Empty for a subscription that ends with its consumer.
 	Durable  string
+	Guard    DurableGuard
 	Selector string // source text, empty for none
 	Mode     AckMode
 	// The window: deliveries stop while this many messages, or bytes, are unsettled. 0 is no limit.
@@ -87,6 +88,17 @@ type Subscription struct {
 	Label []byte
 }
 
+// DurableGuard may refuse the use of a durable subscription that exists. It runs under the engine's
+// lock, so it must not block. A nil one allows everything.
+type DurableGuard func(DurableUse) *Error
+
+// DurableUse is a request to join or delete a durable subscription.
+type DurableUse struct {
+	Name, Topic string
+	NewTopic    string // the topic that a consumer asks for; empty to delete
+	HasMessages bool
+}
+
 // OpKind says what an Op asks for.
 type OpKind uint8
 
@@ -96,7 +108,7 @@ const (
 	OpSend                        // Message
 	OpSubscribe                   // Subscription
 	OpUnsubscribe                 // Subscription, the pointer that subscribed
-	OpDeleteDurable               // Name. Ends that subscription's consumers, this client's quietly
+	OpDeleteDurable               // Name, Guard. Ends that subscription's consumers, this client's quietly
 	OpMakeTemporary               // Name, unique in the broker. It dies with the client. May be repeated
 	OpAck                         // Ref, ByMessageID, Subscription if the client named one, Tx
 	OpNack                        // as OpAck, and DeadLetter
@@ -117,6 +129,7 @@ type Op struct {
 	Message      Message
 	Subscription *Subscription
 	Name         string
+	Guard        DurableGuard
 	Ref          []byte // a Token as text, or with ByMessageID also a MessageID
 	ByMessageID  bool
 	DeadLetter   bool

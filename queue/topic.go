@@ -58,6 +58,9 @@ func (c *core) durableSource(cl *client, sub *Subscription, f filter) (*queue, *
 		}
 	}
 	q := c.queues[address]
+	if err := sub.Guard.check(q, sub.From.Name); err != nil {
+		return nil, err
+	}
 	switch {
 	case q == nil:
 		if err := c.checkDestinationCount(address); err != nil {
@@ -74,6 +77,13 @@ func (c *core) durableSource(cl *client, sub *Subscription, f filter) (*queue, *
 	c.listen(q, sub.From.Name, f)
 	c.declare(q)
 	return q, nil
+}
+
+func (g DurableGuard) check(q *queue, newTopic string) *Error {
+	if g == nil || q == nil {
+		return nil
+	}
+	return g(DurableUse{Name: q.address.Name, Topic: q.pattern, NewTopic: newTopic, HasMessages: !q.empty()})
 }
 
 func (c *core) deleteDurable(cl *client, name string) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/stompd/stompd/internal/auth"
 	"github.com/stompd/stompd/protocol"
 	"github.com/stompd/stompd/queue"
 )
@@ -19,8 +20,9 @@ import (
 type Config struct {
 	Log    zerolog.Logger
 	Server string // the server header of CONNECTED
-	// Authenticate reports whether a client may connect. Nil lets anyone in.
-	Authenticate func(login, passcode string) bool
+	// Users may log in, by password or by the Identity() string of a connection that has one.
+	// The default is none, which lets anyone do anything.
+	Users *auth.Users
 
 	ConnectTimeout time.Duration // connect-timeout
 	ConnectionTTL  time.Duration // connection-ttl; 0 is off
@@ -50,6 +52,7 @@ func DefaultConfig() Config {
 	return Config{
 		Log:               zerolog.Nop(),
 		Server:            "stompd",
+		Users:             auth.NewUsers(nil),
 		ConnectTimeout:    time.Minute,
 		Limits:            protocol.DefaultLimits(),
 		ConnectBytes:      16 << 10,

@@ -13,6 +13,8 @@ type route struct {
 	prefix  string // the part of spelled that says what sort of destination it is
 	address queue.Address
 	durable string // the shared durable subscription of "topic::name"
+
+	permitted [2]bool // by auth.Send and auth.Consume, once checked
 }
 
 var prefixes = []struct {

@@ -13,6 +13,8 @@ const (
 	codeAlreadyConnected    = "already-connected"
 	codeUnsupportedVersion  = "unsupported-version"
 	codeLoginFailed         = "login-failed"
+	codeForbidden           = "forbidden"
+	codeUserChanged         = "user-changed"
 	codeConnectTimeout      = "connect-timeout"
 	codeHeartBeatTimeout    = "heart-beat-timeout"
 	codeIdleTimeout         = "idle-timeout"

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/stompd/stompd/internal/auth"
 	"github.com/stompd/stompd/protocol"
 	"github.com/stompd/stompd/queue"
 )
@@ -109,19 +110,13 @@ func (s *session) readOffer(r *request) (o offer) {
 	o.sends, o.expects = heartBeats(r)
 	o.wantPosition = r.flag(hWantPosition, false)
 	o.login, o.clientID = string(r.text(hLogin)), string(s.name(r, hClientID))
-	if r.refusal == nil && !s.authenticate(o.login, r.raw(hPasscode)) {
-		r.fail(refuse(codeLoginFailed, "Check the login and passcode headers.", "wrong login or passcode for %.80q", o.login))
+	if r.refusal == nil {
+		s.logIn(r)
+	}
+	if s.user != nil && s.user != auth.Anonymous {
+		o.login = s.user.Name()
 	}
 	return o
-}
-
-func (s *session) authenticate(login string, passcode []byte) bool {
-	if s.config.Authenticate == nil || s.config.Authenticate(login, string(passcode)) {
-		return true
-	}
-	// CONNECT has no escapes, but go-stomp writes them all the same.
-	unescaped, _ := protocol.Unescape(bytes.Clone(passcode))
-	return len(unescaped) < len(passcode) && s.config.Authenticate(login, string(unescaped))
 }
 
 // negotiate returns the highest version that both ends speak.

@@ -3,6 +3,7 @@ package session
 import (
 	"math"
 
+	"github.com/stompd/stompd/internal/auth"
 	"github.com/stompd/stompd/internal/headers"
 	"github.com/stompd/stompd/protocol"
 	"github.com/stompd/stompd/queue"
@@ -13,7 +14,7 @@ const lastInstant = 253_402_300_799_999
 
 func (s *session) send(r *request) {
 	tx, to := s.transactionOf(r), s.route(r, hDestinationType)
-	if r.refusal != nil {
+	if s.permit(r, auth.Send, to); r.refusal != nil {
 		return
 	}
 	block := s.userHeaders(r, s.expectReply(r))

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/stompd/stompd/internal/auth"
 	"github.com/stompd/stompd/protocol"
 	"github.com/stompd/stompd/queue"
 )
@@ -28,6 +29,7 @@ type session struct {
 	info      Connection
 	uncharged bool
 
+	user       *auth.User // set by the handshake
 	clientID   string
 	heartBeats bool // the client promised them
 
@@ -54,6 +56,7 @@ func (s *session) run() {
 	if w == nil {
 		return
 	}
+	defer s.watchUser()()
 	readEnded, written := make(chan struct{}), make(chan time.Duration, 1)
 	go func() {
 		written <- w.run(readEnded)

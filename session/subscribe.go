@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stompd/stompd/internal/auth"
 	"github.com/stompd/stompd/protocol"
 	"github.com/stompd/stompd/queue"
 )
@@ -19,7 +20,7 @@ type subscription struct {
 
 func (s *session) subscribe(r *request) {
 	from := s.route(r, hSubscriptionType)
-	if from == nil {
+	if s.permit(r, auth.Consume, from); r.refusal != nil {
 		return
 	}
 	id := string(s.name(r, hID))
@@ -34,7 +35,7 @@ func (s *session) subscribe(r *request) {
 	sub.Exclusive = r.flag(hExclusive, false)
 	sub.NoLocal = r.flag(r.oneOf(hNoLocal, hActiveMQNoLocal), false)
 	if from.address.Kind == queue.Topic {
-		sub.Durable = s.durableToJoin(r, from)
+		sub.Durable, sub.Guard = s.durableToJoin(r, from), s.guardDurable
 	}
 	if sub.reply != nil && sub.reply.implicit != nil {
 		s.detach(sub.reply.implicit)
@@ -126,7 +127,8 @@ func (s *session) unsubscribe(r *request) {
 		for _, sub := range s.findSubscriptions(func(sub *subscription) bool { return sub.Durable == durable }) {
 			s.detach(sub)
 		}
-		s.batch.add(queue.OpDeleteDurable).Name = durable
+		op := s.batch.add(queue.OpDeleteDurable)
+		op.Name, op.Guard = durable, s.guardDurable
 	case name == "":
 		r.missing(hID, "1, as in the SUBSCRIBE")
 	case len(named) == 0:

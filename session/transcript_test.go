@@ -12,6 +12,9 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/crypto/bcrypt"
+
+	"github.com/stompd/stompd/internal/auth"
 	"github.com/stompd/stompd/queue"
 )
 
@@ -260,7 +263,9 @@ func (s *scene) set(setting string) {
 	case name == "disk-full":
 		b.diskFull.Store(value == "true")
 	case name == "passcode":
-		c.Authenticate = func(_, passcode string) bool { return passcode == value }
+		var hash []byte
+		hash, err = bcrypt.GenerateFromPassword([]byte(value), bcrypt.MinCost)
+		c.Users = auth.NewUsers([]auth.Account{{Name: "guest", Hash: string(hash)}})
 	case setting == "when-full=refuse":
 		d.WhenFull = queue.FullRefuse
 	case setting == "when-full=drop-oldest":

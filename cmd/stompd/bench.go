@@ -33,12 +33,16 @@ func (c *benchCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	keys, err := c.config()
+	if err != nil {
+		return err
+	}
 	var terminal io.Writer
 	if isTerminal(os.Stderr) {
 		terminal = os.Stderr
 	}
 	return bench.Print(ctx, bench.Config{
-		Address: c.Address, Login: c.Login, Passcode: c.Passcode, VHost: c.Vhost, Headers: headers,
+		Address: c.Address, Login: c.Login, Passcode: c.Passcode, TLS: keys, VHost: c.Vhost, Headers: headers,
 		Workload: c.Workload, Queue: c.Queue, Queues: c.Queues, Size: c.Size, Producers: c.Producers, Consumers: c.Consumers,
 		Count: c.Count, Duration: c.Duration, FillOnly: c.FillOnly, DrainOnly: c.DrainOnly, Patience: c.Patience,
 	}, c.JSON, os.Stdout, terminal)

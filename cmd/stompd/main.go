@@ -17,6 +17,8 @@ type commands struct {
 	Receive receiveCommand `cmd:"" help:"Print messages, and ack each once it is printed."`
 	Bench   benchCommand   `cmd:"" help:"Measure any STOMP broker, and check that it loses and doubles nothing."`
 	Cluster clusterCommand `cmd:"" help:"Look at a cluster, or change which node is live."`
+	Passwd  passwdCommand  `cmd:"" help:"Add a user, or set a password."`
+	Config  configCommand  `cmd:"" help:"Check a configuration without starting a broker."`
 	Health  healthCommand  `cmd:"" help:"Exit with 0 if a node is sound, for health checks."`
 	Demo    demoCommand    `cmd:"" help:"Show a failover, on three processes in a temporary directory."`
 	Version versionCommand `cmd:"" help:"Print the version."`
@@ -33,7 +35,7 @@ func main() {
 		kong.Description("A durable STOMP broker. Start with: stompd serve"),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.BindTo(ctx, (*context.Context)(nil)),
-		kong.PostBuild(cli.Serve.declareFlags),
+		kong.PostBuild(cli.declareSettings),
 	)
 	args := os.Args[1:]
 	if len(args) == 0 {

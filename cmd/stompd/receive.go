@@ -22,8 +22,12 @@ func (c *receiveCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	connection, err := c.connection()
+	if err != nil {
+		return err
+	}
 	return shell.Receive{
-		Connection: c.connection(), Destination: c.Destination, Header: header, Count: c.Count, Wait: c.Wait,
+		Connection: connection, Destination: c.Destination, Header: header, Count: c.Count, Wait: c.Wait,
 		ShowHeaders: c.ShowHeaders, JSON: c.JSON, Out: os.Stdout, Terminal: isTerminal(os.Stdout),
 	}.Run(ctx)
 }

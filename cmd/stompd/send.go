@@ -17,6 +17,7 @@ type loginFlags struct {
 	Login    string   `env:"STOMP_LOGIN" help:"The user to connect as."`
 	Passcode string   `env:"STOMP_PASSCODE" help:"That user's passcode."`
 	Header   []string `short:"H" sep:"none" placeholder:"NAME:VALUE" help:"A header to add. May be repeated."`
+	tlsFlags
 }
 
 type brokerFlags struct {
@@ -25,8 +26,9 @@ type brokerFlags struct {
 	loginFlags
 }
 
-func (f brokerFlags) connection() shell.Connection {
-	return shell.Connection{Addresses: f.Address, Login: f.Login, Passcode: f.Passcode, Timeout: f.Timeout, Notices: os.Stderr}
+func (f brokerFlags) connection() (shell.Connection, error) {
+	keys, err := f.config()
+	return shell.Connection{Addresses: f.Address, Login: f.Login, Passcode: f.Passcode, TLS: keys, Timeout: f.Timeout, Notices: os.Stderr}, err
 }
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
@@ -49,8 +51,12 @@ func (c *sendCommand) Run(ctx context.Context) error {
 	if len(c.Body) == 0 && isTerminal(os.Stdin) {
 		fmt.Fprintln(os.Stderr, "reading standard input; end it with Ctrl-D")
 	}
+	connection, err := c.connection()
+	if err != nil {
+		return err
+	}
 	return shell.Send{
-		Connection: c.connection(), Destination: c.Destination, Header: header, Bodies: c.Body, In: os.Stdin,
+		Connection: connection, Destination: c.Destination, Header: header, Bodies: c.Body, In: os.Stdin,
 		Lines: c.Lines, Count: c.Count, DuplicateID: c.DuplicateID, JSON: c.JSON, Out: os.Stdout,
 	}.Run(ctx)
 }

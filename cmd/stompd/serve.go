@@ -29,13 +29,14 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	return server.Run(ctx, cfg, version())
 }
 
-// declareFlags gives the command a flag for each setting.
-func (c *serveCommand) declareFlags(app *kong.Kong) error {
-	c.flags = map[string]string{}
-	for _, command := range app.Model.Children {
-		if command.Name == "serve" {
+// declareSettings gives a flag for each setting to the commands that read them.
+func (c *commands) declareSettings(app *kong.Kong) error {
+	given := map[string]string{}
+	c.Serve.flags, c.Config.Check.flags = given, given
+	for _, command := range app.Model.Leaves(false) {
+		if path := command.Path(); path == "serve" || path == "config check" {
 			for _, setting := range config.Default().Settings() {
-				command.Flags = append(command.Flags, settingFlag{setting, c.flags}.declare())
+				command.Flags = append(command.Flags, settingFlag{setting, given}.declare())
 			}
 		}
 	}

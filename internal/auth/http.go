@@ -21,7 +21,9 @@ type Guard struct {
 	// Hosts are path.Match patterns for the names by which the port may be reached, besides those
 	// that no other site can own.
 	Hosts []string
-	Log   zerolog.Logger
+	// OwnHosts are such names too, but a page on another of their ports is still foreign.
+	OwnHosts []string
+	Log      zerolog.Logger
 }
 
 // Wrap lets through only requests that have logged in and are not another site's. Their context
@@ -95,7 +97,7 @@ func (g Guard) allowsHost(host string) bool {
 	if _, err := netip.ParseAddr(host); err == nil || !strings.Contains(host, ".") || strings.HasSuffix(host, ".localhost") {
 		return true
 	}
-	return slices.ContainsFunc(g.Hosts, func(pattern string) bool {
+	return slices.ContainsFunc(slices.Concat(g.Hosts, g.OwnHosts), func(pattern string) bool {
 		ok, _ := path.Match(strings.ToLower(pattern), strings.TrimSuffix(host, "."))
 		return ok
 	})

@@ -42,6 +42,9 @@ func ParseGrant(right Right, text string) (Grant, error) {
 	} else if strings.HasPrefix(text, "/") {
 		return g, fmt.Errorf("%q has an unknown prefix: use /queue/, /topic/, or none for both", text)
 	}
+	if strings.Contains(text, ",") {
+		return g, fmt.Errorf("%q has a comma: give each pattern by itself", text)
+	}
 	if text != strings.TrimSpace(text) {
 		return g, fmt.Errorf("%q starts or ends with a space", text)
 	}

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"cmp"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"strconv"
@@ -12,6 +13,7 @@ import (
 type Config struct {
 	Address                string
 	Login, Passcode, VHost string
+	TLS                    *tls.Config       // nil for none
 	Headers                map[string]string // added to every SEND and SUBSCRIBE
 	Workload               string
 	Queue                  string // made up if empty

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -26,7 +27,13 @@ func dial(ctx context.Context, config Config) (*conn, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; start a broker with `stompd serve`, or give its --address", err)
 	}
-	context.AfterFunc(ctx, func() { socket.Close() })
+	plain := socket
+	context.AfterFunc(ctx, func() { plain.Close() })
+	if config.TLS != nil {
+		keys := config.TLS.Clone()
+		keys.ServerName, _, _ = net.SplitHostPort(config.Address)
+		socket = tls.Client(plain, keys)
+	}
 	c := &conn{Conn: socket, frames: protocol.NewReader(socket, protocol.FromServer, protocol.DefaultLimits())}
 	if err := c.handshake(config); err != nil {
 		return nil, fmt.Errorf("connecting to %s: %w", config.Address, err)

@@ -21,6 +21,8 @@ type Config struct {
 	Standby        bool
 	AllowAnonymous bool
 	AllowedHosts   []string
+	Users          string
+	TLS            TLS
 	MinFreeDisk    int
 	LogLevel       string
 	LogFormat      string

@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -21,16 +22,13 @@ func (c *Config) readFile(path string) error {
 	if err != nil {
 		return fmt.Errorf("config file: %w", err)
 	}
-	// The decoder checks all of TOML's rules, and the parser below knows the lines.
-	if err := toml.Unmarshal(data, new(map[string]any)); err != nil {
-		if located, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, _ := located.Position()
-			path = fmt.Sprintf("%s:%d", path, line)
-		}
-		return fmt.Errorf(`%s: %w (text, sizes and times go in quotes, as in max-body-size = "16MiB")`, path, err)
+	if len(bytes.TrimSpace(data)) == 0 { // as a failed copy leaves it, and then even the data directory would be another
+		return fmt.Errorf("%s is empty: put settings or a comment in it, or leave out --config", path)
 	}
 	f := file{config: c, path: path}
-	f.parser.Reset(data)
+	if err := f.start(data, `text, sizes and times go in quotes, as in max-body-size = "16MiB"`); err != nil {
+		return err
+	}
 	var table []string
 	for f.parser.NextExpression() {
 		if node := f.parser.Expression(); node.Kind == unstable.KeyValue {
@@ -66,6 +64,22 @@ type file struct {
 	path     string
 	parser   unstable.Parser
 	problems []error
+}
+
+// start has the decoder check all of TOML's rules, and readies the parser, which knows the lines.
+func (f *file) start(data []byte, advice string) error {
+	f.parser.Reset(data)
+	err := toml.Unmarshal(data, new(map[string]any))
+	if located, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := located.Position()
+		if cause := diagnose(data, line); cause != "" {
+			return fmt.Errorf("%s:%d: %s", f.path, line, cause)
+		}
+		return fmt.Errorf("%s:%d: %w (%s)", f.path, line, err, advice)
+	} else if err != nil {
+		return fmt.Errorf("%s: %w", f.path, err)
+	}
+	return nil
 }
 
 func (f *file) report(node *unstable.Node, err error) {
@@ -133,7 +147,7 @@ func (v fileValue) assign(s Setting) error {
 	if v.nested || v.isList && !s.IsList {
 		return fmt.Errorf("%s: it takes %s, not a table or such a list", s.Name, s.Form)
 	}
-	if err := s.set(v.text); err != nil {
+	if err := cmp.Or(checkText(v.text), s.set(v.text)); err != nil {
 		return fmt.Errorf("%s: %w", s.Name, err)
 	}
 	return nil

@@ -37,20 +37,29 @@ func group(title string, declarations []declaration) (settings []Setting) {
 
 // Settings lists every setting, bound to its place in c.
 func (c *Config) Settings() []Setting {
-	return slices.Concat(c.nodeSettings(), c.clusterSettings(), destinationSettings(&c.destination), c.clientSettings(), c.limitSettings())
+	return slices.Concat(c.nodeSettings(), c.accessSettings(), c.clusterSettings(), destinationSettings(&c.destination), c.clientSettings(), c.limitSettings())
 }
 
 func (c *Config) nodeSettings() []Setting {
 	return group("Node", []declaration{
 		{"data", text(&c.Data, "DIR", notEmpty), "The data directory, made if need be."},
-		{"listen", list(&c.Listen, "HOST:PORT", 1, address), "Where to serve STOMP, over TCP and WebSocket. May be repeated."},
-		{"http", text(&c.HTTP, "HOST:PORT", address), "Where to serve status and health."},
+		{"listen", list(&c.Listen, "HOST:PORT", 1, endpoint("listen")), "Where to serve STOMP, over TCP and WebSocket. Put tls:// in front for TLS. May be repeated."},
+		{"http", text(&c.HTTP, "HOST:PORT", endpoint("http")), "Where to serve status and health. Put https:// in front for TLS."},
 		{fileSetting, text(&c.File, "FILE", nil), "A TOML file of settings."},
 		{"standby", boolean(&c.Standby), "If the data directory is in use, wait, and take over when its process ends."},
-		{"allow-anonymous", boolean(&c.AllowAnonymous), "Listen beyond loopback although anyone may connect."},
-		{"allowed-hosts", list(&c.AllowedHosts, "HOST", 0, nil), "Names with a dot by which the HTTP port is reached, such as mq.example.com or *.example.com."},
 		{"log-level", word(&c.LogLevel, "debug", "info", "warn", "error"), "The least that is logged."},
 		{"log-format", word(&c.LogFormat, "auto", "text", "json"), "With auto, text on a terminal and JSON otherwise."},
+	})
+}
+
+func (c *Config) accessSettings() []Setting {
+	return group("Access", []declaration{
+		{"users", text(&c.Users, "FILE", nil), "The users and their rights: see stompd passwd. With it, everyone must log in."},
+		{"allow-anonymous", boolean(&c.AllowAnonymous), "Listen beyond loopback with no users, although anyone may then connect."},
+		{"allowed-hosts", list(&c.AllowedHosts, "HOST", 0, nil), "Names with a dot by which the HTTP port is reached, such as mq.example.com or *.example.com."},
+		{"tls-cert", text(&c.TLS.Cert, "FILE", nil), "The certificate and its chain, for each TLS listener that names no other."},
+		{"tls-key", text(&c.TLS.Key, "FILE", nil), "Its private key, unless that is in the same file."},
+		{"tls-client-ca", text(&c.TLS.ClientCA, "FILE", nil), "Who signs client certificates. A certificate's common name is its user."},
 	})
 }
 

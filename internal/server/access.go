@@ -1,13 +1,145 @@
 package server
 
 import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
 	"time"
 
 	"github.com/rs/zerolog"
 
 	"github.com/stompd/stompd/internal/auth"
+	"github.com/stompd/stompd/internal/config"
 )
 
+// access is what the files that SIGHUP reloads held, when they were last all good.
+type access struct {
+	accounts []auth.Account
+	tls      map[config.TLS]*tls.Config
+	warnings []string
+}
+
+func readAccess(usersFile string, endpoints []config.Endpoint) (*access, error) {
+	a := &access{tls: map[config.TLS]*tls.Config{}}
+	var err error
+	a.accounts, err = config.ReadUsers(usersFile)
+	for _, e := range endpoints {
+		if e.TLS == nil || a.tls[*e.TLS] != nil {
+			continue
+		}
+		keys, bad := readTLS(*e.TLS)
+		if bad != nil {
+			err = errors.Join(err, fmt.Errorf("--%s %s: %w", e.Setting, e.Address, bad))
+			continue
+		}
+		if leaf := keys.Certificates[0].Leaf; time.Until(leaf.NotAfter) < expiryNotice {
+			a.warnings = append(a.warnings, fmt.Sprintf("the certificate in %s expires on %s", e.TLS.Cert, leaf.NotAfter.Format(time.DateOnly)))
+		}
+		a.tls[*e.TLS] = keys
+	}
+	return a, err
+}
+
+// checkAccess reads the users and certificates, and refuses to expose a broker that has no users.
+func checkAccess(cfg *config.Config) ([]config.Endpoint, *access, error) {
+	endpoints, err := cfg.Endpoints()
+	if err != nil {
+		return nil, nil, err
+	}
+	a, err := readAccess(cfg.Users, endpoints)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, e := range endpoints {
+		switch resolved, err := net.ResolveTCPAddr("tcp", e.Address); {
+		case err != nil:
+			return nil, nil, fmt.Errorf("--%s %s: %w", e.Setting, e.Address, err)
+		case resolved.IP.IsLoopback():
+		case cfg.Users == "" && !cfg.AllowAnonymous:
+			return nil, nil, fmt.Errorf("--%s %s: this is beyond loopback, where anyone who can reach it could send and take messages. "+
+				"Add --users (see stompd passwd), or --allow-anonymous if that is what you want", e.Setting, e.Address)
+		case cfg.Users != "" && e.TLS == nil:
+			a.warnings = append(a.warnings, fmt.Sprintf("--%s %s has no TLS, so passwords cross the network unprotected", e.Setting, e.Address))
+		}
+	}
+	if cfg.Users != "" && cfg.AllowAnonymous {
+		a.warnings = append(a.warnings, "allow-anonymous has no effect: there are users, so everyone must log in")
+	}
+	return endpoints, a, nil
+}
+
+// Check makes the checks of a start that touch neither the data directory nor a port. It writes the
+// settings as they were understood to out, and returns what a start would warn of.
+func Check(cfg *config.Config, out io.Writer) (warnings []string, err error) {
+	_, a, err := checkAccess(cfg)
+	if err = errors.Join(err, checkCluster(cfg)); err != nil {
+		return nil, err
+	}
+	cfg.Describe(out, a.accounts)
+	return slices.Concat(cfg.Warnings, a.warnings), nil
+}
+
+// openAccess loads the users and certificates, and loads them again at each SIGHUP until ctx ends.
+func (s *server) openAccess(ctx context.Context) error {
+	hangUps := make(chan os.Signal, 1)
+	signal.Notify(hangUps, syscall.SIGHUP) // never undone, or one during the stop would kill
+	endpoints, a, err := checkAccess(s.cfg)
+	if err != nil {
+		return err
+	}
+	s.endpoints, s.users = endpoints, auth.NewUsers(nil)
+	s.adopt(a)
+	go func() {
+		for {
+			select {
+			case <-hangUps:
+				s.reload()
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return nil
+}
+
+func (s *server) reload() {
+	a, err := readAccess(s.cfg.Users, s.endpoints)
+	if err != nil {
+		s.log.Error().Err(err).Msg("reload failed: keeping the old users and certificates")
+		return
+	}
+	revoked := s.adopt(a)
+	s.log.Info().Int("users", len(a.accounts)).Int("certificates", len(a.tls)).Strs("disconnected", revoked).
+		Msg("reloaded users and certificates; other settings need a restart")
+}
+
+func (s *server) adopt(a *access) (revoked []string) {
+	for _, warning := range a.warnings {
+		s.log.Warn().Msg(warning)
+	}
+	s.access.Store(a)
+	return s.users.Replace(a.accounts)
+}
+
+// sampledLog is for events whose number strangers decide.
+func (s *server) sampledLog() zerolog.Logger {
+	return s.log.Sample(&zerolog.BurstSampler{Burst: 20, Period: time.Second})
+}
+
 func (s *server) guard() auth.Guard {
-	return auth.Guard{Users: s.users, Hosts: s.cfg.AllowedHosts, Log: s.log.Sample(&zerolog.BurstSampler{Burst: 20, Period: time.Second})}
+	var hosts []string
+	if machine, err := os.Hostname(); err == nil {
+		hosts = append(hosts, machine)
+	}
+	if own, _, _ := net.SplitHostPort(s.endpoints[0].Address); own != "" && net.ParseIP(own) == nil {
+		hosts = append(hosts, own)
+	}
+	return auth.Guard{Users: s.users, Hosts: s.cfg.AllowedHosts, OwnHosts: hosts, Log: s.sampledLog()}
 }

@@ -22,14 +22,14 @@ type member struct {
 }
 
 func (m *member) run(ctx context.Context) (err error) {
-	if m.cfg.Standby {
-		return errors.New("--standby shares one data directory, and --cluster gives each member its own: leave one of them out")
+	if err := checkCluster(m.cfg); err != nil {
+		return err
 	}
 	state, c := queue.NewState(), m.cfg.Cluster
 	m.node, err = ha.Open(ha.Config{
 		Node: c.Node, Members: c.Members, Witness: c.Witness, Secret: c.Secret, AlsoSecret: c.AlsoSecret, ForbidSolo: !c.AllowSolo,
 		CatchUpBytes: uint64(c.CatchUpBytes), MaxRelayed: m.cfg.Session.Connections, Log: m.log,
-		ServeForwarded: m.serveForwarded,
+		ServeForwarded: m.serveForwarded, Profile: m.profile,
 	}, m.storeOptions(state))
 	if err != nil {
 		return err
@@ -49,8 +49,8 @@ func (m *member) run(ctx context.Context) (err error) {
 }
 
 func (m *member) openPorts(ctx context.Context) (*listeners, error) {
-	m.web.mux.HandleFunc("GET "+cluster.StatusRoute.Path, auth.AdminOnly(func(out http.ResponseWriter, _ *http.Request) {
-		admin.Answer(out, http.StatusOK, m.node.Status())
+	m.web.mux.HandleFunc("GET "+cluster.StatusRoute.Path, auth.AdminOnly(func(out http.ResponseWriter, in *http.Request) {
+		admin.Answer(out, http.StatusOK, m.compared(in.Context()))
 	}))
 	m.web.mux.HandleFunc("POST "+cluster.HandoverRoute.Path, auth.AdminOnly(m.handOver))
 	if err := m.web.open(ctx); err != nil {

@@ -2,10 +2,12 @@ package server
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -21,36 +23,17 @@ const (
 	retryInterval = 20 * time.Millisecond
 )
 
-// checkAddresses finds a bad or exposed address at the start, which for a standby is long before
-// it binds.
-func checkAddresses(ctx context.Context, cfg *config.Config) error {
-	for i, address := range append([]string{cfg.HTTP}, cfg.Listen...) {
-		setting := "listen"
-		if i == 0 {
-			setting = "http"
+// checkAddresses finds a bad address at the start, which for a standby is long before it binds.
+func checkAddresses(ctx context.Context, endpoints []config.Endpoint) error {
+	for _, e := range endpoints {
+		host, _, _ := net.SplitHostPort(e.Address)
+		probe, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(host, "0"))
+		if err != nil {
+			return fmt.Errorf("--%s %s: not an address of this machine: %w", e.Setting, e.Address, err)
 		}
-		if err := checkAddress(ctx, address, cfg.AllowAnonymous); err != nil {
-			return fmt.Errorf("--%s %s: %w", setting, address, err)
-		}
+		probe.Close()
 	}
 	return nil
-}
-
-func checkAddress(ctx context.Context, address string, allowAnonymous bool) error {
-	resolved, err := net.ResolveTCPAddr("tcp", address)
-	if err != nil {
-		return err
-	}
-	if !resolved.IP.IsLoopback() && !allowAnonymous {
-		return errors.New("this is beyond loopback, where anyone who can reach it could send and take messages. " +
-			"Add --allow-anonymous if that is what you want")
-	}
-	resolved.Port = 0
-	probe, err := new(net.ListenConfig).Listen(ctx, "tcp", resolved.String())
-	if err != nil {
-		return fmt.Errorf("not an address of this machine: %w", err)
-	}
-	return probe.Close()
 }
 
 // bind listens on the address that a setting gave. Only a standby waits for it to come free.
@@ -72,21 +55,35 @@ func (s *server) bind(ctx context.Context, setting, address string) (net.Listene
 // listeners are the STOMP ports and the connections that came from them.
 type listeners struct {
 	log     zerolog.Logger
-	sockets []net.Listener
+	sockets []socket
 	running sync.WaitGroup
+
+	// These are for TLS handshakes.
+	open       context.Context
+	stop       context.CancelFunc
+	refusals   zerolog.Logger
+	shaking    atomic.Int64
+	maxShaking int64
+}
+
+type socket struct {
+	net.Listener
+	tls *tls.Config // nil for none
 }
 
 // listen binds the STOMP ports. Connections queue up until accept.
 func (s *server) listen(ctx context.Context) (*listeners, error) {
 	l := &listeners{log: s.log.Sample(&zerolog.BurstSampler{Burst: 1, Period: 10 * time.Second})}
-	for _, address := range s.cfg.Listen {
-		socket, err := s.bind(ctx, "listen", address)
+	l.refusals, l.maxShaking = s.sampledLog(), int64(s.cfg.Session.Connections)
+	l.open, l.stop = context.WithCancel(ctx)
+	for _, e := range s.endpoints[1:] {
+		bound, err := s.bind(ctx, e.Setting, e.Address)
 		if err != nil {
 			l.close()
 			return nil, err
 		}
-		l.sockets = append(l.sockets, socket)
-		s.log.Info().Stringer("address", socket.Addr()).Msg("listening for STOMP")
+		l.sockets = append(l.sockets, socket{bound, s.tlsFor(e.TLS)})
+		s.log.Info().Stringer("address", bound.Addr()).Bool("tls", e.TLS != nil).Msg("listening for STOMP")
 	}
 	return l, nil
 }
@@ -104,7 +101,11 @@ func (l *listeners) accept(serve func(net.Conn)) {
 					time.Sleep(retryInterval)
 					continue
 				}
-				l.running.Go(func() { serve(conn) })
+				if socket.tls == nil {
+					l.running.Go(func() { serve(conn) })
+				} else {
+					l.running.Go(func() { l.secure(conn, socket.tls, serve) })
+				}
 			}
 		})
 	}
@@ -114,6 +115,7 @@ func (l *listeners) accept(serve func(net.Conn)) {
 func (l *listeners) close() {
 	for _, socket := range l.sockets {
 		socket.Close()
+		l.stop()
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"sync/atomic"
 
 	"github.com/rs/zerolog"
 
@@ -34,29 +35,35 @@ type node interface {
 
 // server is what every kind of node works with.
 type server struct {
-	cfg   *config.Config
-	log   zerolog.Logger
-	hub   *session.Hub
-	web   *web
-	admin *admin.API
+	version string
+	cfg     *config.Config
+	log     zerolog.Logger
+	hub     *session.Hub
+	web     *web
+	admin   *admin.API
 
-	users *auth.Users
+	users     *auth.Users
+	endpoints []config.Endpoint // the HTTP port, then the STOMP ports
+	access    atomic.Pointer[access]
 }
 
 // Run is the broker. It returns nil after an orderly stop, which the end of ctx asks for.
 func Run(ctx context.Context, cfg *config.Config, version string) error {
-	s := &server{cfg: cfg, log: newLogger(os.Stderr, cfg.LogLevel, cfg.LogFormat)}
+	s := &server{cfg: cfg, version: version, log: newLogger(os.Stderr, cfg.LogLevel, cfg.LogFormat)}
 	for _, warning := range cfg.Warnings {
 		s.log.Warn().Msg(warning)
 	}
-	if err := checkAddresses(ctx, cfg); err != nil {
+	if err := s.openAccess(ctx); err != nil {
 		return err
 	}
-	s.users = auth.NewUsers(nil)
+	if err := checkAddresses(ctx, s.endpoints); err != nil {
+		return err
+	}
 	tuneCollector()
 
 	sessions := cfg.Session
 	sessions.Log, sessions.Server = s.log, "stompd/"+version
+	sessions.Users = s.users
 	s.hub = session.NewHub(sessions)
 	s.web = newWeb(s)
 	defer s.web.close()
@@ -73,7 +80,7 @@ func Run(ctx context.Context, cfg *config.Config, version string) error {
 }
 
 func (s *server) newNode() node {
-	if c := s.cfg.Cluster; len(c.Members) > 0 || c.Node != "" || c.Witness != "" || c.Secret != "" {
+	if isMember(s.cfg) {
 		return &member{server: s}
 	}
 	return &lone{server: s}

@@ -2,13 +2,17 @@ package server
 
 import (
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"log"
 	"net"
 	"net/http"
+	"strings"
 	"time"
+
+	"github.com/rs/zerolog"
 
 	"github.com/stompd/stompd/internal/admin/api"
 )
@@ -60,30 +64,33 @@ func (w *web) open(ctx context.Context) error {
 	if w.http != nil {
 		return nil
 	}
-	return w.serve(w.server.bind(ctx, "http", w.server.cfg.HTTP))
+	return w.serve(w.server.bind(ctx, "http", w.server.endpoints[0].Address))
 }
 
 // try is open with no wait for the address to come free.
-func (w *web) try() error { return w.serve(net.Listen("tcp", w.server.cfg.HTTP)) }
+func (w *web) try() error { return w.serve(net.Listen("tcp", w.server.endpoints[0].Address)) }
 
 func (w *web) serve(socket net.Listener, err error) error {
 	if err != nil {
 		return err
 	}
-	logger := w.server.log
+	logger, keys := w.server.log, w.server.tlsFor(w.server.endpoints[0].TLS)
+	if keys != nil {
+		socket = tls.NewListener(socket, keys)
+	}
 	w.http = &http.Server{
 		Handler:           w.server.guard().Wrap(w.mux),
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       time.Minute,
 		MaxHeaderBytes:    64 << 10,
-		ErrorLog:          log.New(logger.With().Str("level", "warn").Logger(), "", 0),
+		ErrorLog:          log.New(warnings{w.server.sampledLog()}, "", 0),
 	}
 	go func(h *http.Server) {
 		if err := h.Serve(socket); !errors.Is(err, http.ErrServerClosed) {
 			logger.Error().Err(err).Msg("the HTTP port has failed")
 		}
 	}(w.http)
-	logger.Info().Stringer("address", socket.Addr()).Msg("listening for HTTP")
+	logger.Info().Stringer("address", socket.Addr()).Bool("tls", keys != nil).Msg("listening for HTTP")
 	return nil
 }
 
@@ -92,4 +99,12 @@ func (w *web) close() {
 		w.http.Close()
 		w.http = nil
 	}
+}
+
+// warnings logs what net/http has to say, which is mostly that a TLS handshake failed.
+type warnings struct{ log zerolog.Logger }
+
+func (w warnings) Write(line []byte) (int, error) {
+	w.log.Warn().Str("cause", strings.TrimSpace(string(line))).Msg("HTTP connection failed")
+	return len(line), nil
 }

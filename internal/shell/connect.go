@@ -3,6 +3,7 @@ package shell
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -16,11 +17,14 @@ import (
 type Connection struct {
 	Addresses       []string
 	Login, Passcode string
+	TLS             *tls.Config // nil for none
 	// Timeout is how long to go without a broker, at the start or later.
 	Timeout time.Duration
 	// Notices gets a line for each event that is worth knowing and is not an error.
 	Notices io.Writer
 }
+
+const tlsAdvice = "Check that the port has TLS, that --tls-ca signed its certificate, and whether it needs --tls-cert"
 
 func (c Connection) notice(format string, args ...any) {
 	fmt.Fprintln(c.Notices, harmless(fmt.Sprintf(format, args...)))
@@ -41,7 +45,7 @@ func (c Connection) with(ctx context.Context, work func(context.Context, *client
 	dialing, stopDialing := context.WithTimeout(ctx, c.Timeout)
 	defer stopDialing()
 	broker, err := client.Dial(dialing, client.Config{
-		Addresses: c.Addresses, Login: c.Login, Passcode: c.Passcode,
+		Addresses: c.Addresses, Login: c.Login, Passcode: c.Passcode, TLS: c.TLS,
 		OnConnect: func(address string) {
 			if outage.Stop() {
 				c.notice("connected to %s", address)
@@ -56,6 +60,9 @@ func (c Connection) with(ctx context.Context, work func(context.Context, *client
 	})
 	if errors.Is(err, context.DeadlineExceeded) {
 		cause := strings.TrimSuffix(err.Error(), ": "+context.DeadlineExceeded.Error())
+		if strings.Contains(cause, "tls: ") {
+			return fmt.Errorf("%s. %s", harmless(cause), tlsAdvice)
+		}
 		return fmt.Errorf("%s within %v. Start one with `stompd serve`, or give its --address", harmless(cause), c.Timeout)
 	}
 	if err != nil {

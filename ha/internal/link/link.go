@@ -40,6 +40,7 @@ const (
 	Relay    Purpose = "relay"
 	Handover Purpose = "handover"
 	Forward  Purpose = "forward"
+	Profile  Purpose = "profile"
 )
 
 // Roster is the member list as the operator gave it.

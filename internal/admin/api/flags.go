@@ -1,10 +1,7 @@
 package api
 
 import (
-	"cmp"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
@@ -13,7 +10,7 @@ import (
 	"os"
 	"strings"
 
-	"golang.org/x/term"
+	"github.com/stompd/stompd/internal/credentials"
 )
 
 const passwordVariable = "STOMPD_ADMIN_PASSWORD"
@@ -34,7 +31,7 @@ func (f Flags) Client(ctx context.Context) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	keys, err := f.tlsConfig()
+	keys, err := credentials.TLS(f.TLSCA, f.TLSCert, f.TLSKey)
 	if err != nil {
 		return nil, err
 	}
@@ -58,6 +55,7 @@ func (f Flags) Client(ctx context.Context) (*Client, error) {
 
 func (f Flags) urls() (urls []string, err error) {
 	for _, address := range f.HTTP {
+		address, _, _ = strings.Cut(address, "?") // STOMPD_HTTP is the broker's too, and may have its TLS options
 		switch address = strings.TrimSpace(address); {
 		case strings.Contains(address, "://"):
 		case f.TLSCA != "" || f.TLSCert != "":
@@ -78,27 +76,6 @@ func (f Flags) urls() (urls []string, err error) {
 	return urls, nil
 }
 
-func (f Flags) tlsConfig() (*tls.Config, error) {
-	config := &tls.Config{}
-	if f.TLSCA != "" {
-		text, err := os.ReadFile(f.TLSCA)
-		if err != nil {
-			return nil, fmt.Errorf("--tls-ca: %w", err)
-		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(text) {
-			return nil, fmt.Errorf("--tls-ca: %s holds no certificate in PEM form", f.TLSCA)
-		}
-	}
-	if f.TLSCert != "" || f.TLSKey != "" {
-		pair, err := tls.LoadX509KeyPair(f.TLSCert, cmp.Or(f.TLSKey, f.TLSCert))
-		if err != nil {
-			return nil, fmt.Errorf("--tls-cert and --tls-key must name a certificate and its key, in PEM form: %w", err)
-		}
-		config.Certificates = []tls.Certificate{pair}
-	}
-	return config, nil
-}
-
 func (f Flags) password(ctx context.Context) (string, error) {
 	switch password := os.Getenv(passwordVariable); {
 	case f.User == "" && f.PasswordFile != "":
@@ -113,28 +90,9 @@ func (f Flags) password(ctx context.Context) (string, error) {
 	case f.User == "" || password != "":
 		return password, nil
 	}
-	return askPassword(ctx, f.User)
-}
-
-func askPassword(ctx context.Context, user string) (string, error) {
-	terminal := int(os.Stdin.Fd())
-	before, err := term.GetState(terminal)
-	if err != nil {
-		return "", errors.New("--user needs a password, and there is no terminal to ask on: set " + passwordVariable + " or give --password-file")
+	password, err := credentials.Ask(ctx, fmt.Sprintf("Password for %q: ", f.User))
+	if errors.Is(err, credentials.ErrNoTerminal) {
+		err = fmt.Errorf("--user needs a password, and %w: set %s or give --password-file", err, passwordVariable)
 	}
-	fmt.Fprintf(os.Stderr, "Password for %q: ", user)
-	defer fmt.Fprintln(os.Stderr)
-	var password []byte
-	typed := make(chan error, 1)
-	go func() {
-		var err error
-		password, err = term.ReadPassword(terminal)
-		typed <- err
-	}()
-	select {
-	case err := <-typed:
-		return string(password), err
-	case <-ctx.Done():
-		return "", errors.Join(ctx.Err(), term.Restore(terminal, before))
-	}
+	return password, err
 }

@@ -1,0 +1,166 @@
+package config
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/stompd/stompd/internal/auth"
+	"github.com/stompd/stompd/queue"
+)
+
+func (s Setting) isSecret() bool { return strings.Contains(s.Name, "secret") }
+
+func (r rule) key() string {
+	return fmt.Sprintf("%s.%q.%s", destinationTable, r.spelled, destinationSettings(new(queue.Settings))[r.setting].Name)
+}
+
+// shown is the value in its usual spelling, so that 60s equals 1m.
+func (r rule) shown() string {
+	settings := destinationSettings(new(queue.Settings))
+	r.apply(settings)
+	return settings[r.setting].String()
+}
+
+// Describe writes what differs from the defaults, and the users. It leaves out secrets and hashes.
+func (c *Config) Describe(out io.Writer, accounts []auth.Account) {
+	defaults := Default().Settings()
+	for i, s := range c.Settings() {
+		switch {
+		case s.Name == fileSetting || s.String() == defaults[i].String():
+		case s.isSecret():
+			fmt.Fprintf(out, "%s is set\n", s.Name)
+		default:
+			fmt.Fprintf(out, "%s = %q\n", s.Name, s)
+		}
+	}
+	for _, r := range c.rules {
+		fmt.Fprintf(out, "%s = %q\n", r.key(), r.shown())
+	}
+	for _, a := range accounts {
+		how := "password"
+		if a.Hash == "" {
+			how = "certificate only"
+		}
+		fmt.Fprintf(out, "user %q (%s): %s\n", a.Name, how, describeRights(a))
+	}
+}
+
+func describeRights(a auth.Account) string {
+	if len(a.Grants) == 0 {
+		return "no rights"
+	}
+	return strings.Join(rightsOf(a), ", ")
+}
+
+// Profile is what should be the same on every data node of a cluster. It is sent between them.
+type Profile struct {
+	Settings map[string]string      `json:"settings"`
+	Users    map[string]UserProfile `json:"users"`
+}
+
+// UserProfile is one user in a Profile.
+type UserProfile struct {
+	Rights string `json:"rights"`
+	// Password is a digest of the hash. Without the salt, it cannot be used to test a guess.
+	Password string `json:"password"`
+}
+
+// Profile leaves out what is each node's own, such as its addresses, and the secrets.
+func (c *Config) Profile(version string, accounts []auth.Account) Profile {
+	p := Profile{Settings: map[string]string{"version": version}, Users: map[string]UserProfile{}}
+	for _, s := range c.Settings() {
+		if s.Group != "Node" && s.Group != "Access" && s.Group != "Cluster" || s.Name == "allow-solo" || s.Name == "catch-up-size" {
+			p.Settings[s.Name] = s.String()
+		}
+	}
+	for _, r := range c.rules {
+		p.Settings[r.key()] = r.shown()
+	}
+	for _, a := range accounts {
+		p.Users[a.Name] = UserProfile{describeRights(a), fmt.Sprintf("%.8x", sha256.Sum256([]byte(a.Hash)))}
+	}
+	return p
+}
+
+const maxDifferences = 50
+
+// Differences says, a line each, how the profiles of some nodes differ.
+func Differences(byNode map[string]Profile) (lines []string) {
+	settings, users := map[string]string{}, map[string]UserProfile{}
+	for _, p := range byNode {
+		maps.Copy(settings, p.Settings)
+		maps.Copy(users, p.Users)
+	}
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		if groups := groupNodes(byNode, func(p Profile) string { return showSetting(p, name) }); len(groups) > 1 {
+			lines = append(lines, fmt.Sprintf("%s differs: %s", name, groups))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(users)) {
+		lines = append(lines, userDifferences(byNode, name)...)
+	}
+	if more := len(lines) - maxDifferences; more > 0 {
+		lines = append(lines[:maxDifferences], fmt.Sprintf("and %d more differences", more))
+	}
+	return lines
+}
+
+func showSetting(p Profile, name string) string {
+	if value, ok := p.Settings[name]; ok {
+		return fmt.Sprintf("%q", value)
+	}
+	return "not set"
+}
+
+func userDifferences(byNode map[string]Profile, name string) (lines []string) {
+	having := maps.Clone(byNode)
+	maps.DeleteFunc(having, func(_ string, p Profile) bool { return p.Users[name] == UserProfile{} })
+	rights := groupNodes(byNode, func(p Profile) string {
+		if u, ok := p.Users[name]; ok {
+			return u.Rights
+		}
+		return "missing"
+	})
+	if len(rights) > 1 {
+		lines = append(lines, fmt.Sprintf("user %q differs: %s", name, rights))
+	}
+	if hashes := groupNodes(having, func(p Profile) string { return p.Users[name].Password }); len(hashes) > 1 {
+		for i := range hashes {
+			hashes[i].value = "another"
+		}
+		hashes[0].value = "one"
+		lines = append(lines, fmt.Sprintf("the password hash of user %q differs: %s", name, hashes))
+	}
+	return lines
+}
+
+type nodeGroup struct {
+	value string
+	nodes []string
+}
+
+type nodeGroups []nodeGroup
+
+func groupNodes(byNode map[string]Profile, valueOf func(Profile) string) (groups nodeGroups) {
+	for _, node := range slices.Sorted(maps.Keys(byNode)) {
+		value := valueOf(byNode[node])
+		if i := slices.IndexFunc(groups, func(g nodeGroup) bool { return g.value == value }); i >= 0 {
+			groups[i].nodes = append(groups[i].nodes, node)
+		} else {
+			groups = append(groups, nodeGroup{value, []string{node}})
+		}
+	}
+	return groups
+}
+
+func (groups nodeGroups) String() string {
+	var parts []string
+	for _, g := range groups {
+		parts = append(parts, g.value+" on "+strings.Join(g.nodes, ", "))
+	}
+	return strings.Join(parts, "; ")
+}

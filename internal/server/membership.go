@@ -1,0 +1,49 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/stompd/stompd/ha"
+	"github.com/stompd/stompd/internal/config"
+)
+
+func isMember(cfg *config.Config) bool {
+	c := cfg.Cluster
+	return len(c.Members) > 0 || c.Node != "" || c.Witness != "" || c.Secret != ""
+}
+
+func checkCluster(cfg *config.Config) error {
+	switch c := cfg.Cluster; {
+	case !isMember(cfg):
+		return nil
+	case cfg.Standby:
+		return errors.New("--standby shares one data directory, and --cluster gives each member its own: leave one of them out")
+	default:
+		return ha.Config{Node: c.Node, Members: c.Members, Witness: c.Witness, Secret: c.Secret, AlsoSecret: c.AlsoSecret}.Check()
+	}
+}
+
+func (m *member) profile() []byte {
+	text, _ := json.Marshal(m.cfg.Profile(m.version, m.access.Load().accounts)) // it holds only strings
+	return text
+}
+
+// compared is the cluster's status, with a warning for each setting or user that differs.
+func (m *member) compared(ctx context.Context) ha.Status {
+	s, profiles := m.node.Status(), map[string]config.Profile{}
+	texts := m.node.Profiles(ctx, s)
+	for _, name := range slices.Sorted(maps.Keys(texts)) {
+		var p config.Profile
+		if json.Unmarshal(texts[name], &p) == nil {
+			profiles[name] = p
+		} else {
+			s.Warnings = append(s.Warnings, name+" did not tell its settings and users in time, so they were not compared")
+		}
+	}
+	s.Warnings = append(s.Warnings, config.Differences(profiles)...)
+	return s
+}
