@@ -34,6 +34,7 @@ func simulate(seed uint64, prepare func(*world)) (w *world, err error) {
 			w.run(w.upTo([]time.Duration{50 * time.Millisecond, time.Second, 3 * time.Second}[w.rand.IntN(3)]))
 			w.injectFault()
 		}
+		w.run(5 * time.Second) // for the faults that strike late
 		w.heal()
 		w.awaitReady()
 		w.awaitReceipt()
@@ -80,6 +81,11 @@ func (w *world) injectFault() {
 		{"power loss everywhere", func() { w.restartAll() }},
 		{"pause", func() { n.pause(lasts) }},
 		{"disk stall", func() { n.diskFreeAt = max(n.diskFreeAt, w.now+2*lasts) }},
+		{"slow disk", func() { n.slowSync = lasts / 10; w.after(2*lasts, func() { n.slowSync = 0 }) }},
+		{"disk stall into power loss", func() {
+			n.diskFreeAt = max(n.diskFreeAt, w.now+lasts)
+			w.after(w.upTo(lasts), func() { n.crash(true); n.start() })
+		}},
 		{"one-way cut to " + other.name, func() { w.cutFor(lasts, n, other) }},
 		{"cut from " + other.name, func() { w.cutFor(lasts, n, other); w.cutFor(lasts, other, n) }},
 		{"isolation", func() { w.isolate(n, lasts) }},

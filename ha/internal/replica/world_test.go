@@ -148,6 +148,7 @@ type node struct {
 	unsynced        []*Job
 	incoming        *image // the snapshot being offered to the replica
 	diskFreeAt      time.Duration
+	slowSync        time.Duration // the most that a busy disk adds to a sync
 	perEntry        time.Duration // what each entry adds to a write
 	pausedUntil     time.Duration
 	backlog         []func() // what has arrived during a pause
@@ -338,7 +339,7 @@ func (n *node) SendSnapshot(to string, asked Message) {
 func (n *node) Submit(job *Job) {
 	takes := 100*time.Microsecond + time.Duration(len(job.Append))*n.perEntry
 	if job.Sync {
-		takes += n.upTo(8 * time.Millisecond)
+		takes += n.upTo(8*time.Millisecond + n.slowSync)
 	}
 	n.diskFreeAt = max(n.now, n.diskFreeAt) + takes
 	incoming, r := n.incoming, n.replica
