@@ -127,7 +127,7 @@ func (c *core) active() bool { return c.phase <= stopping && c.err == nil }
 // step is where every change ends: it dispatches the queues that changed, and wakes writers.
 func (c *core) step() {
 	c.budget = stepBudget
-	for i := 0; i < len(c.dirty); i++ {
+	for i := 0; i < len(c.dirty); i++ { //nolint:intrange // dispatch adds to the list
 		q := c.dirty[i]
 		q.dirty = false
 		if c.budget > 0 && c.active() {

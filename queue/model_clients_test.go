@@ -36,7 +36,7 @@ func (m *model) subscribe(cl *modelClient, sub *Subscription) {
 }
 
 func (k *modelConsumer) wants(c *modelCopy) bool {
-	return k.sub.From.Kind == Topic || selected(k.sub, c.modelMessage) && !(k.sub.NoLocal && c.sender == k.client)
+	return k.sub.From.Kind == Topic || selected(k.sub, c.modelMessage) && (!k.sub.NoLocal || c.sender != k.client)
 }
 
 func (m *model) unsubscribe(k *modelConsumer, lost bool) {

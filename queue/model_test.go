@@ -186,7 +186,7 @@ func (q *modelQueue) hears(msg *modelMessage) bool {
 	}
 	own := msg.sender == q.creator || !q.volatile && msg.sender.id == q.creator.id
 	pattern := q.sub.From.Name
-	return !(q.sub.NoLocal && own) && (pattern == msg.To.Name || strings.ContainsAny(pattern, "*#"))
+	return (!q.sub.NoLocal || !own) && (pattern == msg.To.Name || strings.ContainsAny(pattern, "*#"))
 }
 
 func (m *model) route(msg *modelMessage) {
