@@ -38,6 +38,7 @@ type Summary struct {
 	// The duplicate cache, if it is in memory: how many ids it has, and since when.
 	IDs      int
 	OldestID int64
+	IDsFull  bool // it has reached id-cache-size
 }
 
 // Overview describes the whole engine.
@@ -122,7 +123,7 @@ func (c *core) summarize(q *queue) Summary {
 		}
 	}
 	if r := c.rings[q.address]; r != nil && r.Len() > 0 {
-		s.IDs, s.OldestID = r.Len(), r.Oldest().Millis
+		s.IDs, s.OldestID, s.IDsFull = r.Len(), r.Oldest().Millis, r.Len() >= q.settings.IDCacheSize
 	}
 	return s
 }

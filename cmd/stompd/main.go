@@ -8,20 +8,29 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/stompd/stompd/internal/admin/cli"
 )
 
 // commands lists the subcommands. Each has a file, and a Run method that may take a context.
 type commands struct {
-	Serve   serveCommand   `cmd:"" help:"Run the broker."`
-	Send    sendCommand    `cmd:"" help:"Send messages, and wait until they are stored."`
-	Receive receiveCommand `cmd:"" help:"Print messages, and ack each once it is printed."`
-	Bench   benchCommand   `cmd:"" help:"Measure any STOMP broker, and check that it loses and doubles nothing."`
-	Cluster clusterCommand `cmd:"" help:"Look at a cluster, or change which node is live."`
-	Passwd  passwdCommand  `cmd:"" help:"Add a user, or set a password."`
-	Config  configCommand  `cmd:"" help:"Check a configuration without starting a broker."`
-	Health  healthCommand  `cmd:"" help:"Exit with 0 if a node is sound, for health checks."`
-	Demo    demoCommand    `cmd:"" help:"Show a failover, on three processes in a temporary directory."`
-	Version versionCommand `cmd:"" help:"Print the version."`
+	Serve        serveCommand     `cmd:"" help:"Run the broker."`
+	Send         sendCommand      `cmd:"" help:"Send messages, and wait until they are stored."`
+	Receive      receiveCommand   `cmd:"" help:"Print messages, and ack each once it is printed."`
+	Destinations cli.Destinations `cmd:"" help:"List, inspect, pause and delete queues, topics and durable subscriptions."`
+	Messages     cli.Messages     `cmd:"" help:"Look at messages without consuming them; purge, move and retry them."`
+	Duplicates   cli.Duplicates   `cmd:"" help:"Look into a duplicate cache, or clear it."`
+	Connections  cli.Connections  `cmd:"" help:"List, close and trace connections."`
+	Settings     cli.Settings     `cmd:"" help:"Read and change the settings of a running broker."`
+	Bench        benchCommand     `cmd:"" help:"Measure any STOMP broker, and check that it loses and doubles nothing."`
+	Cluster      clusterCommand   `cmd:"" help:"Look at a cluster, or change which node is live."`
+	Passwd       passwdCommand    `cmd:"" help:"Add a user, or set a password."`
+	Config       configCommand    `cmd:"" help:"Check a configuration without starting a broker."`
+	Health       healthCommand    `cmd:"" help:"Exit with 0 if a node is sound, for health checks."`
+	Demo         demoCommand      `cmd:"" help:"Show a failover, on three processes in a temporary directory."`
+	Completion   cli.Completion   `cmd:"" help:"Print a completion script for bash, zsh or fish."`
+	Complete     cli.Complete     `cmd:"" hidden:""`
+	Version      versionCommand   `cmd:"" help:"Print the version."`
 }
 
 func main() {
@@ -29,13 +38,13 @@ func main() {
 	ctx, restoreSignals := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, restoreSignals)
 
-	var cli commands
-	parser := kong.Must(&cli,
+	var all commands
+	parser := kong.Must(&all,
 		kong.Name("stompd"),
 		kong.Description("A durable STOMP broker. Start with: stompd serve"),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 		kong.BindTo(ctx, (*context.Context)(nil)),
-		kong.PostBuild(cli.declareSettings),
+		kong.PostBuild(all.declareSettings),
 	)
 	args := os.Args[1:]
 	if len(args) == 0 {

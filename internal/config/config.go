@@ -29,6 +29,8 @@ type Config struct {
 	Cluster        Cluster
 	Session        session.Config
 	Queue          queue.Config
+	// MetricsDestinations bounds the label sets of /metrics.
+	MetricsDestinations int
 	// Warnings are about things that were ignored.
 	Warnings []string
 
@@ -61,6 +63,9 @@ func Default() *Config {
 		Cluster:     Cluster{AllowSolo: true, CatchUpBytes: 256 << 20},
 		Session:     session.DefaultConfig(),
 		Queue:       queue.DefaultConfig(),
+
+		MetricsDestinations: 500,
+
 		destination: queue.DefaultSettings(),
 		sources:     map[string]string{},
 	}

@@ -133,6 +133,7 @@ func (c *Config) limitSettings() []Setting {
 		{"max-destinations", count(&q.MaxDestinations, 1), "Destinations."},
 		{"max-memory", size(&s.MemoryBytes, 1<<20), "Message bytes in memory, over all connections."},
 		{"id-cache-memory", size(&q.IDCacheBytes, 1), "Memory for all duplicate id caches together."},
+		{"metrics-destinations", count(&c.MetricsDestinations, 0), "Destinations that have Prometheus series of their own: those with the most messages."},
 		{"min-free-disk", size(&c.MinFreeDisk, 0), "With less free disk than this, sends fail with disk-full and consuming goes on."},
 	})
 }

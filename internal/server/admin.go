@@ -6,11 +6,17 @@ import (
 
 	"github.com/stompd/stompd/internal/admin"
 	"github.com/stompd/stompd/internal/auth"
+	"github.com/stompd/stompd/internal/metrics"
 )
 
 // addAdmin adds the operator's routes.
-func (s *server) addAdmin(n node) {
+func (s *server) addAdmin(n node, version string) {
 	s.admin = admin.New(s.web.mux, admin.Options{Log: s.log, Hub: s.hub, Config: s.cfg, DialLive: n.dialLive})
+	s.metrics = metrics.New(metrics.Sources{
+		Version: version, Status: n.standing, Engine: s.admin.Engine, Connections: s.hub.Count,
+		Dir: s.cfg.Data, MinFreeBytes: s.cfg.MinFreeDisk, Destinations: s.cfg.MetricsDestinations,
+	})
+	s.web.mux.Handle("GET /metrics", auth.AdminOnly(s.metrics.ServeHTTP))
 }
 
 // serveForwarded answers a request that another member has taken from a user. The user's rights are

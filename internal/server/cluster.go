@@ -81,13 +81,9 @@ func (m *member) handOver(out http.ResponseWriter, in *http.Request) {
 	}
 }
 
-func (m *member) status() status {
-	s := m.node.Status()
-	return status{Role: s.Role, Epoch: s.Epoch, FailoverReady: s.FailoverReady}
-}
-
-func (m *member) healthy() error { return m.node.Err() }
-func (m *member) ready() bool    { return m.node.Status().Serving }
+func (m *member) standing() ha.Status { return m.node.Status() }
+func (m *member) healthy() error      { return m.node.Err() }
+func (m *member) ready() bool         { return m.node.Status().Serving }
 
 func (m *member) dialLive(ctx context.Context, user, remote string) (net.Conn, error) {
 	return m.node.Forward(ctx, user, remote)

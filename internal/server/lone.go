@@ -77,11 +77,11 @@ func (n *lone) serve(ctx context.Context, store *journal.Store, state *queue.Sta
 	return cmp.Or(err, e.stop())
 }
 
-func (n *lone) status() status {
+func (n *lone) standing() ha.Status {
 	if epoch := n.epoch.Load(); epoch > 0 {
-		return status{Role: "live", Epoch: epoch}
+		return ha.Status{Role: "live", Epoch: epoch}
 	}
-	return status{Role: "standby"}
+	return ha.Status{Role: "standby"}
 }
 
 func (n *lone) healthy() error {

@@ -12,10 +12,12 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/stompd/stompd/ha"
 	"github.com/stompd/stompd/internal/admin"
 	"github.com/stompd/stompd/internal/auth"
 	"github.com/stompd/stompd/internal/config"
 	"github.com/stompd/stompd/internal/journal"
+	"github.com/stompd/stompd/internal/metrics"
 	"github.com/stompd/stompd/queue"
 	"github.com/stompd/stompd/session"
 )
@@ -24,7 +26,8 @@ import (
 type node interface {
 	// run opens the listeners and serves until ctx ends or the node cannot go on.
 	run(ctx context.Context) error
-	status() status
+	// standing has no members on a node that is not in a cluster.
+	standing() ha.Status
 	// healthy says what is wrong with the process.
 	healthy() error
 	// ready reports whether a client could be served now.
@@ -41,6 +44,7 @@ type server struct {
 	hub     *session.Hub
 	web     *web
 	admin   *admin.API
+	metrics *metrics.Metrics
 
 	users     *auth.Users
 	endpoints []config.Endpoint // the HTTP port, then the STOMP ports
@@ -69,7 +73,7 @@ func Run(ctx context.Context, cfg *config.Config, version string) error {
 	defer s.web.close()
 	n := s.newNode()
 	s.web.report(n, version)
-	s.addAdmin(n)
+	s.addAdmin(n, version)
 
 	s.log.Info().Str("version", version).Str("data", cfg.Data).Int("pid", os.Getpid()).Msg("starting")
 	if err := n.run(ctx); err != nil && (ctx.Err() == nil || !errors.Is(err, context.Canceled)) {
@@ -100,7 +104,7 @@ type epoch struct {
 func (s *server) startEpoch(state *queue.State, log journal.Log, diskFull func() bool) (*epoch, error) {
 	cfg := s.cfg.Queue
 	cfg.Log, cfg.DiskFull = s.log, diskFull
-	engine, err := queue.Start(state, log, cfg)
+	engine, err := queue.Start(state, s.metrics.Timed(log), cfg)
 	if err != nil {
 		return nil, fmt.Errorf("starting epoch %d: %w", log.Epoch(), err)
 	}

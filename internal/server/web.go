@@ -17,9 +17,6 @@ import (
 	"github.com/stompd/stompd/internal/admin/api"
 )
 
-// status is the answer of /api/v1/status.
-type status = api.Status
-
 // web is the HTTP port. One goroutine opens and closes it.
 type web struct {
 	server *server
@@ -32,15 +29,15 @@ func newWeb(s *server) *web { return &web{server: s, mux: http.NewServeMux()} }
 // report adds the routes that tell how a node is.
 func (w *web) report(n node, version string) {
 	w.mux.HandleFunc("GET /api/v1/status", func(out http.ResponseWriter, _ *http.Request) {
-		answer := n.status()
-		answer.Version = version
+		s := n.standing()
+		answer := api.Status{Role: s.Role, Epoch: s.Epoch, FailoverReady: s.FailoverReady, Version: version}
 		out.Header().Set("Content-Type", "application/json")
 		_ = json.NewEncoder(out).Encode(answer) // fails only if the asker has left
 	})
 	w.mux.Handle("GET /healthz", probe(n.healthy))
 	w.mux.Handle("GET /readyz", probe(func() error {
 		if !n.ready() {
-			return fmt.Errorf("not serving clients (role: %s)", n.status().Role)
+			return fmt.Errorf("not serving clients (role: %s)", n.standing().Role)
 		}
 		return n.healthy()
 	}))

@@ -27,7 +27,7 @@ type Connection struct {
 const tlsAdvice = "Check that the port has TLS, that --tls-ca signed its certificate, and whether it needs --tls-cert"
 
 func (c Connection) notice(format string, args ...any) {
-	fmt.Fprintln(c.Notices, harmless(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(c.Notices, Harmless(fmt.Sprintf(format, args...)))
 }
 
 // with runs work on a client. Its context also ends when no broker has answered for Timeout.
@@ -61,9 +61,9 @@ func (c Connection) with(ctx context.Context, work func(context.Context, *client
 	if errors.Is(err, context.DeadlineExceeded) {
 		cause := strings.TrimSuffix(err.Error(), ": "+context.DeadlineExceeded.Error())
 		if strings.Contains(cause, "tls: ") {
-			return fmt.Errorf("%s. %s", harmless(cause), tlsAdvice)
+			return fmt.Errorf("%s. %s", Harmless(cause), tlsAdvice)
 		}
-		return fmt.Errorf("%s within %v. Start one with `stompd serve`, or give its --address", harmless(cause), c.Timeout)
+		return fmt.Errorf("%s within %v. Start one with `stompd serve`, or give its --address", Harmless(cause), c.Timeout)
 	}
 	if err != nil {
 		return explain(err)
@@ -94,7 +94,7 @@ func explain(err error) error {
 	if refusal, ok := errors.AsType[*client.Error](err); ok && refusal.Advice != "" {
 		text += "\n" + refusal.Advice
 	}
-	return errors.New(harmless(text))
+	return errors.New(Harmless(text))
 }
 
 // ParseHeaders splits each NAME:VALUE at its first colon.

@@ -48,7 +48,7 @@ func Health(ctx context.Context, address string, keys *tls.Config, ready bool) e
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
 		reason, _ := io.ReadAll(io.LimitReader(response.Body, 1024)) // the status says enough without
-		return fmt.Errorf("%s answered %d: %s", url, response.StatusCode, harmless(strings.TrimSpace(string(reason))))
+		return fmt.Errorf("%s answered %d: %s", url, response.StatusCode, Harmless(strings.TrimSpace(string(reason))))
 	}
 	return nil
 }

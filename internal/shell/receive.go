@@ -144,17 +144,17 @@ func (r Receive) print(d *client.Delivery) error {
 		if !utf8.ValidString(body) {
 			m.Body, m.BodyBase64 = nil, d.Body
 		}
-		return printJSON(r.Out, m)
+		return PrintJSON(r.Out, m)
 	}
 	var head strings.Builder
 	if r.ShowHeaders {
 		for _, name := range slices.Sorted(maps.Keys(d.Header)) {
-			head.WriteString(strings.ReplaceAll(harmless(name+":"+d.Header[name]), "\n", `\n`) + "\n")
+			head.WriteString(strings.ReplaceAll(Harmless(name+":"+d.Header[name]), "\n", `\n`) + "\n")
 		}
 		head.WriteString("\n")
 	}
 	if r.Terminal {
-		body = harmless(body)
+		body = Harmless(body)
 	}
 	_, err := io.WriteString(r.Out, head.String()+body+"\n")
 	return err

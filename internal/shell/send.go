@@ -149,7 +149,7 @@ func (s Send) report(ctx context.Context, pending <-chan sent) (stored, duplicat
 			stored++
 		}
 		if s.JSON {
-			if err := printJSON(s.Out, m); err != nil {
+			if err := PrintJSON(s.Out, m); err != nil {
 				return 0, 0, err
 			}
 		}
@@ -171,7 +171,7 @@ func (s Send) summarize(stored, duplicates int) error {
 	if duplicates > 0 {
 		line += fmt.Sprintf("; the broker already had %s by duplicate id", messages(duplicates))
 	}
-	_, err := fmt.Fprintln(s.Out, harmless(line))
+	_, err := fmt.Fprintln(s.Out, Harmless(line))
 	return err
 }
 

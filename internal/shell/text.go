@@ -15,8 +15,8 @@ func steers(r rune) bool {
 	return r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r))
 }
 
-// harmless spells out such characters, and bytes that are not UTF-8.
-func harmless(text string) string {
+// Harmless spells out characters that could steer a terminal, and bytes that are not UTF-8.
+func Harmless(text string) string {
 	var b strings.Builder
 	for len(text) > 0 {
 		r, size := utf8.DecodeRuneInString(text)
@@ -33,8 +33,8 @@ func harmless(text string) string {
 	return b.String()
 }
 
-// printJSON writes one line. It escapes what encoding/json would leave for a terminal to act on.
-func printJSON[T any](out io.Writer, value T) error {
+// PrintJSON writes one line. It escapes what encoding/json would leave for a terminal to act on.
+func PrintJSON[T any](out io.Writer, value T) error {
 	var plain, line bytes.Buffer
 	encoder := json.NewEncoder(&plain)
 	encoder.SetEscapeHTML(false)

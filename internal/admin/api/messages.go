@@ -126,3 +126,13 @@ type Send struct {
 type Sent struct {
 	Duplicate bool `json:"duplicate"` // Its duplicate id was known, so it was dropped.
 }
+
+// Header returns the first value of a header, or nothing.
+func (m Message) Header(name string) string {
+	for _, h := range m.Headers {
+		if h.Name == name {
+			return h.Value
+		}
+	}
+	return ""
+}
