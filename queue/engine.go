@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/stompd/stompd/internal/clock"
 	"github.com/stompd/stompd/internal/journal"
 	"github.com/stompd/stompd/queue/internal/ledger"
 	"github.com/stompd/stompd/queue/internal/record"
@@ -43,7 +44,7 @@ type Engine struct {
 // Start begins an epoch on state, to which log applies what is appended. Any earlier Engine on
 // state must be done.
 func Start(state *State, log journal.Log, cfg Config) (*Engine, error) {
-	core, err := startCore(&state.machine, log, cfg, time.Now().UnixMilli())
+	core, err := startCore(&state.machine, log, cfg, clock.Wall())
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +92,7 @@ func (e *Engine) Position() uint64 {
 
 func (e *Engine) lock() {
 	e.mu.Lock()
-	e.core.now = time.Now().UnixMilli()
+	e.core.now = clock.Wall()
 }
 
 // unlock lets every change end in a dispatch step, and wakes whoever has work.

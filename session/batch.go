@@ -2,8 +2,8 @@ package session
 
 import (
 	"sync"
-	"time"
 
+	"github.com/stompd/stompd/internal/clock"
 	"github.com/stompd/stompd/queue"
 )
 
@@ -45,7 +45,7 @@ func (b *batch) truncate(ops int) {
 
 func (b *batch) time() int64 {
 	if b.now == 0 {
-		b.now = time.Now().UnixMilli()
+		b.now = clock.Wall()
 	}
 	return b.now
 }

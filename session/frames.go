@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/stompd/stompd/internal/clock"
 	"github.com/stompd/stompd/internal/headers"
 	"github.com/stompd/stompd/protocol"
 	"github.com/stompd/stompd/queue"
@@ -87,7 +88,7 @@ func appendUserHeaders(b []byte, version protocol.Version, block headers.Block) 
 func (o *output) browseEnd(sub *queue.Subscription) {
 	b := o.appendLabel(o.begin(protocol.Message), sub, nil)
 	b = append(b, "message-id:browser-end\nredelivered:false\ndelivery-count:1\n"...)
-	b = protocol.AppendNumber(b, "timestamp", uint64(time.Now().UnixMilli()))
+	b = protocol.AppendNumber(b, "timestamp", uint64(clock.Wall()))
 	o.end(append(b, "browser:end\ncontent-length:0\n"...), nil)
 }
 

@@ -29,12 +29,21 @@ var builds sync.Map
 func Build(t testing.TB, program string) string {
 	t.Helper()
 	root := Root(t)
-	once, _ := builds.LoadOrStore(program, sync.OnceValues(func() (string, error) { return build(root, program) }))
+	once, _ := builds.LoadOrStore(program, sync.OnceValues(func() (string, error) { return build(root, program, "") }))
 	path, err := once.(func() (string, error))()
 	if err != nil {
 		t.Fatalf("building %s: %v", program, err)
 	}
 	return path
+}
+
+// Compile is Build with a build tag, for callers that are not tests.
+func Compile(program, tag string) (string, error) {
+	root, err := moduleRoot()
+	if err != nil {
+		return "", err
+	}
+	return build(root, program, tag)
 }
 
 var moduleRoot = sync.OnceValues(func() (string, error) {
@@ -54,14 +63,14 @@ func Root(t testing.TB) string {
 
 // build keeps its output between test processes, since go build does not link a program again
 // that is up to date.
-func build(root, program string) (string, error) {
+func build(root, program, tag string) (string, error) {
 	info, _ := debug.ReadBuildInfo()
 	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		cache = os.TempDir()
 	}
-	variant := crc32.ChecksumIEEE(fmt.Append(nil, root, race, os.Getenv("CGO_ENABLED")))
+	variant := crc32.ChecksumIEEE(fmt.Append(nil, root, race, os.Getenv("CGO_ENABLED"), tag))
 	dir := filepath.Join(cache, "stompdtest", fmt.Sprintf("%08x", variant))
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", err
@@ -75,7 +84,7 @@ func build(root, program string) (string, error) {
 	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
 		return "", err
 	}
-	cmd := exec.Command("go", "build", "-buildvcs=false", fmt.Sprint("-race=", race), "-o", path, "./"+program)
+	cmd := exec.Command("go", "build", "-buildvcs=false", "-tags="+tag, fmt.Sprint("-race=", race), "-o", path, "./"+program)
 	cmd.Dir = root
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%w\n%s", err, out)

@@ -15,10 +15,11 @@ import (
 // Command prepares a program that ends with the test at the latest, and that sees none of the
 // developer's own STOMPD_* variables.
 func Command(t testing.TB, program string, args ...string) *exec.Cmd {
-	return command(t.Context(), program, args)
+	return Prepare(t.Context(), program, args)
 }
 
-func command(ctx context.Context, program string, args []string) *exec.Cmd {
+// Prepare is Command for callers that are not tests. The program ends with ctx.
+func Prepare(ctx context.Context, program string, args []string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, "STOMPD_") })
 	cmd.Env = append(cmd.Env, "GORACE=halt_on_error=1 atexit_sleep_ms=0")
@@ -40,7 +41,7 @@ func Run(t testing.TB, stdin string, args ...string) Result {
 	ctx, cancel := context.WithTimeout(t.Context(), Patience)
 	defer cancel()
 	var stdout, stderr strings.Builder
-	cmd := command(ctx, binary, args)
+	cmd := Prepare(ctx, binary, args)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
 	if err := cmd.Run(); cmd.ProcessState == nil || ctx.Err() != nil {
 		t.Fatalf("stompd %q did not run to its end: %v\n%s%s", args, err, &stdout, &stderr)

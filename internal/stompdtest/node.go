@@ -75,7 +75,7 @@ func (n *Node) Launch() {
 		n.t.Fatalf("%s is running already", n.Addr)
 	}
 	args := append([]string{"serve", "--data", n.Dir, "--listen", n.Addr, "--http", n.HTTP}, n.Args...)
-	cmd, exited := command(context.Background(), Binary(n.t), args), make(chan struct{})
+	cmd, exited := Prepare(context.Background(), Binary(n.t), args), make(chan struct{})
 	cmd.Env = append(cmd.Env, n.Env...)
 	cmd.Stdout, cmd.Stderr = &n.log, &n.log
 	if err := cmd.Start(); err != nil {

@@ -128,7 +128,7 @@ func (e *Endpoint) Dial(ctx context.Context, to string, purpose Purpose, client 
 }
 
 func (e *Endpoint) dial(ctx context.Context, address string, hello Hello) (*Conn, error) {
-	raw, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, "tcp", address)
+	raw, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, "tcp", detour(address))
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,5 @@
+//go:build !torture
+
+package link
+
+func detour(address string) string { return address }
