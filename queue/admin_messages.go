@@ -84,7 +84,7 @@ func (c *core) report(s *slot, bodyBytes int) MessageReport {
 	if rank := s.run.key.Rank; rank >= record.Priorities {
 		r.Delayed, r.NotBefore = true, int64(rank)
 	} else if s.NotBefore > c.now {
-		r.NotBefore = s.NotBefore
+		r.NotBefore = s.NotBefore + c.skew
 	}
 	return r
 }

@@ -194,7 +194,7 @@ func (e *Engine) ClearIDs(address Address) (cleared int, err error) {
 		}
 		r.Trim(0, never)
 		c.trimRing(r, &Settings{})
-		ids := record.IDs{Ring: r.key(), Stamp: dupdetect.Stamp{Position: r.Horizon(), Millis: c.now}, Horizon: r.Horizon()}
+		ids := record.IDs{Ring: r.key(), Stamp: dupdetect.Stamp{Position: r.Horizon(), Millis: c.wall()}, Horizon: r.Horizon()}
 		c.out.Remember(&ids)
 		r.ticket, r.unstored = c.ticket, false
 		return nil

@@ -12,7 +12,7 @@ type alarm struct {
 
 func (a *alarm) isSet() bool { return a.place != 0 }
 
-// after calls f once, at a time in epoch ms.
+// after calls f once, when now reaches at.
 func (c *core) after(at int64, f func()) { c.alarms.set(&alarm{fire: f}, at) }
 
 type alarms struct {

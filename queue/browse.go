@@ -22,7 +22,7 @@ func (c *core) browse(k *consumer) bool {
 			}
 			return false
 		}
-		if !s.waiting() || s.expired(c.now) || c.superseded(s) || !c.selects(v, s) {
+		if !s.waiting() || s.expired(c.wall()) || c.superseded(s) || !c.selects(v, s) {
 			v.pass(from)
 			continue
 		}

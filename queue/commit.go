@@ -23,8 +23,9 @@ type commits struct {
 
 // commit is what to do once a ticket is durable.
 type commit struct {
-	runs []*run // to let go of: until then the ledger is behind memory
-	then []func()
+	runs     []*run // to let go of: until then the ledger is behind memory
+	then     []func()
+	position uint64 // of its last message
 }
 
 // maxUncommittedBytes is how much may gather during a sync before producers wait.
@@ -57,6 +58,7 @@ func (c *core) takeEntries() [][]byte {
 	entries := c.out.Take()
 	if len(entries) > 0 {
 		c.open, c.syncing = c.syncing, c.open
+		c.syncing.position = c.position
 		c.ticket++
 		c.congestion = retryAll(c.congestion)
 	}
@@ -72,11 +74,13 @@ func (c *core) release() {
 		for _, f := range c.syncing.then {
 			f()
 		}
+	} else {
+		c.released = c.syncing.position // for the last receipts
 	}
 	for _, r := range c.syncing.runs {
 		r.drop()
 	}
-	c.syncing = commit{emptied(c.syncing.runs), emptied(c.syncing.then)}
+	c.syncing = commit{runs: emptied(c.syncing.runs), then: emptied(c.syncing.then)}
 	c.openGates()
 }
 

@@ -22,14 +22,13 @@ type core struct {
 	disk       ledger.Reader
 	epoch      uint64
 	crashEpoch uint64
-	now        int64 // epoch ms, set by the caller
 	phase      phase
 	err        error // a failed read, which ends the epoch
 
+	clocks
 	commits
 	duplicates
 	bodies bodyCache
-	alarms alarms
 	notes  map[string]string
 
 	queues        map[Address]*queue
@@ -83,7 +82,7 @@ const (
 
 func startCore(l *ledger.Ledger, log journal.Log, cfg Config, now int64) (*core, error) {
 	c := &core{
-		cfg: cfg, ledger: l, epoch: log.Epoch(), now: now,
+		cfg: cfg, ledger: l, epoch: log.Epoch(), clocks: clocks{now: now},
 		queues:     map[Address]*queue{},
 		queuesByID: map[uint64]*queue{},
 		clients:    map[uint64]*client{},
@@ -157,10 +156,10 @@ func (c *core) markDirty(q *queue) {
 // out of budget.
 func (c *core) work() {
 	c.budget = stepBudget
-	for c.active() && c.budget > 0 && c.alarms.next() <= c.now {
+	for c.active() && c.budget > 0 && c.nextAlarm() <= c.now {
 		c.budget--
 		c.out.Boundary(0)
-		c.alarms.pop().fire()
+		c.popAlarm().fire()
 	}
 	if !c.active() || c.congested() {
 		return
@@ -187,7 +186,7 @@ func (c *core) nextWork() int64 {
 	case len(c.scans)+len(c.unfinished)+len(c.dirty) > 0 && !c.congested():
 		return c.now
 	}
-	return c.alarms.next()
+	return c.nextAlarm()
 }
 
 func (c *core) allClients() []*client {

@@ -18,12 +18,12 @@ func (c *core) watchDue(q *queue, at int64) {
 	if q.dueAlarm.fire == nil {
 		q.dueAlarm.fire = func() { c.sendDue(q) }
 	}
-	c.alarms.setBy(&q.dueAlarm, q.dueFrom)
+	c.wallAlarms.setBy(&q.dueAlarm, q.dueFrom)
 }
 
 // sendDue starts a scan. A queue has one at a time, so messages go on in the order that they fell due.
 func (c *core) sendDue(q *queue) {
-	from, end := q.rankKey(uint64(q.dueFrom)), q.rankKey(uint64(c.now)+1)
+	from, end := q.rankKey(uint64(q.dueFrom)), q.rankKey(uint64(c.wall())+1)
 	q.dueFrom, q.sendingOn = never, true
 	c.scans = append(c.scans, &scan{queue: q, from: from, to: end, visit: c.sendOn, done: func() {
 		next := int64(never)
@@ -42,7 +42,7 @@ func (c *core) sendOn(s *slot) bool {
 	switch {
 	case q.declared.Doomed:
 		return true
-	case s.expired(c.now):
+	case s.expired(c.wall()):
 		c.expire(s)
 		return true
 	case !c.read(s, &r.message):

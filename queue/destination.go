@@ -158,7 +158,7 @@ func (c *core) restoreQueue(saved *ledger.Queue) error {
 		c.watchDue(q, record.Priorities)
 	}
 	if saved.Tally.Expiring > 0 {
-		c.watchExpiry(q, c.now)
+		c.watchExpiry(q, c.wall())
 	}
 	if q.trims() {
 		c.markDirty(q)
@@ -217,9 +217,10 @@ func (c *core) doom(q *queue) {
 func (c *core) condemn(q *queue) {
 	q.declared.Doomed = true
 	c.retired.add(q.counters)
-	for _, a := range []*alarm{&q.idleAlarm, &q.dueAlarm, &q.expiryAlarm, &q.fullAlarm} {
-		c.alarms.stop(a)
-	}
+	c.alarms.stop(&q.idleAlarm)
+	c.alarms.stop(&q.fullAlarm)
+	c.wallAlarms.stop(&q.dueAlarm)
+	c.wallAlarms.stop(&q.expiryAlarm)
 	q.waiters = retryAll(q.waiters)
 	switch {
 	case q.declared.ID == 0:

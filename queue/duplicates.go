@@ -102,9 +102,9 @@ func nameIDs(plans []*plan) string {
 // remember adds a send's id to its ring, in the same entry as the message.
 func (c *core) remember(p *plan) {
 	r, settings := p.ring, &p.destination.settings
-	stamp := dupdetect.Stamp{Position: p.number, Millis: c.now}
+	stamp := dupdetect.Stamp{Position: p.number, Millis: c.wall()}
 	r.Add(p.id, stamp)
-	length, age := r.Len(), c.now-r.Oldest().Millis
+	length, age := r.Len(), c.wall()-r.Oldest().Millis
 	c.trimRing(r, settings)
 	if r.Len() < length && age < shortRingMs && settings.IDCacheSize > 0 && c.now >= r.warnAfter {
 		r.warnAfter = c.now + ringWarningMs

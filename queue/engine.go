@@ -32,7 +32,9 @@ func NewState() *State { return new(State) }
 type Engine struct {
 	mu         sync.Mutex
 	core       *core
-	sleepUntil int64 // when the worker will next look, in epoch ms
+	sleepUntil int64 // when the worker will next look, by core.now
+	began      time.Time
+	beganMs    int64 // core.now at that time
 
 	wantCommit chan struct{}
 	wantWork   chan struct{}
@@ -44,12 +46,15 @@ type Engine struct {
 // Start begins an epoch on state, to which log applies what is appended. Any earlier Engine on
 // state must be done.
 func Start(state *State, log journal.Log, cfg Config) (*Engine, error) {
-	core, err := startCore(&state.machine, log, cfg, clock.Wall())
+	began, beganMs := time.Now(), clock.Wall()
+	core, err := startCore(&state.machine, log, cfg, beganMs)
 	if err != nil {
 		return nil, err
 	}
 	e := &Engine{
 		core:       core,
+		began:      began,
+		beganMs:    beganMs,
 		wantCommit: make(chan struct{}, 1),
 		wantWork:   make(chan struct{}, 1),
 		committed:  make(chan struct{}),
@@ -92,7 +97,8 @@ func (e *Engine) Position() uint64 {
 
 func (e *Engine) lock() {
 	e.mu.Lock()
-	e.core.now = clock.Wall()
+	e.core.now = e.beganMs + time.Since(e.began).Milliseconds()
+	e.core.skew = clock.Wall() - e.core.now
 }
 
 // unlock lets every change end in a dispatch step, and wakes whoever has work.
@@ -163,7 +169,7 @@ func (e *Engine) workLoop() {
 		e.core.work()
 		e.sleepUntil = e.core.nextWork()
 		// Capped so that it cannot overflow, and so that a step of the clock is noticed.
-		sleep := time.Duration(min(e.sleepUntil-e.core.now, 60_000)) * time.Millisecond
+		sleep := time.Duration(min(e.sleepUntil-e.core.now, 1000)) * time.Millisecond
 		e.unlock()
 		timer.Reset(sleep)
 		runtime.Gosched() // let clients have the lock between the steps of a long job

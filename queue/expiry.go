@@ -32,7 +32,7 @@ func (c *core) watchExpiry(q *queue, at int64) {
 	if q.expiryAlarm.fire == nil {
 		q.expiryAlarm.fire = func() { c.sweepExpired(q) }
 	}
-	c.alarms.setBy(&q.expiryAlarm, max(at, q.sweepAfter))
+	c.wallAlarms.setBy(&q.expiryAlarm, max(at, q.sweepAfter+c.skew))
 }
 
 func (c *core) sweepExpired(q *queue) {
@@ -41,7 +41,7 @@ func (c *core) sweepExpired(q *queue) {
 	c.scanAll(q, func(s *slot) {
 		switch {
 		case q.declared.Doomed:
-		case s.expired(c.now):
+		case s.expired(c.wall()):
 			c.expire(s)
 		case s.Expires != 0:
 			next = min(next, s.Expires)

@@ -303,3 +303,16 @@ func (w *world) drainAll() {
 	w.calmDown()
 	w.checkNothingIsLeft()
 }
+
+func TestAReceiptDuringAStopHasAPositionThatCoversItsSend(t *testing.T) {
+	r := newRig(t, nil)
+	cl, send := r.c.connect(""), sendOp(Address{Queue, "q"}, "m")
+	send.WantReceipt = true
+	before := r.c.released
+	r.do(cl, send)
+	r.c.stop()
+	r.rest()
+	if e := r.take(cl)[0]; e.Kind != EventReceipt || e.Position <= before {
+		t.Errorf("got %+v, want a receipt beyond position %d", e, before)
+	}
+}

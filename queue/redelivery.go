@@ -88,6 +88,8 @@ func (c *core) awaitRedelivery(s *slot) {
 	}
 	s.become(slotAside)
 	s.run.hold()
+	// The time may have been stored by a node whose clock was ahead.
+	s.NotBefore = min(s.NotBefore, c.now+s.run.queue.settings.backOff(s.Failures))
 	c.after(s.NotBefore, func() {
 		c.bringBack(s)
 		if g != nil {

@@ -77,7 +77,7 @@ func (c *core) trimRing(r *ring, settings *Settings) {
 	size, minAge := settings.IDCacheSize, settings.IDCacheMinAge.Milliseconds()
 	if size == 0 || minAge == 0 {
 		r.Trim(size, never)
-	} else if r.Trim(size, c.now-minAge); c.ringBytes > c.cfg.IDCacheBytes {
+	} else if r.Trim(size, c.earliest()-minAge); c.ringBytes > c.cfg.IDCacheBytes {
 		r.Trim(max(size, r.Len()-1), never) // out of memory: stop growing
 	}
 	bytes := r.Bytes() + ringExtraBytes + len(r.address.Name)
@@ -125,7 +125,7 @@ func (c *core) sweepRings(after record.RingKey) {
 		if r := c.rings[address]; r != nil {
 			usedAt = max(usedAt, r.usedAt)
 		}
-		if c.queues[address] == nil && c.now-usedAt >= c.cfg.IDCacheIdleLimit.Milliseconds() {
+		if c.queues[address] == nil && c.earliest()-usedAt >= c.cfg.IDCacheIdleLimit.Milliseconds() {
 			c.dropRing(address)
 		}
 	}

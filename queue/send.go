@@ -64,7 +64,7 @@ func (c *core) plan(cl *client, m *Message) *Error {
 	p := &c.scratch.plans[len(c.scratch.plans)-1]
 	p.number, p.traits.Expires = c.position, max(m.Expires, 0)
 	p.message = record.Message{
-		Epoch: c.epoch, Number: p.number, Timestamp: c.now, Sender: cl.number,
+		Epoch: c.epoch, Number: p.number, Timestamp: c.wall(), Sender: cl.number,
 		Priority: min(m.Priority, record.Priorities-1), Group: m.Group, Headers: m.Headers, Body: m.Body,
 	}
 	switch m.To.Kind {
@@ -76,7 +76,7 @@ func (c *core) plan(cl *client, m *Message) *Error {
 	if q.settings.LastValue && len(m.LastValueKey) > 0 {
 		p.traits.LastValue = dupdetect.Digest(m.LastValueKey)
 	}
-	if m.DeliverAt > c.now {
+	if m.DeliverAt > c.wall() {
 		p.due = m.DeliverAt
 	}
 	c.route(q, &p.routed)
@@ -89,7 +89,7 @@ func (c *core) plan(cl *client, m *Message) *Error {
 func (c *core) sendDestination(m *Message) (*queue, *Error) {
 	q := c.queues[m.To]
 	switch {
-	case m.To.Kind == Topic && m.DeliverAt > c.now && (q == nil || q.declared.ID == 0):
+	case m.To.Kind == Topic && m.DeliverAt > c.wall() && (q == nil || q.declared.ID == 0):
 		if err := c.checkDestinationCount(m.To); err != nil {
 			return nil, err
 		}

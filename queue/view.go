@@ -216,7 +216,7 @@ func (c *core) peek(v *view) *slot {
 // deliverable reports whether a ready message may go out now. If not, it takes it out of the way.
 func (c *core) deliverable(s *slot) bool {
 	switch {
-	case s.expired(c.now):
+	case s.expired(c.wall()):
 		c.expire(s)
 	case c.superseded(s):
 		c.discard(s)
