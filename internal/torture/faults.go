@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/stompd/stompd/ha"
-	"github.com/stompd/stompd/internal/cluster"
 	"github.com/stompd/stompd/internal/stompdtest"
 	"github.com/stompd/stompd/internal/torture/history"
 )
@@ -253,7 +252,7 @@ func (t *trial) spoilJoining() {
 	t.wipeNode(n)
 	n.launch()
 	t.strikeWhen("during a membership change", n, 60*time.Millisecond, func() bool {
-		s := get[ha.Status](n, cluster.StatusPath)
+		s := get[ha.Status](n, "/api/v1/cluster")
 		return s.Live != "" && slices.ContainsFunc(s.Members, func(m ha.MemberStatus) bool { return m.Name == n.name && m.State == "joining" })
 	})
 }
