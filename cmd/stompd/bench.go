@@ -11,7 +11,7 @@ import (
 )
 
 type benchCommand struct {
-	Workload string `arg:"" default:"stream" help:"stream (the default), small, sync, tx or latency."`
+	Workload string `arg:"" default:"stream" help:"stream (the default), small, sync, tx, latency or fanout."`
 	Address  string `short:"a" default:"127.0.0.1:61613" placeholder:"HOST:PORT" help:"Any STOMP broker (default: ${default})."`
 	loginFlags
 	Vhost     string        `default:"/" help:"The host header of CONNECT."`

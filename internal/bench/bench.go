@@ -32,6 +32,9 @@ type run struct {
 
 func (r *run) now() time.Duration { return time.Since(r.origin) }
 
+// expected is how many deliveries are due.
+func (r *run) expected() uint64 { return r.ledger.issued.Load() * r.load.copies() }
+
 // Run runs a workload to its end. If a message was lost or doubled, it returns both the result
 // and an error.
 func Run(ctx context.Context, config Config) (*Result, error) {
@@ -52,14 +55,14 @@ func Run(ctx context.Context, config Config) (*Result, error) {
 
 func newRun(config Config, load workload) *run {
 	r := &run{config: config, load: load, id: rand.Uint64(), origin: time.Now()}
-	r.queues = config.queueNames(r.id)
+	r.queues = config.queueNames(load, r.id)
 	r.marker = fmt.Sprintf("end of bench %x", r.id)
 	tag := r.id
 	if config.FillOnly || config.DrainOnly {
 		tag = 0 // the two halves must agree
 	}
 	r.bodies = newBodies(load.size, tag)
-	r.ledger.limit.Store(cmp.Or(config.Count, maxCount))
+	r.ledger.limit.Store(cmp.Or(config.Count, maxCount/load.copies()))
 	if config.DrainOnly {
 		r.ledger.issued.Store(config.Count)
 	}
@@ -76,7 +79,7 @@ func (r *run) connect(ctx context.Context) error {
 		if i < r.load.producers {
 			r.producers = append(r.producers, newProducer(r, c))
 		} else {
-			r.consumers = append(r.consumers, &consumer{run: r, conn: c})
+			r.consumers = append(r.consumers, &consumer{run: r, conn: c, copy: uint64(len(r.consumers)) % r.load.copies()})
 		}
 	}
 	r.origin = time.Now() // a drain begins with its first subscription
@@ -163,7 +166,7 @@ func (r *run) watch(ctx context.Context, producing *atomic.Int64) error {
 	var movedAt, reportedAt time.Duration
 	for ; ctx.Err() == nil; <-tick.C {
 		sending := producing.Load() > 0
-		confirmed, consumed, now := r.ledger.confirmed.Load(), r.ledger.consumed.Load(), r.now()
+		confirmed, consumed, now := r.ledger.confirmed.Load()*r.load.copies(), r.ledger.consumed.Load(), r.now()
 		if confirmed+consumed != moved {
 			moved, movedAt = confirmed+consumed, now
 		}
@@ -178,7 +181,7 @@ func (r *run) watch(ctx context.Context, producing *atomic.Int64) error {
 		if sending && stuck {
 			return r.stalled()
 		}
-		if !sending && (stuck || r.config.FillOnly || consumed == r.ledger.issued.Load()) {
+		if !sending && (stuck || r.config.FillOnly || consumed == r.expected()) {
 			if r.result.Seconds == 0 {
 				r.measure(movedAt, confirmed, consumed)
 			}
@@ -189,7 +192,7 @@ func (r *run) watch(ctx context.Context, producing *atomic.Int64) error {
 }
 
 func (r *run) sweep(ctx context.Context) error {
-	if r.config.FillOnly {
+	if r.config.FillOnly || r.load.topic {
 		return nil
 	}
 	const subscriptionsEach = 500 // within what brokers allow a connection

@@ -100,7 +100,10 @@ func at(nth int, change func([]byte) [][]byte) func(int, []byte) [][]byte {
 }
 
 func TestEveryWorkloadPassesOnAFaithfulBroker(t *testing.T) {
-	for name := range workloads {
+	for name, load := range workloads {
+		if load.topic {
+			continue // this broker is one queue; bench/limits tests fanout
+		}
 		t.Run(name, func(t *testing.T) {
 			broker, config := startBroker(t, faithful)
 			config.Workload = name

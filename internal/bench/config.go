@@ -38,6 +38,7 @@ type workload struct {
 	transaction          int // messages in each; 0 for none
 	size                 int
 	duplicateIDs         bool
+	topic                bool // every consumer gets every message
 }
 
 var workloads = map[string]workload{
@@ -46,6 +47,15 @@ var workloads = map[string]workload{
 	"sync":    {producers: 32, consumers: 4, unconfirmed: 1, size: 1024},
 	"tx":      {producers: 8, consumers: 4, unconfirmed: 1, size: 1024, transaction: 10},
 	"latency": {producers: 1, consumers: 1, unconfirmed: 1, size: 1024},
+	"fanout":  {producers: 1, consumers: 100, unconfirmed: 256, size: 128, topic: true},
+}
+
+// copies is how often each message is delivered.
+func (w workload) copies() uint64 {
+	if w.topic {
+		return uint64(w.consumers)
+	}
+	return 1
 }
 
 const (
@@ -58,7 +68,7 @@ const (
 func (c Config) workload() (workload, error) {
 	w, ok := workloads[c.Workload]
 	if !ok {
-		return w, fmt.Errorf("there is no workload %q: choose stream, small, sync, tx or latency", c.Workload)
+		return w, fmt.Errorf("there is no workload %q: choose stream, small, sync, tx, latency or fanout", c.Workload)
 	}
 	w.size = cmp.Or(c.Size, w.size)
 	w.producers = cmp.Or(c.Producers, w.producers)
@@ -68,8 +78,10 @@ func (c Config) workload() (workload, error) {
 		return w, fmt.Errorf("--size must be from %d to %d bytes", stampBytes, maxSize)
 	case min(w.producers, w.consumers, c.Queues) < 1 || max(w.producers, w.consumers, c.Queues) > maxParallels:
 		return w, fmt.Errorf("--producers, --consumers and --queues must be from 1 to %d", maxParallels)
-	case c.Count > maxCount:
-		return w, fmt.Errorf("--count must be at most %d", uint64(maxCount))
+	case c.Count > maxCount/w.copies():
+		return w, fmt.Errorf("--count must be at most %d", maxCount/w.copies())
+	case w.topic && (c.FillOnly || c.DrainOnly || c.Queues > 1):
+		return w, errors.New("fanout uses one topic, which keeps no backlog: leave out --queues, --fill-only and --drain-only")
 	case c.Count == 0 && c.Duration <= 0 || c.Patience <= 0:
 		return w, errors.New("--duration and --patience must be more than zero")
 	case c.FillOnly && c.DrainOnly:
@@ -84,8 +96,12 @@ func (c Config) workload() (workload, error) {
 	return w, nil
 }
 
-func (c Config) queueNames(runID uint64) []string {
-	name := "/queue/bench-" + strconv.FormatUint(runID, 36)
+func (c Config) queueNames(w workload, runID uint64) []string {
+	name := "/queue/bench-"
+	if w.topic {
+		name = "/topic/bench-"
+	}
+	name += strconv.FormatUint(runID, 36)
 	if c.FillOnly || c.DrainOnly {
 		name = "/queue/bench-backlog"
 	}

@@ -14,6 +14,7 @@ import (
 type consumer struct {
 	*run
 	conn    *conn
+	copy    uint64 // which copy of each message is this consumer's
 	numbers []uint64
 	latency histogram
 	// What it waits for: receipts, and the markers that a sweep sends.
@@ -85,7 +86,7 @@ func (c *consumer) step() error {
 func (c *consumer) take(f *protocol.Frame, now time.Duration, issued uint64) error {
 	switch number, sent, ok := c.bodies.parse(f.Body); {
 	case ok && number < issued:
-		c.numbers = append(c.numbers, number)
+		c.numbers = append(c.numbers, number*c.load.copies()+c.copy)
 		c.latency.add(now - sent)
 	case string(f.Body) == c.marker:
 		c.markersDue--

@@ -13,6 +13,7 @@ type Result struct {
 	Server   string `json:"server"`
 	Size     int    `json:"size"`
 	// Rate is the lesser of the messages confirmed and consumed within Seconds, for each second.
+	// On a topic it counts deliveries.
 	Rate    float64 `json:"rate"`
 	Seconds float64 `json:"seconds"`
 	// The counts are of the whole run, the drain at its end included.
@@ -46,7 +47,7 @@ func (r *run) conclude() (*Result, error) {
 	result.Confirmed, result.Consumed = r.ledger.confirmed.Load(), r.ledger.consumed.Load()
 	result.Doubled = r.ledger.doubled
 	if !r.config.FillOnly {
-		result.Lost = r.ledger.issued.Load() - result.Consumed
+		result.Lost = r.expected() - result.Consumed
 	}
 	var confirm, delivery histogram
 	for _, p := range r.producers {
@@ -59,7 +60,7 @@ func (r *run) conclude() (*Result, error) {
 		result.Confirm, result.Delivery = confirm.summary(), delivery.summary()
 	}
 	if result.Lost+result.Doubled > 0 {
-		return result, fmt.Errorf("of %d messages, %d were lost and %d doubled", r.ledger.issued.Load(), result.Lost, result.Doubled)
+		return result, fmt.Errorf("of %d messages, %d were lost and %d doubled", r.expected(), result.Lost, result.Doubled)
 	}
 	return result, nil
 }
