@@ -27,9 +27,9 @@ if [[ -z ${STOMPD:-} ]]; then
 	CGO_ENABLED=0 go build -C "$root" -o "$STOMPD" ./cmd/stompd
 fi
 
-# await PID LOG COMMAND... waits up to a minute for COMMAND to succeed, while PID lives.
+# await PID LOG COMMAND... waits up to two minutes for COMMAND to succeed, while PID lives.
 await() {
-	local pid=$1 log=$2 deadline=$((SECONDS + 60))
+	local pid=$1 log=$2 deadline=$((SECONDS + 120))
 	shift 2
 	until "$@" >/dev/null 2>&1; do
 		if ! kill -0 "$pid" 2>/dev/null || ((SECONDS > deadline)); then
@@ -51,10 +51,11 @@ require_free() {
 	fi
 }
 
+# start_stompd FLAG...
 start_stompd() {
 	require_free "$stomp" STOMP_PORT
 	require_free "$http" HTTP_PORT
-	"$STOMPD" serve --data "$work/stompd-data" --listen "$stomp" --http "$http" >>"$work/stompd.log" 2>&1 &
+	"$STOMPD" serve --data "$work/stompd-data" --listen "$stomp" --http "$http" "$@" >>"$work/stompd.log" 2>&1 &
 	stompd_pid=$!
 	await "$stompd_pid" "$work/stompd.log" curl -fsS --noproxy '*' "http://$http/readyz"
 }
@@ -124,4 +125,16 @@ rate() {
 	local result
 	result=$("$STOMPD" bench --json --address "$@") || return
 	sed -E 's/.*"rate":([0-9]+).*/\1/' <<<"$result"
+}
+
+# memory_mib VmRSS|VmHWM prints stompd's resident memory, now or at its peak. Linux only.
+memory_mib() { awk "/^$1/ { print int(\$2 / 1024) }" "/proc/$stompd_pid/status"; }
+
+disk_mib() { du -sm "$work/stompd-data" 2>/dev/null | cut -f1 || true; } # files may go while du looks
+
+metric() { curl -fsS --noproxy '*' "http://$http/metrics" | awk -v name="$1" '$1 == name { printf "%.0f\n", $2 }'; }
+
+kill_stompd() {
+	kill -9 "$stompd_pid"
+	wait "$stompd_pid" 2>/dev/null || true
 }

@@ -20,12 +20,18 @@ import (
 
 // State is the applied state of the queues, as a journal.Machine. Every data node keeps one;
 // the live node also runs an Engine on it.
-type State struct{ machine }
+type State struct {
+	machine
+	ledger *ledger.Ledger
+}
 
-type machine = ledger.Ledger
+type machine = journal.Machine
 
 // NewState returns a State for a journal to load.
-func NewState() *State { return new(State) }
+func NewState() *State {
+	l := new(ledger.Ledger)
+	return &State{l, l}
+}
 
 // Engine serves clients for one epoch. It gives the core a lock, a clock and two goroutines: one
 // that commits, and one for alarms and long jobs.
@@ -47,7 +53,7 @@ type Engine struct {
 // state must be done.
 func Start(state *State, log journal.Log, cfg Config) (*Engine, error) {
 	began, beganMs := time.Now(), clock.Wall()
-	core, err := startCore(&state.machine, log, cfg, beganMs)
+	core, err := startCore(state.ledger, log, cfg, beganMs)
 	if err != nil {
 		return nil, err
 	}

@@ -238,7 +238,7 @@ func (w *world) checkAccounts() {
 
 // checkLedger needs everything to be committed.
 func (w *world) checkLedger() {
-	contents, err := w.live.Watch()
+	contents, err := w.live.ledger.Watch()
 	w.live.must(err)
 	w.require(len(contents.Queues) == len(w.c.queuesByID), "the ledger has %d queues, the engine %d", len(contents.Queues), len(w.c.queuesByID))
 	for _, saved := range contents.Queues {

@@ -82,7 +82,7 @@ func (r *replica) Apply(b *pebble.Batch, entries []journal.Entry) ([]uint64, err
 }
 
 // rescue copies the survivors out of mostly dead entries, however few those are.
-func (r *replica) rescue() { r.tidyWith(r.Rescue) }
+func (r *replica) rescue() { r.tidyWith(r.ledger.Rescue) }
 
 // tidyWith runs a step in the batch of an empty entry.
 func (r *replica) tidyWith(step tidyStep) {
@@ -143,7 +143,7 @@ func (r *rig) Append(entries [][]byte) error {
 func (r *rig) start(now int64) {
 	r.epoch++
 	var err error
-	r.c, err = startCore(&r.live.machine, r, r.cfg, now)
+	r.c, err = startCore(r.live.ledger, r, r.cfg, now)
 	r.live.must(err)
 }
 

@@ -32,8 +32,13 @@ type run struct {
 
 func (r *run) now() time.Duration { return time.Since(r.origin) }
 
-// expected is how many deliveries are due.
-func (r *run) expected() uint64 { return r.ledger.issued.Load() * r.load.copies() }
+func (r *run) consumedQueues() []string { return r.queues[r.config.Unconsumed:] }
+
+// expected is how many deliveries are due. Messages go to the queues in turn.
+func (r *run) expected() uint64 {
+	issued, queues, unconsumed := r.ledger.issued.Load(), uint64(len(r.queues)), uint64(r.config.Unconsumed)
+	return (issued - issued/queues*unconsumed - min(issued%queues, unconsumed)) * r.load.copies()
+}
 
 // Run runs a workload to its end. If a message was lost or doubled, it returns both the result
 // and an error.
@@ -84,8 +89,9 @@ func (r *run) connect(ctx context.Context) error {
 	}
 	r.origin = time.Now() // a drain begins with its first subscription
 	for i, c := range r.consumers {
-		for q := i % len(r.queues); q < len(r.queues); q += len(r.consumers) {
-			c.subscribe(r.queues[q])
+		queues := r.consumedQueues()
+		for q := i % len(queues); q < len(queues); q += len(r.consumers) {
+			c.subscribe(queues[q])
 		}
 		if err := r.patiently(c.conn, c.settle); err != nil {
 			return err
@@ -196,7 +202,7 @@ func (r *run) sweep(ctx context.Context) error {
 		return nil
 	}
 	const subscriptionsEach = 500 // within what brokers allow a connection
-	for queues := range slices.Chunk(r.queues, subscriptionsEach) {
+	for queues := range slices.Chunk(r.consumedQueues(), subscriptionsEach) {
 		conn, err := dial(ctx, r.config)
 		if err != nil {
 			return err

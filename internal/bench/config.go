@@ -18,6 +18,7 @@ type Config struct {
 	Workload               string
 	Queue                  string // made up if empty
 	Queues                 int    // more than one are named Queue-0, Queue-1 and so on
+	Unconsumed             int    // how many of them, from the first, get no consumer
 	Size                   int
 	Producers, Consumers   int
 	// The run sends Count messages, or if that is zero, sends for Duration.
@@ -82,6 +83,8 @@ func (c Config) workload() (workload, error) {
 		return w, fmt.Errorf("--count must be at most %d", maxCount/w.copies())
 	case w.topic && (c.FillOnly || c.DrainOnly || c.Queues > 1):
 		return w, errors.New("fanout uses one topic, which keeps no backlog: leave out --queues, --fill-only and --drain-only")
+	case c.Unconsumed < 0 || c.Unconsumed >= c.Queues:
+		return w, errors.New("--unconsumed must be less than --queues")
 	case c.Count == 0 && c.Duration <= 0 || c.Patience <= 0:
 		return w, errors.New("--duration and --patience must be more than zero")
 	case c.FillOnly && c.DrainOnly:
