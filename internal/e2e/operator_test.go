@@ -257,6 +257,7 @@ func TestSecretAndAddressChangeANodeAtATime(t *testing.T) {
 	const newSecret = "the secret that comes next"
 	c := stompdtest.StartPair(t, "--cluster-secret-also", newSecret)
 	a, b := c.Node("a"), c.Node("b")
+	finish := keepBusy(t, c.Addrs())
 	sendOrders(t, a, 0, 10)
 	list := slices.Index(a.Args, "--cluster") + 1
 	moved := strings.Split(a.Args[list], ",")
@@ -273,5 +274,6 @@ func TestSecretAndAddressChangeANodeAtATime(t *testing.T) {
 	if status := stompdtest.Run(t, "", "cluster", "status", "--http", a.HTTP); strings.Contains(status.Stdout, "Warning") {
 		t.Errorf("the lists agree again, but the status is:\n%s", status.Stdout)
 	}
+	finish()
 	expectOrders(t, b, 10)
 }

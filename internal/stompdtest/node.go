@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -23,6 +24,8 @@ type Node struct {
 	Dir  string
 	Args []string
 	Env  []string
+	// Login is for Get and Status, on a node that has users.
+	Login *url.Userinfo
 
 	t      testing.TB
 	log    transcript
@@ -132,6 +135,9 @@ func (n *Node) Stop() {
 	}
 }
 
+// Reload sends SIGHUP.
+func (n *Node) Reload() { n.signal(syscall.SIGHUP) }
+
 // Pause sends SIGSTOP.
 func (n *Node) Pause() { n.signal(syscall.SIGSTOP) }
 
@@ -167,7 +173,7 @@ var web = http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{Disab
 
 // Get asks the HTTP port. The code is 0 if it does not answer.
 func (n *Node) Get(path string) (code int, body string) {
-	response, err := web.Get("http://" + n.HTTP + path)
+	response, err := web.Get((&url.URL{Scheme: "http", User: n.Login, Host: n.HTTP}).String() + path)
 	if err != nil {
 		return 0, err.Error()
 	}
