@@ -3,6 +3,7 @@ package session
 import (
 	"bytes"
 	"fmt"
+	"regexp"
 	"time"
 
 	"github.com/stompd/stompd/internal/clock"
@@ -104,10 +105,21 @@ func (o *output) farewell(closed *queue.Event) time.Duration {
 	return linger
 }
 
+var quotation = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// loggable leaves out what a refusal quotes of input that is no frame. That may be a mistyped
+// passcode line, or the rest of a body.
+func loggable(e *queue.Error) string {
+	if e.Code == "malformed-frame" || e.Code == "unknown-command" {
+		return quotation.ReplaceAllString(e.Message, "(not logged)")
+	}
+	return e.Message
+}
+
 func (o *output) refusal(closed *queue.Event) {
 	s, e := o.session, closed.Err
 	s.hub.refusals.Warn().Str("connection", s.info.ID).Str("remote", s.info.Remote).
-		Str("code", e.Code).Str("cause", e.Message).Msg("client refused")
+		Str("code", e.Code).Str("cause", loggable(e)).Msg("client refused")
 
 	body := []byte(e.Message + "\n\n" + e.Advice + "\n")
 	if o.terminal {

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
+
+	"github.com/stompd/stompd/internal/auth"
 )
 
 // errNoUpgrade means that an HTTP request has been answered, and the connection is of no more use.
@@ -77,10 +79,10 @@ func (s *session) allowsOrigin(request *http.Request) bool {
 	if host == "" || !strings.EqualFold(host, (&url.URL{Host: request.Host}).Hostname()) {
 		return false
 	}
-	// Any site can point its own name at 127.0.0.1, so there the Host header proves nothing.
-	local, _ := s.link.LocalAddr().(*net.TCPAddr)
+	// Any site can point its own name at this port, so the Host header proves nothing. That gains
+	// it nothing if it must log in.
 	machine, _ := os.Hostname()
-	return local == nil || !local.IP.IsLoopback() || net.ParseIP(host) != nil || strings.EqualFold(host, machine)
+	return s.config.Users.Required() || auth.IsUnclaimable(host) || strings.EqualFold(host, machine)
 }
 
 func isLocal(host string) bool {

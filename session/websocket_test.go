@@ -128,6 +128,7 @@ func TestOrigins(t *testing.T) {
 		{"https://other.example", "", false},
 		{"http://localhost.other.example", "", false},
 		{"http://rebound.example:61613", "rebound.example:61613", false},
+		{"http://live:8161", "live:61613", true},
 		{"null", "", false},
 	} {
 		want := http.StatusForbidden

@@ -90,11 +90,16 @@ func (g Guard) admit(in *http.Request) (*User, *refusal) {
 
 func hostName(hostPort string) string { return strings.ToLower((&url.URL{Host: hostPort}).Hostname()) }
 
-// allowsHost is the defence against a site that points its own name at this port. It cannot do that
-// with an address, or with a name that has no dot, such as a container's. With TLS the browser has
-// already checked the name.
+// IsUnclaimable reports whether a host is one that no web site can have as its own and then point
+// at this broker: an address, or a name with no dot, such as a container's.
+func IsUnclaimable(host string) bool {
+	_, err := netip.ParseAddr(host)
+	return err == nil || !strings.Contains(host, ".") || strings.HasSuffix(host, ".localhost")
+}
+
+// allowsHost is the defence against DNS rebinding. With TLS the browser has already checked the name.
 func (g Guard) allowsHost(host string) bool {
-	if _, err := netip.ParseAddr(host); err == nil || !strings.Contains(host, ".") || strings.HasSuffix(host, ".localhost") {
+	if IsUnclaimable(host) {
 		return true
 	}
 	return slices.ContainsFunc(slices.Concat(g.Hosts, g.OwnHosts), func(pattern string) bool {

@@ -130,11 +130,20 @@ func TestWhoMayDoWhat(t *testing.T) {
 	doors.Wait()
 
 	door{address: live.Addr}.enter(t, "root").expect(t, allowed, "SEND destination:orders.http", "SEND destination:wages.http")
+	plain := door{address: live.Addr}
+	plain.enter(t, "root").expect(t, "unknown-command", "SEND destination:q\n\nbinary\x00confidential")
+	plain.enter(t, "root").expect(t, "malformed-frame", "SEND passcode=confidential")
+	live.WaitLog("malformed-frame")
 	for _, n := range c.Data {
 		checkHTTPRights(t, n)
 	}
+	plain.enter(t, "ops").expect(t, allowed, "SEND destination:orders.dead original-destination:/queue/wages.forged")
+	request(t, nil, "http://"+live.HTTP+"/api/v1/messages/retry", `{"destination":"/queue/orders.dead"}`, url.UserPassword("ops", passwordOf("ops")))
+	if code, text := live.Get("/api/v1/destinations/inspect?destination=/queue/wages.forged"); code != 404 {
+		t.Errorf("a retry reached a queue that its user may not: %d %s", code, text)
+	}
 	for _, n := range c.Nodes {
-		for _, secret := range []string{"open sesame", "$2a$", stompdtest.Secret, "a guess", "PRIVATE KEY"} {
+		for _, secret := range []string{"open sesame", "$2a$", stompdtest.Secret, "a guess", "PRIVATE KEY", "confidential"} {
 			if strings.Contains(n.Log(), secret) {
 				t.Errorf("the log of %s has %q", c.Name(n), secret)
 			}

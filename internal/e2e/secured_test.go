@@ -72,7 +72,7 @@ func (d door) open(t testing.TB, certificate string) (net.Conn, error) {
 		if err != nil {
 			return nil, err
 		}
-		return websocket.NetConn(t.Context(), conn, websocket.MessageBinary), nil
+		return websocket.NetConn(t.Context(), conn, websocket.MessageText), nil
 	case keys != nil:
 		return tls.Dial("tcp", d.address, keys)
 	}
