@@ -27,7 +27,7 @@ type consumer struct {
 
 func (c *conn) subscribe(q *history.Queue, mode string) {
 	c.Queue = q
-	c.frame(protocol.Subscribe, "destination", q.Name, "id", "s", "ack", mode, "prefetch-count", "2000",
+	c.frame(protocol.Subscribe, "destination", q.Name, "id", "s", "ack", mode, "prefetch-count", "5000",
 		"activemq.exclusive", strconv.FormatBool(q.Ordered), "receipt", c.start(new(history.Op)))
 }
 

@@ -10,7 +10,12 @@ import (
 	"github.com/stompd/stompd/protocol"
 )
 
-const batchesPerSecond = 20
+// A round of batches carries what has come due since the last, so that a slow machine gets larger
+// batches and not fewer messages.
+const (
+	maxPause = 100 * time.Millisecond
+	maxDue   = time.Second
+)
 
 // route is a destination, and the queues that keep what is sent there.
 type route struct {
@@ -29,6 +34,7 @@ type producer struct {
 	transacted bool
 
 	next        history.Key
+	prepared time.Duration
 	unconfirmed []*batch
 }
 
@@ -46,7 +52,7 @@ func (p *producer) serve(ctx context.Context, w *worker, c *conn) error {
 		p.next, p.unconfirmed = w.newStream(), nil
 	}
 	for ctx.Err() == nil {
-		began, from := w.now(), p.next.Seq
+		began := w.now()
 		p.prepare(w)
 		if p.transacted && w.rand.IntN(10) == 0 {
 			p.abort(w, c)
@@ -58,7 +64,7 @@ func (p *producer) serve(ctx context.Context, w *worker, c *conn) error {
 			return err
 		}
 		w.progress.Store(int64(began))
-		sleep(ctx, began+time.Duration(p.next.Seq-from)*time.Second/time.Duration(max(1, p.rate))-w.now())
+		sleep(ctx, began+between(w.rand, 0, maxPause)-w.now())
 	}
 	return nil
 }
@@ -68,8 +74,10 @@ func (p *producer) prepare(w *worker) {
 	if !p.ids || w.rand.IntN(30) != 0 {
 		p.unconfirmed = slices.DeleteFunc(p.unconfirmed, (*batch).confirmed)
 	}
+	due := int(min(w.now()-p.prepared, maxDue).Seconds() * float64(p.rate))
+	p.prepared = w.now()
 	for want := 1 + w.rand.IntN(2); len(p.unconfirmed) < want; {
-		size := uint32(1 + w.rand.IntN(1+2*p.rate/batchesPerSecond))
+		size := uint32(1 + w.rand.IntN(1+2*due/want))
 		p.unconfirmed = append(p.unconfirmed, &batch{first: p.next, size: size})
 		p.next.Seq += size
 	}

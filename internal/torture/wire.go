@@ -131,7 +131,7 @@ func (c *conn) await() (err error) {
 func (c *conn) disconnect() error {
 	c.frame(protocol.Disconnect, "receipt", c.start(new(history.Op)))
 	err := c.await()
-	if len(c.pending) == 0 {
+	if c.Ending = history.Abandoned; len(c.pending) == 0 { // even if dropped: the broker may have read the frame
 		c.Ending = history.Disconnected
 	}
 	return err

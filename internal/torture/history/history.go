@@ -42,7 +42,7 @@ type Ending string
 
 // The endings.
 const (
-	Abandoned    Ending = "abandoned"    // the client hung up
+	Abandoned    Ending = "abandoned"    // the client hung up, or asked to
 	Dropped      Ending = "dropped"      // the other end did
 	Disconnected Ending = "disconnected" // DISCONNECT had its receipt
 )
