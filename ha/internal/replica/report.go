@@ -48,7 +48,8 @@ func (r *Replica) LiveNode() (name string, epoch uint64) {
 // leader returns the peer that says it leads, unless there is reason to doubt it.
 func (r *Replica) leader() *peer {
 	return r.findPeer(func(p *peer) bool {
-		return p.Leads && p.Term >= r.term() && !p.lost && r.now-p.heardAt < soloTicks && !r.stranger(p) && !r.standalone
+		ours := p.Cluster == r.members.Cluster || r.empty() && slices.Contains(p.Seated, r.id)
+		return ours && p.Leads && p.Term >= r.term() && !p.lost && r.now-p.heardAt < soloTicks
 	})
 }
 
@@ -100,7 +101,10 @@ func (r *Replica) blocked() bool {
 }
 
 func (r *Replica) obstacle() string {
-	if r.members.Cluster == 0 {
+	if r.empty() || r.standalone {
+		if leader := r.leader(); leader != nil {
+			return fmt.Sprintf("%s is getting a copy from %s", r.cfg.Name, leader.name)
+		}
 		if _, why := r.founder(); why != "" {
 			return why
 		}

@@ -237,6 +237,19 @@ func TestLogIsKeptForAnAbsentMemberUpToTheBudget(t *testing.T) {
 	}
 }
 
+func TestEmptyNodeKnowsTheLiveNodeBeforeItHasACopy(t *testing.T) {
+	script(t, pair, func(w *world) {
+		_, b := w.form()
+		b.wipe()
+		b.start()
+		b.diskFreeAt = w.now + time.Minute
+		w.run(time.Second)
+		live, _ := b.replica.LiveNode()
+		w.expect(live == "a" && b.replica.empty(), "b can relay to a")
+		b.expectObstacle("b is getting a copy from a")
+	})
+}
+
 func TestOldCopyOfADiskRetires(t *testing.T) {
 	script(t, pair, func(w *world) {
 		_, b := w.form()
