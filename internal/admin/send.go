@@ -54,7 +54,7 @@ func (c *call) exchange(frames []byte) (api.Sent, error) {
 	ours, theirs := net.Pipe()
 	defer ours.Close()
 	defer context.AfterFunc(c.ctx, func() { ours.Close() })()
-	go c.Hub.Serve(theirs, c.engine)
+	go c.Hub.Serve(loggedIn{theirs, c.user.Name()}, c.engine)
 	go func() { _, _ = ours.Write(frames) }() // a failure shows in the answer
 	answers := protocol.NewReader(ours, protocol.FromServer, protocol.DefaultLimits())
 	answers.Version = protocol.V12
@@ -70,3 +70,11 @@ func (c *call) exchange(frames []byte) (api.Sent, error) {
 		}
 	}
 }
+
+// loggedIn is a connection whose user the HTTP port vouches for.
+type loggedIn struct {
+	net.Conn
+	user string
+}
+
+func (c loggedIn) Identity() string { return c.user }

@@ -1,0 +1,68 @@
+package admin_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stompd/stompd/client"
+	"github.com/stompd/stompd/internal/stompdtest"
+)
+
+func (b broker) metrics() string {
+	status, text := b.Get("/metrics")
+	equal(b.t, "the status of /metrics", status, 200)
+	return text
+}
+
+func TestOnlySoManyDestinationsHaveSeries(t *testing.T) {
+	t.Parallel()
+	b := start(t, "--metrics-destinations=2", "--id-cache-size=1")
+	b.fill(300, func(i int) client.Message { return client.Message{Destination: fmt.Sprintf("/queue/q%03d", i)} })
+	first := b.metrics()
+	contains(t, first, "stompd_ready_messages 300\n", "stompd_destinations_unlabelled 298\n", `{destination="/queue/q000"}`)
+
+	b.send("q200", "") // not enough to take a place
+	for range 3 {
+		b.send("deep\"\n", "", "_AMQ_DUPL_ID", "same")
+		b.send("deep\"\n", "")
+	}
+	const deep = `{destination="/queue/deep\"\n"} `
+	second := b.metrics()
+	contains(t, second, `{destination="/queue/q000"}`, "stompd_destination_ready_messages"+deep+"4\n",
+		"stompd_destination_duplicates_total"+deep+"2\n", "stompd_destination_id_cache_full"+deep+"1\n")
+	equal(t, "series", strings.Count(second, "{destination="), strings.Count(first, "{destination="))
+	for _, zero := range []string{"stompd_destination_oldest_ready_seconds" + deep, "stompd_sync_duration_seconds_count ", "stompd_disk_free_bytes "} {
+		if strings.Contains(second, zero+"0\n") {
+			t.Errorf("%s is 0", zero)
+		}
+	}
+}
+
+// expectMetricsOfACluster also keeps the alert rules and the manual true to what a live node serves.
+func expectMetricsOfACluster(live, backup broker) {
+	t := live.t
+	live.send("with an id", "", "_AMQ_DUPL_ID", "1")
+	served := live.metrics()
+	contains(t, served, `stompd_role{role="live"} 1`, "stompd_cluster_members 3", `stompd_member_up{member="w"}`)
+	contains(t, backup.metrics(), `stompd_role{role="backup"} 1`, `stompd_member_lag_entries{member="b"}`)
+	read := func(name string) string {
+		text, err := os.ReadFile(filepath.Join(stompdtest.Root(t), name))
+		check(t, err)
+		return string(text)
+	}
+	manual := read("docs/monitoring.md")
+	for _, name := range regexp.MustCompile(`stompd_\w+`).FindAllString(read("deploy/alerts.yml")+manual, -1) {
+		if !regexp.MustCompile(`(?m)^(# TYPE )?` + name + `[ {]`).MatchString(served) {
+			t.Errorf("the alert rules or the manual name %s, which is not served", name)
+		}
+	}
+	for _, match := range regexp.MustCompile(`# TYPE (stompd_\w+)`).FindAllStringSubmatch(served, -1) {
+		if !strings.Contains(manual, "`"+match[1]+"`") {
+			t.Errorf("docs/monitoring.md lacks %s", match[1])
+		}
+	}
+}
