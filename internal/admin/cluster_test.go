@@ -85,13 +85,13 @@ func TestEachRouteNeedsTheAdminRightToAllItTouches(t *testing.T) {
 		check(t, err)
 	}
 	root.send("bank", "")
-	root.send("DLQ", "theirs", "original-destination", "/queue/bank")
+	root.deadLetter("/queue/bank.cards")
 
 	for _, n := range c.Data {
 		shop := reach(t, n, "shop")
 		shop.send("shop.orders", "")
 		expectForbidden(shop)
-		shop.send("DLQ", "ours", "original-destination", "/queue/shop.orders")
+		shop.deadLetter("/queue/shop." + c.Name(n))
 		equal(t, "retried", call(shop, api.RetryRoute, all("DLQ")), api.Outcome{Messages: 1, Skipped: 1})
 		call(shop, api.PauseRoute, at("/subscription/queue/shop.news"))
 		call(shop, api.ChangeRoute, api.ChangeSettings{Pattern: "shop.*", Set: map[string]string{"max-length": "9"}})
@@ -103,6 +103,13 @@ func TestEachRouteNeedsTheAdminRightToAllItTouches(t *testing.T) {
 	equal(t, "ready, for root", call(root, api.OverviewRoute, api.Nothing{}).Ready, 6)
 	equal(t, "retries logged as shop's", strings.Count(c.Node("a").Log()+c.Node("b").Log(), `"action":"retry","user":"shop","remote":"127.0.0.1:`), 2)
 	contains(t, reach(t, c.Node("b"), "").run(false, "destinations", "list"), "Give --user")
+}
+
+func (b broker) deadLetter(from string) {
+	b.send(from, "")
+	sub, d := b.hold(from)
+	check(b.t, d.Reject(b.ctx))
+	check(b.t, sub.Close(b.ctx))
 }
 
 func expectForbidden(b broker) {

@@ -20,7 +20,7 @@ func TestAStuckMessageIsFoundAndSentBack(t *testing.T) {
 	const orders = "/queue/eu/örders?&#+ %2F"
 	b.send(orders, "first body", "region", "EU")
 	b.send(orders, "second body")
-	b.send(orders, "late body", "delay", "3600000")
+	b.send(orders, "late body", "AMQ_SCHEDULED_DELAY", "3600000")
 	sub, first := b.hold(orders)
 
 	d := call(b, api.InspectRoute, at(orders))
