@@ -43,8 +43,8 @@ type Stored struct {
 	Retired bool
 }
 
-// Job is one atomic write. It resets, appends, applies or raises the floor. A crash may lose the
-// jobs since the last that had Sync set, but never one without all those after it.
+// Job is one atomic write. It resets, appends, applies, raises the floor or only syncs. A crash may
+// lose the jobs since the last that had Sync set, but never one without all those after it.
 type Job struct {
 	// Reset drops the log, and puts floor and applied position at the checkpoint. With Install the
 	// snapshot just received replaces the applied state too.
@@ -175,6 +175,10 @@ func (r *Replica) stalled() bool { return r.diskWait() > stallTicks }
 func (r *Replica) watchDisk() {
 	if r.diskWait() > deadDiskTicks {
 		r.err = fmt.Errorf("the disk has finished no write for %v: check the device that holds the data directory", deadDiskTicks*TickInterval)
+	}
+	// An engine that is stuck in a read proposes nothing, so no write would show the stall.
+	if r.lead != nil && r.disk.pending == 0 && r.now-r.disk.since >= idleDiskTicks {
+		r.submit(&Job{Sync: true})
 	}
 	if r.stalled() && r.lead != nil && r.lead.handover == nil {
 		_, _ = r.HandOver("") // with no successor fit for it, the next tick tries again

@@ -1,10 +1,21 @@
 package replica
 
-import "go.etcd.io/raft/v3/tracker"
+import (
+	pb "go.etcd.io/raft/v3/raftpb"
+	"go.etcd.io/raft/v3/tracker"
+)
 
 // catchUpBudgets is how many times the budget a member may hold back while it is here and working
 // through the log. Cutting it off would cost a snapshot, and then another.
 const catchUpBudgets = 8
+
+// transfer is a snapshot that is on its way to a member, or has arrived.
+type transfer struct {
+	request *pb.Message
+	// arrears is how many bytes of log gathered meanwhile, less what the member has since made up.
+	// They are kept beyond any budget, or under load each long snapshot would call for another.
+	arrears uint64
+}
 
 // raiseFloor gives up the applied entries that no member needs, and those beyond the budget.
 // Backups keep what the leader keeps, since any of them may have to serve the others next.
@@ -38,16 +49,20 @@ func (r *Replica) neededByOthers() uint64 {
 		if p == nil || r.replaced(s) || p.witness && !r.hears(p) {
 			continue // a witness's snapshot costs nothing
 		}
-		has := max(l.progress[s.ID].Match, l.snapshots[s.ID], l.firstFloor)
+		sent := l.snapshots[s.ID]
+		has := max(l.progress[s.ID].Match, sent.request.GetSnapshot().GetMetadata().GetIndex(), l.firstFloor)
+		lag := r.log.sizeAt(applied) - r.log.sizeAt(min(has, applied))
+		sent.arrears = min(sent.arrears, lag)
 		switch {
 		case has < r.log.floor.Index: // it needs a snapshot whatever is kept
 		case l.progress[s.ID].State == tracker.StateSnapshot:
-			floor = min(floor, has)
+			floor, sent.arrears = min(floor, has), lag
 		case r.hears(p) && !p.Stalled:
-			floor = min(floor, max(has, r.log.lowestWithin(applied, catchUpBudgets*r.cfg.LogBudget)))
+			floor = min(floor, max(has, r.log.lowestWithin(applied, catchUpBudgets*r.cfg.LogBudget+sent.arrears)))
 		default:
 			floor = min(floor, max(has, r.log.lowestWithin(applied, r.cfg.LogBudget)))
 		}
+		l.snapshots[s.ID] = sent
 	}
 	return floor
 }

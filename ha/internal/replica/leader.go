@@ -20,7 +20,7 @@ type leadership struct {
 	served     bool // this term has been an epoch
 
 	firstFloor uint64
-	snapshots  map[uint64]uint64 // by id, the index of the last snapshot sent
+	snapshots  map[uint64]transfer // by id, the last one sent
 	needed     uint64
 
 	pairing
@@ -36,7 +36,7 @@ func (r *Replica) takeLead() {
 		term:       r.term(),
 		progress:   map[uint64]tracker.Progress{},
 		firstFloor: r.log.floor.Index,
-		snapshots:  map[uint64]uint64{},
+		snapshots:  map[uint64]transfer{},
 	}
 	r.lead = l
 	r.readProgress()

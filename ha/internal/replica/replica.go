@@ -24,6 +24,7 @@ const (
 	electionTicks  = 40
 	soloTicks      = 2 * electionTicks // how long the leader waits for its backup
 	rejoinTicks    = 10                // a backup that trails by no more is waited for again
+	idleDiskTicks  = 80                // a leader that has written nothing for this long tries its disk
 	stallTicks     = 200               // a disk that finishes nothing for this long is stalled
 	deadDiskTicks  = 2400              // and after this long the node gives up
 
@@ -51,7 +52,8 @@ type Host interface {
 	// Send queues a message, and reports false if it had to drop it.
 	Send(to string, m Message) bool
 	// SendSnapshot streams the applied state, with m ahead of it once WithCheckpoint has made m
-	// describe that state. The owner reports the outcome to SnapshotSent.
+	// describe that state. It ends any earlier stream to that member. The owner reports the outcome
+	// of each to SnapshotSent.
 	SendSnapshot(to string, m Message)
 	// Submit queues a job. Jobs run in order, and each is handed back to Done in that order.
 	Submit(job *Job)
@@ -268,7 +270,7 @@ func (r *Replica) send(m *pb.Message) {
 		r.sendToWitness(p, m)
 	case m.GetType() == pb.MsgSnap:
 		if r.lead != nil {
-			r.lead.snapshots[m.GetTo()] = m.GetSnapshot().GetMetadata().GetIndex()
+			r.lead.snapshots[m.GetTo()] = transfer{request: m}
 		}
 		r.host.SendSnapshot(p.name, Message{Cluster: r.members.Cluster, Raft: m})
 	default:
@@ -292,9 +294,10 @@ func (r *Replica) undelivered(m *pb.Message) {
 	}
 }
 
-// SnapshotSent reports how the stream that SendSnapshot was asked for with m has ended.
+// SnapshotSent reports how the stream that SendSnapshot was asked for with m has ended. Only the
+// latest to a member counts: Raft would take the end of the one that it replaced for its own.
 func (r *Replica) SnapshotSent(m Message, ok bool) {
-	if r.lead == nil || r.lead.term != m.Raft.GetTerm() {
+	if r.lead == nil || r.lead.snapshots[m.Raft.GetTo()].request != m.Raft {
 		return
 	}
 	status := raft.SnapshotFailure

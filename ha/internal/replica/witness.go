@@ -51,10 +51,11 @@ type round struct {
 
 func (r *Replica) mode() Mode {
 	l := r.lead
+	_, hasBackup := r.backup()
 	switch {
 	case r.cfg.Witness == "":
 		return ""
-	case l.solo:
+	case l.solo, !hasBackup: // as after force-promote
 		return Solo
 	case r.backupMatch() < max(l.first, l.sent, r.state.GetCommit()):
 		return Rejoining

@@ -28,6 +28,8 @@ type world struct {
 	loss    float64
 	load    float64 // the chance that the live node proposes at a tick
 
+	snapshotTime time.Duration // the least that a snapshot takes
+
 	history history
 	// lossExpected is set by a script that destroys more than a cluster promises to survive.
 	lossExpected bool
@@ -76,7 +78,7 @@ func newWorld(seed uint64, names ...string) *world {
 		if name == "w" {
 			w.cfg.Witness = name
 		}
-		n := &node{world: w, name: name}
+		n := &node{world: w, name: name, exports: map[string]*Message{}}
 		n.wipe()
 		w.nodes = append(w.nodes, n)
 	}
@@ -146,7 +148,8 @@ type node struct {
 
 	written, synced image
 	unsynced        []*Job
-	incoming        *image // the snapshot being offered to the replica
+	incoming        *image              // the snapshot being offered to the replica
+	exports         map[string]*Message // the snapshot being sent to each member
 	diskFreeAt      time.Duration
 	slowSync        time.Duration // the most that a busy disk adds to a sync
 	perEntry        time.Duration // what each entry adds to a write
@@ -207,6 +210,7 @@ func (n *node) crash(linksClose bool) {
 		n.synced = n.synced.after(n, job, nil)
 	}
 	n.written, n.unsynced = n.synced, nil
+	clear(n.exports)
 	for _, other := range n.nodes {
 		if linksClose {
 			other.dial(n)
@@ -318,21 +322,34 @@ func (n *node) Send(to string, m Message) bool {
 }
 
 func (n *node) SendSnapshot(to string, asked Message) {
+	if earlier := n.exports[to]; earlier != nil {
+		n.later(0, func(r *Replica) { r.SnapshotSent(*earlier, false) })
+	}
+	n.exports[to] = &asked
+	replaced := func() bool { return n.exports[to] != nil && n.exports[to] != &asked }
 	n.later(n.upTo(50*time.Millisecond), func(*Replica) {
 		state, target := n.written, n.node(to)
 		m, err := asked.WithCheckpoint(state.checkpoint())
 		ok := err == nil && !n.cut[link{n.name, to}] && n.rand.Float64() >= n.loss
-		takes := n.upTo(300 * time.Millisecond)
+		takes := n.snapshotTime + n.upTo(300*time.Millisecond)
 		if ok {
 			n.history.snapshots++
 			target.later(takes, func(r *Replica) {
+				if replaced() {
+					return
+				}
 				target.incoming = &state
 				r.Receive(n.name, m)
 				r.Flush()
 				target.incoming = nil
 			})
 		}
-		n.later(takes+n.upTo(n.delay), func(r *Replica) { r.SnapshotSent(asked, ok && target.replica != nil) })
+		n.later(takes+n.upTo(n.delay), func(r *Replica) {
+			if n.exports[to] == &asked {
+				delete(n.exports, to)
+				r.SnapshotSent(asked, ok && target.replica != nil)
+			}
+		})
 	})
 }
 
