@@ -26,6 +26,7 @@ const (
 	handshakeTimeout = 5 * time.Second
 	connectTimeout   = 2 * time.Second
 	maxGreetingBytes = 64 << 10
+	trustedBytes     = 2 << 20 // all but a large message or transaction is read with no copy
 )
 
 // Purpose is what a connection is for.
@@ -241,8 +242,10 @@ func (c *Conn) WriteJSON(value any) error {
 }
 
 // ReadJSON receives what WriteJSON sent.
-func (c *Conn) ReadJSON(value any) error {
-	text, err := readSized(c, maxGreetingBytes)
+func (c *Conn) ReadJSON(value any) error { return readJSON(c, value) }
+
+func readJSON(r io.Reader, value any) error {
+	text, err := readSized(r, maxGreetingBytes)
 	if err != nil {
 		return err
 	}
@@ -258,12 +261,18 @@ func readSized(r io.Reader, limit uint32) ([]byte, error) {
 	size := binary.BigEndian.Uint32(head[:])
 	if size > limit {
 		return nil, fmt.Errorf("a member sent %d bytes where at most %d may come", size, limit)
-	} else if size == 0 {
-		return nil, nil
 	}
-	data := make([]byte, size)
-	_, err := io.ReadFull(r, data)
-	return data, err
+	var data []byte
+	for have := 0; have < int(size); have = len(data) {
+		// A size is believed only as far as the bytes that have come bear it out.
+		grown := make([]byte, min(int(size), max(trustedBytes, 8*have)))
+		copy(grown, data)
+		data = grown
+		if _, err := io.ReadFull(r, data[have:]); err != nil {
+			return nil, err
+		}
+	}
+	return data, nil
 }
 
 // Patient returns the connection as a stream that fails once no bytes have moved for timeout.

@@ -18,7 +18,7 @@ import (
 	"github.com/stompd/stompd/ha/internal/replica"
 )
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -118,7 +118,7 @@ func TestHTTPPortIsNotAClusterPort(t *testing.T) {
 	}
 }
 
-func encode(t *testing.T, m replica.Message) []byte {
+func encode(t testing.TB, m replica.Message) []byte {
 	var wire bytes.Buffer
 	w := bufio.NewWriterSize(&wire, 16)
 	check(t, errors.Join(WriteMessage(w, m), w.Flush()))
