@@ -40,6 +40,7 @@ func (n *Node) loop() (err error) {
 		case <-ticker.C:
 			n.drainInbox() // first, so that a node which was starved of CPU does not take that for silence
 			n.replica.Tick()
+			n.ticked.Store(true)
 			n.replica.SetDiskFull(n.disk.store.Full())
 			n.otherDiskFull.Store(n.replica.OtherDiskFull())
 			n.founded.Store(n.replica.Founded())

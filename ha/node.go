@@ -5,6 +5,7 @@
 package ha
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,8 +29,10 @@ const (
 	witnessMemoryBytes = 2 << 20
 	shortSecret        = 16
 	inboxSize          = 256
-	// closePatience is how long a node that has failed waits for its disk, which may be why it did.
-	closePatience = 10 * time.Second
+	// diskPatience is how long the loop may be stuck in a read, and a node in closing its store. One
+	// that has failed waits only a step, since its disk may be why it did.
+	diskPatience  = time.Minute
+	patienceSteps = 6
 )
 
 // Node is one member of a cluster.
@@ -44,6 +47,7 @@ type Node struct {
 	listener net.Listener
 	mesh     *link.Mesh
 	inbox    chan func()
+	patience time.Duration // diskPatience
 
 	// ctx ends when the node stops for good, with its failure as the cause.
 	ctx   context.Context
@@ -55,6 +59,7 @@ type Node struct {
 	receiving     atomic.Bool // a snapshot
 	founded       atomic.Bool
 	otherDiskFull atomic.Bool
+	ticked        atomic.Bool // since watchLoop last looked
 	diskEnded     chan struct{}
 	loopEnded     chan struct{}
 
@@ -81,7 +86,7 @@ func Open(cfg Config, options journal.Options) (*Node, error) {
 		cfg.Log.Warn().Msg("the cluster secret is short enough to guess: use 16 or more random characters")
 	}
 	n := &Node{
-		cfg: cfg, dir: options.Dir, log: cfg.Log, inbox: make(chan func(), inboxSize),
+		cfg: cfg, dir: options.Dir, log: cfg.Log, inbox: make(chan func(), inboxSize), patience: diskPatience,
 		diskEnded: make(chan struct{}), loopEnded: make(chan struct{}),
 		exports: map[string]context.CancelFunc{}, links: map[string]*linkState{},
 	}
@@ -153,13 +158,36 @@ func (n *Node) Run(ctx context.Context, goLive func(journal.Log) (Broker, error)
 		defer close(n.loopEnded)
 		n.stop(n.loop())
 	})
-	select {
-	case <-ctx.Done():
-		n.leave()
-		n.stop(errStopped)
-	case <-n.ctx.Done():
-	}
+	n.tasks.Go(func() {
+		select {
+		case <-ctx.Done():
+			n.leave()
+			n.stop(errStopped)
+		case <-n.ctx.Done():
+		}
+	})
+	n.watchLoop()
 	return n.finish()
+}
+
+// watchLoop returns once the node has stopped. It stops one whose loop is stuck, which that loop
+// cannot notice. It counts steps, so that a process that was paused is not taken for stuck.
+func (n *Node) watchLoop() {
+	for missed := 0; missed < patienceSteps; {
+		select {
+		case <-n.ctx.Done():
+			return
+		case <-time.After(n.patience / patienceSteps):
+		}
+		if missed++; n.ticked.Swap(false) {
+			missed = 0
+		}
+	}
+	n.stop(n.diskHangs())
+}
+
+func (n *Node) diskHangs() error {
+	return fmt.Errorf("the disk has not answered for %v: check the device that holds %s", n.patience, n.dir)
 }
 
 // Close gives up a node that has not run.
@@ -171,11 +199,9 @@ func (n *Node) Close() error {
 
 func (n *Node) finish() error {
 	err := context.Cause(n.ctx)
-	var patience <-chan time.Time
+	patience := n.patience / patienceSteps
 	if errors.Is(err, errStopped) {
-		err = nil
-	} else {
-		patience = time.After(closePatience)
+		err, patience = nil, n.patience
 	}
 	closed := make(chan error, 1)
 	go func() {
@@ -185,8 +211,8 @@ func (n *Node) finish() error {
 	select {
 	case closeErr := <-closed:
 		return n.retireIfUnfit(errors.Join(err, closeErr))
-	case <-patience:
-		return err
+	case <-time.After(patience):
+		return cmp.Or(err, n.diskHangs())
 	}
 }
 

@@ -198,6 +198,7 @@ func TestClusterCommandsRefuse(t *testing.T) {
 	for want, args := range map[string][]string{
 		"add a third as their witness": append(slices.Clone(serve), two),
 		"leave one of them out":        append(slices.Clone(serve), two+",c="+stompdtest.Address(t), "--standby"),
+		"of up to 512MiB":              append(slices.Clone(serve), two+",c="+stompdtest.Address(t), "--max-transaction-size=2GiB", "--max-memory=8GiB"),
 		"there is no data in":          {"cluster", "force-promote", "--yes", "--data", dir},
 		"no answer from":               {"cluster", "status", "--http", stompdtest.Address(t)},
 		"started without --cluster":    {"cluster", "handover", "--http", stompdtest.Start(t).HTTP},

@@ -38,7 +38,11 @@ func (m *member) run(ctx context.Context) (err error) {
 	if err != nil {
 		return errors.Join(err, m.node.Close())
 	}
-	defer clients.wait()
+	defer func() {
+		if err == nil { // else they may be waiting for a disk that hangs
+			clients.wait()
+		}
+	}()
 	defer clients.close()
 	context.AfterFunc(ctx, clients.close) // at once, so that clients turn to a node that is staying
 	clients.accept(m.node.Serve)

@@ -11,6 +11,10 @@ import (
 	"github.com/stompd/stompd/internal/config"
 )
 
+// maxReplicatedBytes leaves ample room in the largest entry that a link carries. An entry beyond that
+// stops the live node, and its resend would stop the next.
+const maxReplicatedBytes = 512 << 20
+
 func isMember(cfg *config.Config) bool {
 	c := cfg.Cluster
 	return len(c.Members) > 0 || c.Node != "" || c.Witness != "" || c.Secret != ""
@@ -22,6 +26,8 @@ func checkCluster(cfg *config.Config) error {
 		return nil
 	case cfg.Standby:
 		return errors.New("--standby shares one data directory, and --cluster gives each member its own: leave one of them out")
+	case max(cfg.Session.Limits.BodyBytes, cfg.Session.TransactionBytes) > maxReplicatedBytes:
+		return errors.New("a cluster replicates messages and transactions of up to 512MiB: lower max-body-size and max-transaction-size to that")
 	default:
 		return ha.Config{Node: c.Node, Members: c.Members, Witness: c.Witness, Secret: c.Secret, AlsoSecret: c.AlsoSecret}.Check()
 	}
