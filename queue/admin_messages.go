@@ -84,7 +84,7 @@ func (c *core) report(s *slot, bodyBytes int) MessageReport {
 	if rank := s.run.key.Rank; rank >= record.Priorities {
 		r.Delayed, r.NotBefore = true, int64(rank)
 	} else if s.NotBefore > c.now {
-		r.NotBefore = s.NotBefore + c.skew
+		r.NotBefore = c.onWall(s.NotBefore) + c.skew
 	}
 	return r
 }
@@ -141,8 +141,11 @@ func (c *core) inFlight(q *queue) []held {
 	return all
 }
 
-func (h held) holder() *Holder {
-	return &Holder{h.consumer.client.number, h.consumer.sub.ID, h.at, h.tx != 0}
+// onWall turns a time of the steady clock into one that an operator can compare with a wall clock.
+func (c *core) onWall(steady int64) int64 { return steady + c.wall() - c.now }
+
+func (c *core) holder(h held) *Holder {
+	return &Holder{h.consumer.client.number, h.consumer.sub.ID, c.onWall(h.at), h.tx != 0}
 }
 
 // InFlight reports the messages of a destination that consumers hold, in the order of the queue.
@@ -156,7 +159,7 @@ func (e *Engine) InFlight(address Address, page Page) (reports []MessageReport, 
 		slices.SortFunc(all, func(a, b held) int { return compareRefs(a.slot.ref(), b.slot.ref()) })
 		for _, h := range all[:min(len(all), max(page.Limit, 0))] {
 			r := c.report(h.slot, page.BodyBytes)
-			r.Holder = h.holder()
+			r.Holder = c.holder(h)
 			reports = append(reports, r)
 		}
 		return nil
@@ -179,7 +182,7 @@ func (e *Engine) Message(address Address, key string, bodyBytes int) (report Mes
 			}
 			for _, h := range c.inFlight(q) {
 				if h.slot == s {
-					report.Holder = h.holder()
+					report.Holder = c.holder(h)
 				}
 			}
 		})

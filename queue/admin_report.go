@@ -118,7 +118,7 @@ func (c *core) summarize(q *queue) Summary {
 	}
 	for _, k := range q.consumers {
 		for oldest := range k.outstanding.after(0) {
-			s.OldestInFlight = earliest(s.OldestInFlight, oldest.at)
+			s.OldestInFlight = earliest(s.OldestInFlight, c.onWall(oldest.at))
 			break
 		}
 	}

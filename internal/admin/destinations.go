@@ -80,7 +80,7 @@ func (c *call) destinations(in api.ListDestinations) (out api.Destinations, err 
 	}
 	var rows []row
 	for i := range r.Destinations {
-		if d := &r.Destinations[i]; (kind == 0 || kind == d.Kind) && found(d.Address.String()) {
+		if d := &r.Destinations[i]; (kind == 0 || kind == d.Kind) && found(d.String()) {
 			rows = append(rows, row{d, key(r, d)})
 		}
 	}
@@ -105,7 +105,7 @@ func (c *call) destinations(in api.ListDestinations) (out api.Destinations, err 
 
 func (r *reading) describe(d *queue.Summary) api.Destination {
 	return api.Destination{
-		Destination: d.Address.String(), Kind: kindName(d.Kind), Topic: topicName(d.Topic), Selector: d.Selector,
+		Destination: d.String(), Kind: kindName(d.Kind), Topic: topicName(d.Topic), Selector: d.Selector,
 		Paused: d.Paused, Consumers: d.Consumers,
 		Depths:             api.Depths{Ready: d.Ready, InFlight: d.InFlight, Delayed: d.Delayed, Bytes: d.Bytes},
 		OldestReadySeconds: age(d.OldestReady), OldestInFlightSeconds: age(d.OldestInFlight),

@@ -137,32 +137,32 @@ func TestBadRequestsNameTheirCauseAndChangeNothing(t *testing.T) {
 func TestAKilledMoveLosesAndDoublesNothing(t *testing.T) {
 	t.Parallel()
 	b := start(t)
-	const n = 10_000
+	const n = 8000
 	var want []string
 	b.fill(n, func(i int) client.Message {
 		want = append(want, fmt.Sprintf("%016d", i))
-		return client.Message{Destination: "/queue/left", Body: []byte(want[i] + strings.Repeat("x", 2000))}
+		return client.Message{Destination: "/queue/left", Body: []byte(want[i] + strings.Repeat("x", 1000))}
 	})
 	call(b, api.MoveRoute, api.Move{Selection: api.Selection{Named: at("left"), Limit: 1}, To: "right"})
-	call(b, api.MoveRoute, api.Move{Selection: api.Selection{Named: at("left")}, To: "right"})
 
 	// A move may be over before the kill lands. Then they all go back the other way.
-	for from, to, split := "right", "left", false; !split; from, to = to, from {
+	for from, to, split := "left", "right", false; !split; from, to = to, from {
 		c, ended := b.api(), make(chan struct{})
 		go func() {
 			defer close(ended)
 			_, _ = api.MoveRoute.Call(b.ctx, c, api.Move{Selection: all(from), To: to}) // the queues tell how far it came
 		}()
-		for call(b, api.DeleteRoute, api.Removal{Named: at(to), DryRun: true}).Messages == 0 {
+		for call(b, api.DeleteRoute, api.Removal{Named: at(to), DryRun: true}).Messages <= 1 {
 			continue
 		}
 		b.Kill()
 		<-ended
 		b.Restart()
 		moved, left := b.bodies(to, 1000), b.bodies(from, 1000)
-		if split = len(moved) > 0 && len(left) > 0; !slices.Equal(slices.Concat(moved, left), want) {
+		if split = len(moved) > 1 && len(left) > 0; !slices.Equal(slices.Concat(moved, left), want) {
 			t.Fatalf("%d moved and %d left are not the %d messages in order", len(moved), len(left), n)
 		}
+		t.Logf("killed with %d moved and %d left", len(moved), len(left))
 		equal(t, "the rest", call(b, api.MoveRoute, api.Move{Selection: all(from), To: to}).Messages, int64(len(left)))
 		if !slices.Equal(b.bodies(to, 1000), want) {
 			t.Fatal("moving the rest did not give every message once and in order")

@@ -76,7 +76,7 @@ func (m *Metrics) choose(all []queue.Summary) (chosen []*queue.Summary, unlabell
 }
 
 func (s scrape) destination(d *queue.Summary) {
-	name := label{"destination", d.Address.String()}
+	name := label{"destination", d.String()}
 	s.figures("destination_", d, name)
 	s.put("destination_paused", "1 while deliveries are paused.", oneIf(d.Paused), name)
 	s.put("destination_oldest_ready_seconds", "The age of the oldest ready message, or 0.", age(d.OldestReady), name)
