@@ -25,6 +25,10 @@ type cachedEntry struct {
 	data  []byte
 }
 
+// weight lets one very large entry stay beside small ones. Else a large transaction would be read
+// whole again for each few of its messages, as long as there was any other traffic.
+func (e *cachedEntry) weight() int { return min(len(e.data), bodyCacheBytes/2) + cachedEntryExtras }
+
 func (bc *bodyCache) get(index uint64) []byte {
 	if bc.last == nil || bc.last.index != index {
 		element := bc.entries[index]
@@ -46,11 +50,11 @@ func (bc *bodyCache) put(index uint64, data []byte) {
 	}
 	bc.last = &cachedEntry{index, data}
 	bc.entries[index] = bc.order.PushBack(bc.last)
-	bc.bytes += len(data) + cachedEntryExtras
+	bc.bytes += bc.last.weight()
 	for bc.bytes > bodyCacheBytes && bc.order.Len() > 1 {
 		oldest := bc.order.Remove(bc.order.Front()).(*cachedEntry)
 		delete(bc.entries, oldest.index)
-		bc.bytes -= len(oldest.data) + cachedEntryExtras
+		bc.bytes -= oldest.weight()
 	}
 }
 
@@ -58,7 +62,7 @@ func (bc *bodyCache) put(index uint64, data []byte) {
 func (c *core) load(s *slot) []byte {
 	r := s.run
 	if r.queue.volatile {
-		return r.inline
+		return r.inline.bytes
 	}
 	entry := c.bodies.get(r.entry)
 	if entry == nil && r.entry != 0 {

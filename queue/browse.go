@@ -33,7 +33,7 @@ func (c *core) browse(k *consumer) bool {
 		if message == nil {
 			return false
 		}
-		message = k.client.share(s, message)
+		message = c.share(&k.client.outbox, s, message)
 		c.post(k.client, notice{kind: EventDelivery, consumer: k, message: message, count: s.Deliveries + 1})
 		v.pass(from)
 		c.budget--

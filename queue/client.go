@@ -30,6 +30,14 @@ func (cl *Client) OnClose(f func()) {
 	}
 }
 
+// Lingering describes a closed client whose writer has not ended: the error that closed it, if any,
+// and whether other consumers are waiting for the memory that the writer holds.
+func (cl *Client) Lingering() (why *Error, inTheWay bool) {
+	cl.engine.mu.Lock()
+	defer cl.engine.mu.Unlock()
+	return cl.closedFor, len(cl.engine.core.starved) > 0 && cl.messageBytes > smallMessageBytes
+}
+
 // Do runs ops in order, and reports whether the client is still open. It does not wait for the
 // disk, only for room. An op that fails closes the client, and no later one is run.
 func (cl *Client) Do(ops []Op) (open bool) {

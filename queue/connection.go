@@ -11,9 +11,10 @@ type client struct {
 	temporaries  []*queue
 	outbox
 
-	closed  bool
-	onClose func()
-	gone    chan struct{} // closed with the client
+	closed    bool
+	closedFor *Error
+	onClose   func()
+	gone      chan struct{} // closed with the client
 	// farewell is the last event, kept back until the writer says what became of the AckAuto
 	// deliveries that it has, since a receipt covers their settling too.
 	farewell *notice
@@ -136,6 +137,7 @@ func (c *core) closeClient(cl *client, farewell notice, lost bool) {
 	if cl.closed {
 		return
 	}
+	cl.closedFor = farewell.err
 	cl.markClosed()
 	c.alarms.stop(&cl.patience)
 	c.withdraw(cl, nil)

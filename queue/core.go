@@ -27,6 +27,7 @@ type core struct {
 
 	clocks
 	commits
+	publishing
 	duplicates
 	bodies bodyCache
 	notes  map[string]string
@@ -100,7 +101,7 @@ func startCore(l *ledger.Ledger, log journal.Log, cfg Config, now int64) (*core,
 	c.ticket, c.position, c.released = 1, meta.Position, meta.Position
 	c.resolveSettings()
 	c.startDuplicates(meta)
-	c.evictAlarm.fire = c.evictStuckClients
+	c.evictAlarm.fire, c.shedAlarm.fire = c.evictStuckClients, c.shedSubscribers
 	for i := range contents.Queues {
 		if err := c.restoreQueue(&contents.Queues[i]); err != nil {
 			l.Unwatch()

@@ -50,7 +50,9 @@ func (c *core) sendOn(s *slot) bool {
 	}
 	defer c.clearPlans()
 	c.route(q, &r)
-	if slices.ContainsFunc(r.targets, func(to *queue) bool { return to.volatile && c.subscriberFull(to) }) {
+	if slices.ContainsFunc(r.targets, func(to *queue) bool {
+		return to.volatile && (c.subscriberFull(to) || c.topicsFull(to, int(s.Size)))
+	}) {
 		return false
 	}
 	if q.address.Kind != Topic {

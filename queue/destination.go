@@ -16,6 +16,7 @@ type queue struct {
 	declared record.Declaration // ID is 0 until something must be stored
 	settings Settings
 	volatile bool
+	claims   *claim  // of a volatile queue: the messages that it keeps
 	owner    *client // of a temporary queue
 
 	// As a subscriber to topics, the queue takes what matches these.

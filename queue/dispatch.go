@@ -71,7 +71,7 @@ func (c *core) deliver(k *consumer, s *slot) bool {
 		return false
 	}
 	q := k.queue
-	message = k.client.share(s, message)
+	message = c.share(&k.client.outbox, s, message)
 	s.become(slotOut)
 	s.run.hold()
 	k.lastNumber++

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"sync"
+
+	"github.com/stompd/stompd/queue/internal/record"
 )
 
 // outbox holds a client's events in the order in which to tell them. One that waits for the disk
@@ -63,15 +65,17 @@ func (c *core) charge(cl *client, n *notice, sign int) {
 	}
 }
 
-// share returns a message in a form that the outbox may keep. One that lies in its entry keeps all
-// of that in memory, uncharged, so past a few entries it is copied out.
-func (o *outbox) share(s *slot, message []byte) []byte {
+// share returns a message in a form that an outbox may keep. One that lies in its entry keeps all
+// of that in memory, uncharged. So it is copied out past a few entries, if it is the lesser part of
+// a large one, and while many outboxes are waiting.
+func (c *core) share(o *outbox, s *slot, message []byte) []byte {
 	if len(o.waiting) == 0 {
 		o.sharedEntries, o.lastEntry = 0, 0
 	}
 	switch entry := s.run.entry; {
 	case entry == 0 || entry == o.lastEntry:
-	case o.sharedEntries < maxSharedEntries:
+	case len(message) > record.EntryBytes && 2*len(message) > len(c.bodies.get(entry)):
+	case o.sharedEntries < maxSharedEntries && c.outboundBytes < c.cfg.OutboundBytes/8 && len(c.bodies.get(entry)) <= 2*record.EntryBytes:
 		o.sharedEntries, o.lastEntry = o.sharedEntries+1, entry
 	default:
 		return slices.Clone(message)

@@ -18,6 +18,10 @@ func (c *core) checkRoom(cl *client, plans []plan) outcome {
 			case q.volatile && c.subscriberFull(q):
 				behind = true
 				q.await(cl)
+			case q.volatile && c.topicsFull(q, p.message.Size()):
+				behind = true
+				q.await(cl)
+				c.publishers = addWaiter(c.publishers, cl)
 			case !q.volatile && q.limited() && !q.trims():
 				q.claimed.add(uint32(p.message.Size()))
 				if full == nil && q.exceeds(q.waiting(q.pending, q.claimed)) {
@@ -47,10 +51,13 @@ func diskFull() *Error {
 		"the broker's free disk space is under min-free-disk")
 }
 
-func (q *queue) await(cl *client) {
-	if !slices.Contains(q.waiters, cl) {
-		q.waiters = append(slices.DeleteFunc(q.waiters, func(other *client) bool { return other.closed }), cl)
+func (q *queue) await(cl *client) { q.waiters = addWaiter(q.waiters, cl) }
+
+func addWaiter(waiters []*client, cl *client) []*client {
+	if slices.Contains(waiters, cl) {
+		return waiters
 	}
+	return append(slices.DeleteFunc(waiters, func(other *client) bool { return other.closed }), cl)
 }
 
 func (q *queue) limited() bool { return q.settings.MaxLength > 0 || q.settings.MaxBytes > 0 }

@@ -16,7 +16,7 @@ type run struct {
 	queue   *queue
 	key     record.RunKey
 	entry   uint64
-	inline  []byte // the one message of a volatile run
+	inline  *claim // the one message of a volatile run
 	slots   []slot
 	holders int
 	ticket  uint64 // of the last record about it
@@ -104,7 +104,7 @@ func (c *core) settle(s *slot) {
 	s.become(slotSettled)
 	q.stored.remove(s.Size)
 	if q.volatile {
-		r.inline = nil
+		c.letGo(q, r.inline)
 		if !q.declared.Doomed {
 			c.bufferedBytes -= int64(s.Size) + noticeBytes
 		}

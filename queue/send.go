@@ -168,7 +168,7 @@ func (c *core) put(r *routed) {
 	if r.due != 0 {
 		s.Rank = uint64(r.due)
 	}
-	var shared []byte
+	var shared *published
 	for _, q := range r.targets {
 		if q.address.Kind != Topic {
 			q.counters.sent++
@@ -179,7 +179,7 @@ func (c *core) put(r *routed) {
 			continue
 		}
 		if shared == nil {
-			shared = r.message.Append(make([]byte, 0, s.Size))
+			shared = c.publish(r.message.Append(make([]byte, 0, s.Size)))
 		}
 		c.buffer(q, &s, shared)
 	}

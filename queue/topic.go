@@ -100,16 +100,18 @@ func (c *core) deleteDurable(cl *client, name string) {
 }
 
 // buffer gives a plain subscriber a message, as a run of one.
-func (c *core) buffer(q *queue, m *record.Stored, message []byte) {
+func (c *core) buffer(q *queue, m *record.Stored, message *published) {
 	both := new(struct {
-		run  run
-		slot [1]slot
+		run   run
+		slot  [1]slot
+		claim claim
 	})
 	r := &both.run
-	*r = run{queue: q, key: record.RunKey{Rank: m.Rank}, inline: message, slots: both.slot[:]}
+	*r = run{queue: q, key: record.RunKey{Rank: m.Rank}, inline: &both.claim, slots: both.slot[:]}
 	r.slots[0] = slot{run: r, Slot: ledger.Slot{
 		Number: m.Number, Size: uint32(m.Size), Traits: record.Traits{Expires: m.Expires},
 	}}
+	q.keep(r.inline, message)
 	q.stored.add(uint32(m.Size))
 	c.bufferedBytes += int64(m.Size) + noticeBytes
 	q.views[0].push(r)
@@ -144,6 +146,9 @@ func (c *core) subscriberFull(q *queue) bool {
 
 func (c *core) endSubscriber(q *queue) {
 	c.bufferedBytes -= q.bufferedBytes()
+	for q.claims != nil {
+		c.letGo(q, q.claims)
+	}
 	c.stopListening(q)
 	c.condemn(q)
 }
