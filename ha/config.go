@@ -30,6 +30,8 @@ type Config struct {
 	CatchUpBytes uint64
 	// MaxRelayed bounds the clients that are held or relayed.
 	MaxRelayed int
+	// TurnAway gets a client beyond those, and returns when it has closed conn.
+	TurnAway func(conn net.Conn)
 	// Profile describes this member to the others, which get it from Node.Profiles.
 	Profile func() []byte
 	// ServeForwarded is the live node's end of Node.Forward. It returns when it has closed conn.

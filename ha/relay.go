@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"net"
+	"sync"
 	"time"
 
 	"github.com/stompd/stompd/ha/internal/link"
@@ -15,7 +16,8 @@ const (
 	relayRetry    = 50 * time.Millisecond
 	lastWordsTime = 250 * time.Millisecond // for the receipts of an epoch that has just ended
 	lingerTime    = time.Second            // closing on unread input could discard the last frame
-	relayBuffer   = 16 << 10
+	idleBytes     = 512
+	busyBytes     = 16 << 10
 )
 
 // destination is where clients go. It is zero while no node is known to be live.
@@ -65,26 +67,24 @@ func (n *Node) followRoute() {
 // when it has ended. It closes the connection without a word when the live node changes, or if none
 // appears within a few seconds.
 func (n *Node) Serve(conn net.Conn) {
-	broker, upstream, r := n.findLive(conn)
+	full := n.relayed.Add(1) > int64(n.cfg.MaxRelayed)
+	broker, upstream, r := n.findLive(conn, full)
+	if upstream != nil {
+		relay(r.valid, conn, upstream)
+	}
+	n.relayed.Add(-1)
 	switch {
 	case broker != nil:
 		broker.Serve(conn)
-	case upstream != nil:
-		defer n.relayed.Add(-1)
-		relay(r.valid, conn, upstream)
+	case full && n.cfg.TurnAway != nil:
+		n.cfg.TurnAway(conn)
 	default:
 		_ = conn.Close()
 	}
 }
 
-// findLive returns this node's broker, or a link to the live node, which counts as relayed, or neither.
-func (n *Node) findLive(conn net.Conn) (_ Broker, upstream *link.Conn, r *route) {
-	full := n.relayed.Add(1) > int64(n.cfg.MaxRelayed)
-	defer func() {
-		if upstream == nil {
-			n.relayed.Add(-1)
-		}
-	}()
+// findLive returns this node's broker, or a link to the live node, or neither.
+func (n *Node) findLive(conn net.Conn, full bool) (_ Broker, upstream *link.Conn, r *route) {
 	for deadline := time.Now().Add(holdTime); ; {
 		r = n.route.Load()
 		if r.broker != nil || full || n.ctx.Err() != nil || time.Now().After(deadline) {
@@ -108,7 +108,6 @@ func (n *Node) findLive(conn net.Conn) (_ Broker, upstream *link.Conn, r *route)
 
 // relay copies bytes both ways until the live node closes, the client fails, or ctx ends.
 func relay(ctx context.Context, client net.Conn, upstream *link.Conn) {
-	defer client.Close()
 	defer upstream.Abort()
 	defer context.AfterFunc(ctx, func() {
 		_ = upstream.SetDeadline(time.Now().Add(lastWordsTime))
@@ -117,11 +116,11 @@ func relay(ctx context.Context, client net.Conn, upstream *link.Conn) {
 	clientEnded := make(chan struct{})
 	go func() {
 		defer close(clientEnded)
-		_ = pipe(upstream, client)
+		pipe(upstream, client)
 		_ = upstream.CloseWrite() // the client may still be waiting for a receipt
-		_ = pipe(io.Discard, client)
+		pipe(io.Discard, client)
 	}()
-	_ = pipe(client, upstream) // however it ends, the client learns by the close
+	pipe(client, upstream) // however it ends, the client learns by the close
 	upstream.Abort()
 	if half, ok := client.(interface{ CloseWrite() error }); ok {
 		_ = half.CloseWrite()
@@ -130,10 +129,33 @@ func relay(ctx context.Context, client net.Conn, upstream *link.Conn) {
 	<-clientEnded
 }
 
-func pipe(to io.Writer, from io.Reader) error {
-	// The wrappers keep a TCP connection from taking over the copy, with a larger buffer of its own.
-	_, err := io.CopyBuffer(struct{ io.Writer }{to}, struct{ io.Reader }{from}, make([]byte, relayBuffer))
-	return err
+var busyBuffers = sync.Pool{New: func() any { return new([busyBytes]byte) }}
+
+// pipe copies until either end fails. It waits on a small buffer, since most clients are idle, and
+// borrows a larger one while reads would have filled that.
+func pipe(to io.Writer, from io.Reader) {
+	idle := make([]byte, idleBytes)
+	for full, ok := copyOnce(to, from, idle); ok; full, ok = copyOnce(to, from, idle) {
+		if full {
+			busy := busyBuffers.Get().(*[busyBytes]byte)
+			for full && ok {
+				full, ok = copyOnce(to, from, busy[:])
+			}
+			if busyBuffers.Put(busy); !ok {
+				return
+			}
+		}
+	}
+}
+
+func copyOnce(to io.Writer, from io.Reader, buffer []byte) (full, ok bool) {
+	n, err := from.Read(buffer)
+	if n > 0 {
+		if _, err := to.Write(buffer[:n]); err != nil {
+			return false, false
+		}
+	}
+	return n >= idleBytes, err == nil
 }
 
 // serveRelayed is the live node's end. If the relaying node vanishes, the client's messages return

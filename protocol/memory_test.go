@@ -71,3 +71,19 @@ func BenchmarkRead(b *testing.B) {
 		}
 	}
 }
+
+func TestBorrowingForetellsTheBuffer(t *testing.T) {
+	limits := DefaultLimits()
+	source := pieces{"SEND\n\n", strings.Repeat("x", limits.BodyBytes), "\x00"}
+	r := NewReader(&source, FromClient, limits)
+	for f := (*Frame)(nil); f == nil; {
+		foretold := max(r.Borrowing(), ownBytes)
+		err := r.Fill()
+		if err == nil {
+			f, err = r.Next()
+		}
+		if err != nil || len(r.buffer) != foretold || foretold > limits.BodyBytes+2*ownBytes {
+			t.Fatalf("a buffer of %d bytes where %d were foretold, and error %v", len(r.buffer), foretold, err)
+		}
+	}
+}

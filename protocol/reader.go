@@ -17,6 +17,8 @@ type Reader struct {
 	// Version and Limits may be changed between frames. Version starts as V10.
 	Version Version
 	Limits  Limits
+	// Frugal borrows only what the unfinished frame needs, at the price of more reads.
+	Frugal bool
 
 	source     io.Reader
 	parser     parser
@@ -106,10 +108,9 @@ func (r *Reader) Terminal() bool { return r.parser.terminal }
 // makeRoom moves the unfinished frame to the start of a buffer that suits it.
 func (r *Reader) makeRoom() {
 	pending, previous := r.Buffered(), r.borrowed
-	drained := r.end < len(r.buffer)
-	if len(pending) == 0 || drained && len(pending) <= ownBytes/2 {
+	if size := r.Borrowing(); size == 0 {
 		r.buffer, r.borrowed = r.own, nil
-	} else if size := r.sizeFor(len(pending)); size != len(r.buffer) {
+	} else if size != len(r.buffer) {
 		r.borrowed = borrow(size)
 		r.buffer = *r.borrowed
 	}
@@ -127,11 +128,23 @@ func (r *Reader) makeRoom() {
 	}
 }
 
-// sizeFor doubles, but stops at the end of a very large frame whose size is known.
-func (r *Reader) sizeFor(pending int) int {
-	size := max(borrowedBytes, 1<<bits.Len(uint(pending)))
-	if p := &r.parser; p.body > 0 && p.length > pooledBytes {
-		return min(size, p.body+p.length+ownBytes)
+// Borrowing returns the size of the buffer that the next Fill will use, or 0 for the Reader's own.
+// It doubles, but stops at the end of a very large frame.
+func (r *Reader) Borrowing() int {
+	pending, drained := len(r.Buffered()), r.end < len(r.buffer)
+	if pending == 0 || drained && pending <= ownBytes/2 || r.Frugal && pending < ownBytes {
+		return 0
+	}
+	size := 1 << bits.Len(uint(pending))
+	if !r.Frugal {
+		size = max(size, borrowedBytes)
+	}
+	if p := &r.parser; p.body > 0 && size > pooledBytes {
+		longest := r.Limits.BodyBytes
+		if p.length > 0 {
+			longest = p.length
+		}
+		return min(size, max(p.body+longest, pending, pooledBytes)+ownBytes)
 	}
 	return size
 }

@@ -116,11 +116,16 @@ func loggable(e *queue.Error) string {
 	return e.Message
 }
 
-func (o *output) refusal(closed *queue.Event) {
-	s, e := o.session, closed.Err
-	s.hub.refusals.Warn().Str("connection", s.info.ID).Str("remote", s.info.Remote).
-		Str("code", e.Code).Str("cause", loggable(e)).Msg("client refused")
+func (s *session) logRefusal(e *queue.Error) {
+	if e != nil && !s.refusalLogged.Swap(true) {
+		s.hub.refusals.Warn().Str("connection", s.info.ID).Str("remote", s.info.Remote).
+			Str("code", e.Code).Str("cause", e.Message).Msg("client refused")
+	}
+}
 
+func (o *output) refusal(closed *queue.Event) {
+	e := closed.Err
+	o.session.logRefusal(e)
 	body := []byte(e.Message + "\n\n" + e.Advice + "\n")
 	if o.terminal {
 		body = withCRLF(body)

@@ -33,7 +33,9 @@ type offer struct {
 // handshake reads the CONNECT, and returns a writer that will answer it. It returns nil if it has
 // turned the client away.
 func (s *session) handshake() *writer {
-	f, err := s.awaitConnect()
+	cancel := s.interruptOnStop()
+	f, err := s.awaitConnect(s.config.ConnectTimeout)
+	cancel()
 	if errors.Is(err, errNoUpgrade) {
 		s.lingerAlone(lingerOtherwise)
 		return nil
@@ -68,9 +70,9 @@ func (s *session) handshake() *writer {
 }
 
 // awaitConnect returns the first frame, after an upgrade to WebSocket if the client asks for one.
-func (s *session) awaitConnect() (*protocol.Frame, error) {
-	defer s.interruptOnStop()()
-	s.link.until = s.info.Since.Add(s.config.ConnectTimeout)
+func (s *session) awaitConnect(timeout time.Duration) (*protocol.Frame, error) {
+	defer s.leaveSeat()
+	s.link.until = s.info.Since.Add(timeout)
 	f, err := s.readFirst(s.link)
 	if !errors.Is(err, protocol.ErrHTTP) {
 		return f, err
@@ -85,7 +87,21 @@ func (s *session) readFirst(source io.Reader) (*protocol.Frame, error) {
 	limits := s.config.Limits
 	limits.FrameBytes = s.config.ConnectBytes
 	s.reader = protocol.NewReader(source, protocol.FromClient, limits)
-	return s.reader.Read()
+	s.reader.Frugal = true
+	for {
+		f, err := s.reader.Next()
+		if f != nil || err != nil {
+			return f, err
+		}
+		if s.reader.Borrowing() > 0 {
+			if err := s.takeSeat(); err != nil {
+				return nil, err
+			}
+		}
+		if err := s.reader.Fill(); err != nil {
+			return nil, err
+		}
+	}
 }
 
 // interruptOnStop stands in for the writer, which is who hears that the engine has stopped.
@@ -167,6 +183,7 @@ func (s *session) turnAway(refusal *queue.Error, receipt []byte) {
 
 // lingerAlone lingers on a connection that has no writer.
 func (s *session) lingerAlone(limit time.Duration) {
+	s.reader, s.request = nil, request{}
 	s.link.closeWrite()
 	written := make(chan time.Duration, 1)
 	written <- limit

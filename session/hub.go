@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -20,6 +21,10 @@ type Hub struct {
 	config   Config
 	refusals zerolog.Logger // sampled, since clients decide how many there are
 	idPrefix string
+
+	tight      atomic.Bool // half of the budget is held, so readers must be frugal
+	longLogins seats
+	turnedAway seats
 
 	mu        sync.Mutex
 	sessions  map[string]*session
@@ -50,6 +55,9 @@ func NewHub(config Config) *Hub {
 		refusals: config.Log.Sample(&zerolog.BurstSampler{Burst: 20, Period: time.Second}),
 		idPrefix: rand.Text()[:8] + "-",
 		sessions: map[string]*session{},
+
+		longLogins: make(seats, max(1, config.MemoryBytes/8/(2*config.ConnectBytes))),
+		turnedAway: make(seats, maxTurnedAway),
 	}
 }
 
@@ -57,11 +65,11 @@ func NewHub(config Config) *Hub {
 // stops, at the latest. The deadlines of conn must work.
 func (h *Hub) Serve(conn net.Conn, engine *queue.Engine) {
 	s := newSession(h, conn, engine)
-	defer s.close()
-	if refusal := h.join(s); refusal != nil {
-		s.turnAway(refusal, nil)
+	if !h.join(s) {
+		h.TurnAway(conn)
 		return
 	}
+	defer s.close()
 	defer h.leave(s)
 	s.run()
 }
@@ -91,16 +99,16 @@ func (h *Hub) Disconnect(id string) bool {
 	return s != nil
 }
 
-func (h *Hub) join(s *session) *queue.Error {
+func (h *Hub) join(s *session) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if len(h.sessions) >= h.config.Connections {
-		return overLimit("connections", len(h.sessions)+1, h.config.Connections, "max-connections", "Close unused connections")
+		return false
 	}
 	h.accepted++
 	s.info.ID = h.idPrefix + strconv.FormatUint(h.accepted, 10)
 	h.sessions[s.info.ID] = s
-	return nil
+	return true
 }
 
 func (h *Hub) leave(s *session) {
@@ -123,6 +131,7 @@ func (h *Hub) account(s *session, u usage) {
 		h.heldBytes += u.heldBytes - s.info.HeldBytes
 		s.info.HeldBytes = u.heldBytes
 	}
+	h.noteTightness()
 	if h.heldBytes <= h.config.MemoryBytes/2 {
 		h.mu.Unlock()
 		return
@@ -146,4 +155,7 @@ func (h *Hub) account(s *session, u usage) {
 func (h *Hub) stopCharging(s *session) {
 	h.heldBytes -= s.info.HeldBytes
 	s.info.HeldBytes, s.uncharged = 0, true
+	h.noteTightness()
 }
+
+func (h *Hub) noteTightness() { h.tight.Store(h.heldBytes > h.config.MemoryBytes/4) }

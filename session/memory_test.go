@@ -1,11 +1,13 @@
 package session
 
 import (
+	"io"
 	"net"
 	"runtime"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 func (b *broker) awaitHeld(bytes int) {
@@ -20,20 +22,20 @@ func (b *broker) awaitHeld(bytes int) {
 func TestTheLargestHolderPaysForTheBudget(t *testing.T) {
 	t.Parallel()
 	b := newBroker(t)
-	b.config.MemoryBytes = 2_000_000
+	b.config.MemoryBytes = 2_400_000
 	const head = "SEND\ndestination:q\nreceipt:1\n\n"
 	hoarder, modest := b.connect(), b.connect()
 	hoarder.write(head + strings.Repeat("x", 900_000))
-	b.awaitHeld(len(head) + 900_000)
+	b.awaitHeld(1 << 20) // its buffer
 
 	modest.confirm("BEGIN", "", "transaction:t")
 	modest.confirm("SEND", strings.Repeat("y", 300_000), "destination:q", "transaction:t")
-	hoarder.refused("limit-exceeded", "message:*1000000*max-memory*")
+	hoarder.refused("limit-exceeded", "message:*1200000*max-memory*")
 	modest.confirm("COMMIT", "", "transaction:t")
 	b.awaitHeld(0)
 
 	modest.confirm("BEGIN", "", "transaction:t")
-	modest.write(strings.Repeat(encode("SEND", strings.Repeat("z", 1000), "destination:q", "transaction:t"), 1000))
+	modest.write(strings.Repeat(encode("SEND", strings.Repeat("z", 1000), "destination:q", "transaction:t"), 1200))
 	modest.refused("limit-exceeded", "message:*max-memory*")
 	b.awaitHeld(0)
 }
@@ -43,10 +45,78 @@ func TestAClaimedLengthIsNotCharged(t *testing.T) {
 	b := newBroker(t)
 	const head = "SEND\ndestination:q\ncontent-length:16000000\n\n"
 	p := b.connect()
-	p.write(head)
-	b.awaitHeld(len(head))
+	p.write(head + strings.Repeat("x", 3000))
+	b.awaitHeld(64 << 10)
 	p.conn.Close()
 	b.awaitHeld(0)
+}
+
+func TestReadersTurnFrugalBeforeAnyoneIsExpelled(t *testing.T) {
+	t.Parallel()
+	b := newBroker(t)
+	b.config.MemoryBytes = 1 << 20
+	var peers []*peer
+	for i := range 30 { // nine of the usual buffers would be too many
+		p := b.connect()
+		p.write("SEND\ndestination:q\nreceipt:1\n\n" + strings.Repeat("x", 5000))
+		b.awaitHeld(min(i+1, 4)*64<<10 + max(i-3, 0)*8<<10)
+		peers = append(peers, p)
+	}
+	for _, p := range peers {
+		p.write("\x00")
+		p.expect("RECEIPT")
+	}
+	b.awaitHeld(0)
+}
+
+func TestLongLoginsHaveABudgetOfTheirOwn(t *testing.T) {
+	t.Parallel()
+	b := newBroker(t)
+	b.config.MemoryBytes = 8 * 2 * b.config.ConnectBytes
+	long := "k:" + strings.Repeat("x", 5000)
+	first, second, web := b.dial(), b.dial(), b.dial()
+	first.write("CONNECT\n" + long)
+	eventually(t, "the seat to be taken", func() bool { return len(b.hub.longLogins) == 1 })
+
+	second.write("CONNECT\n" + long)
+	second.refused("limit-exceeded", "message:*max-memory*")
+	web.write("GET / HTTP/1.1\r\n" + long)
+	if answer, _ := io.ReadAll(web.conn); !strings.HasPrefix(string(answer), "HTTP/1.1 503") {
+		t.Errorf("a long handshake got %q", answer)
+	}
+	b.connect()
+
+	first.write("\n\n\x00")
+	first.expect("CONNECTED")
+	b.connect(long)
+}
+
+func TestAWebSocketClientOverMaxConnectionsGetsItsErrorInAMessage(t *testing.T) {
+	t.Parallel()
+	b := newBroker(t)
+	b.config.Connections = 1
+	b.connect()
+	p, _ := b.dialWeb(t, nil)
+	p.write(asText, encode("CONNECT", ""))
+	if message, _ := p.expect(asText, "ERROR").get("message"); !strings.Contains(message, "max-connections") {
+		t.Errorf("the error is %q", message)
+	}
+	b.dial().refused("limit-exceeded") // one that says nothing is told too
+}
+
+func TestAnEvictedConsumerGivesUpItsMemoryAtOnce(t *testing.T) {
+	t.Parallel()
+	b := newBroker(t)
+	b.engineConfig.OutboundBytes, b.engineConfig.BlockTimeout = 1<<20, 50*time.Millisecond
+	stuck, starved := b.connect(), b.connect()
+	stuck.confirm("SUBSCRIBE", "", "destination:stuck")
+	starved.confirm("SEND", strings.Repeat("x", 16<<20), "destination:stuck")
+	starved.confirm("SEND", strings.Repeat("y", 100_000), "destination:q")
+	start := time.Now()
+	starved.confirm("SUBSCRIBE", "", "destination:q")
+	if starved.expect("MESSAGE"); time.Since(start) >= stallLimit || !b.log.has("slow-consumer") {
+		t.Errorf("served after %v; the eviction is in the log: %t", time.Since(start), b.log.has("slow-consumer"))
+	}
 }
 
 func memoryInUse() int {

@@ -25,6 +25,8 @@ type session struct {
 	trace    atomic.Pointer[trace]        // nil unless an operator watches
 	dead     atomic.Bool                  // the peer went silent, so its writer need not be waited for
 
+	refusalLogged atomic.Bool
+
 	// Guarded by hub.mu. ID and Remote do not change once the session has joined.
 	info      Connection
 	uncharged bool
@@ -32,6 +34,7 @@ type session struct {
 	user       *auth.User // set by the handshake
 	clientID   string
 	heartBeats bool // the client promised them
+	seated     bool // in hub.longLogins
 
 	request       request
 	batch         *batch // nil between batches
@@ -71,10 +74,13 @@ func (s *session) run() {
 // read handles frames until the client is hung up in the engine.
 func (s *session) read() {
 	for s.handleArrived() {
-		now := usage{len(s.reader.Buffered()) + s.transactions.heldBytes(), len(s.subscriptions), len(s.transactions.open)}
+		s.reader.Frugal = s.hub.tight.Load()
+		now := usage{s.reader.Borrowing() + s.transactions.heldBytes(), len(s.subscriptions), len(s.transactions.open)}
 		if now != s.accounted {
 			s.accounted = now
-			s.hub.account(s, now)
+			if s.hub.account(s, now); s.expelled.Load() != nil {
+				return // before the memory is taken
+			}
 		}
 		if err := s.reader.Fill(); err != nil {
 			s.dead.Store(isTimeout(err))

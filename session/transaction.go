@@ -32,7 +32,13 @@ const (
 
 var spareTransactions = sync.Pool{New: func() any { return new(transaction) }}
 
-func (t *transactions) heldBytes() int { return t.bytes + t.frames*frameOverheadBytes }
+func (t *transactions) heldBytes() int {
+	held := t.bytes + t.frames*frameOverheadBytes
+	for _, tx := range t.open {
+		held += len(tx.name) + cap(tx.chunk) - len(tx.chunk) + (cap(tx.sends)-len(tx.sends))*frameOverheadBytes
+	}
+	return held
+}
 
 func (t *transactions) find(name []byte) *transaction {
 	for _, tx := range t.open {

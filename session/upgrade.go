@@ -5,12 +5,12 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/url"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -29,13 +29,15 @@ The console, API and metrics are at the broker's --http address, by default on p
 func (s *session) upgrade(alreadyRead []byte) (*webSocket, error) {
 	_ = s.link.SetWriteDeadline(s.link.until) // if it fails, so will the write
 	defer func() { _ = s.link.SetWriteDeadline(time.Time{}) }()
-	head := &io.LimitedReader{R: s.link, N: int64(s.config.ConnectBytes - len(alreadyRead))}
+	head, busy := s.readHead(bytes.Clone(alreadyRead))
 	// The library takes over what is buffered here, so that must be all that was read.
-	in := bufio.NewReaderSize(io.MultiReader(bytes.NewReader(alreadyRead), head), max(len(alreadyRead), 2<<10))
+	in := bufio.NewReaderSize(bytes.NewReader(head), max(len(head), 2<<10))
 	request, err := http.ReadRequest(in)
 	w := &response{link: s.link, in: in, header: http.Header{}}
 	switch {
-	case err != nil && head.N <= 0:
+	case busy != nil:
+		http.Error(w, busy.Error(), http.StatusServiceUnavailable)
+	case err != nil && len(head) >= s.config.ConnectBytes:
 		http.Error(w, fmt.Sprintf("The request is over the limit of %d bytes (max-connect-size).", s.config.ConnectBytes), http.StatusRequestHeaderFieldsTooLarge)
 	case err != nil || !strings.Contains(strings.ToLower(request.Header.Get("Upgrade")), "websocket"):
 		http.Error(w, notHTTP, http.StatusBadRequest)
@@ -53,6 +55,28 @@ func (s *session) upgrade(alreadyRead []byte) (*webSocket, error) {
 		}
 	}
 	return nil, errNoUpgrade
+}
+
+// readHead reads on to the end of a request's headers, or as far as it can. Parsed as they came,
+// they could take thirty times their size for as long as the client liked.
+func (s *session) readHead(head []byte) (_ []byte, busy error) {
+	const step = 2 << 10
+	for from := 0; len(head) < s.config.ConnectBytes; {
+		if bytes.Contains(head[from:], []byte("\n\r\n")) || bytes.Contains(head[from:], []byte("\n\n")) {
+			break
+		}
+		if len(head) >= 2*step {
+			if err := s.takeSeat(); err != nil {
+				return nil, err
+			}
+		}
+		from, head = max(0, len(head)-2), slices.Grow(head, step)
+		n, err := s.link.Read(head[len(head):min(len(head)+step, s.config.ConnectBytes)])
+		if head = head[:len(head)+n]; err != nil {
+			break
+		}
+	}
+	return head, nil
 }
 
 // allowsOrigin keeps other sites' pages from using a visitor's browser to reach the broker.

@@ -9,7 +9,8 @@ import (
 
 const (
 	stallCheck = 500 * time.Millisecond
-	// A client that has been hung up gets this long to read what is left, and so to learn why.
+	// A client that has been hung up gets this long to read what is left, and so to learn why,
+	// unless other consumers need the memory.
 	stallLimit = 30 * time.Second
 )
 
@@ -144,10 +145,14 @@ func (w *writer) keepAlive(justWrote bool) (wait time.Duration) {
 // may block for ever, and the writer cannot take its last event meanwhile.
 func (w *writer) watchForStall(closedAt time.Time) {
 	time.AfterFunc(stallCheck, func() {
+		if w.ended.Load() {
+			return
+		}
 		s := w.session
+		why, inTheWay := w.client.Lingering()
+		s.logRefusal(why) // the writer may never come to it
 		switch {
-		case w.ended.Load():
-		case s.dead.Load() || s.engineStopped() || time.Since(closedAt) > stallLimit:
+		case inTheWay || s.dead.Load() || s.engineStopped() || time.Since(closedAt) > stallLimit:
 			_ = s.link.SetWriteDeadline(longAgo) // fails only on a closed connection, as the write will
 		default:
 			w.watchForStall(closedAt)
