@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
+	"golang.org/x/sys/unix"
 
 	"github.com/stompd/stompd/internal/config"
 )
@@ -101,12 +102,25 @@ func (l *listeners) accept(serve func(net.Conn)) {
 					time.Sleep(retryInterval)
 					continue
 				}
+				limitUnsent(conn)
 				if socket.tls == nil {
 					l.running.Go(func() { serve(conn) })
 				} else {
 					l.running.Go(func() { l.secure(conn, socket.tls, serve) })
 				}
 			}
+		})
+	}
+}
+
+// limitUnsent keeps the kernel from holding megabytes for each client that does not read, which a
+// container counts as ours. What is in flight, and so the speed of a long link, is not limited.
+func limitUnsent(conn net.Conn) {
+	const unsentBytes = 512 << 10
+	if raw, err := conn.(*net.TCPConn).SyscallConn(); err == nil {
+		// A system without the option serves clients all the same.
+		_ = raw.Control(func(fd uintptr) {
+			_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_NOTSENT_LOWAT, unsentBytes)
 		})
 	}
 }

@@ -1,10 +1,17 @@
 package server
 
 import (
+	"context"
+	"io/fs"
+	"math"
 	"os"
+	"path"
+	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // tuneCollector sets what GOGC and GOMEMLIMIT have not.
@@ -15,18 +22,61 @@ func tuneCollector() {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(50)
 	}
-	if limit, ok := containerMemory(); ok && os.Getenv("GOMEMLIMIT") == "" {
+	if limit := memoryLimit(os.DirFS("/")); limit < math.MaxInt64 && os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(limit / 10 * 8) // the rest is for the binary and socket buffers
 	}
 }
 
-// containerMemory is the limit of the container that the process is in, if it has one.
-func containerMemory() (int64, bool) {
-	for _, path := range []string{"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"} {
-		if text, err := os.ReadFile(path); err == nil {
-			limit, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64)
-			return limit, err == nil
+// memoryLimit is the tightest limit on the process's control group and those above it, as a
+// container or systemd's MemoryMax sets them. It is math.MaxInt64 if there is none.
+func memoryLimit(root fs.FS) int64 {
+	least := int64(math.MaxInt64)
+	groups, _ := fs.ReadFile(root, "proc/self/cgroup") // only Linux has it
+	for line := range strings.Lines(string(groups)) {
+		_, line, _ = strings.Cut(strings.TrimSpace(line), ":")
+		controller, group, _ := strings.Cut(line, ":")
+		file, known := map[string]string{"": "memory.max", "memory": "memory.limit_in_bytes"}[controller]
+		for group = path.Clean("/" + group); known; known, group = group != "/", path.Dir(group) {
+			text, _ := fs.ReadFile(root, path.Join("sys/fs/cgroup", controller, group, file)) // a container sees only its own
+			if limit, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64); err == nil {
+				least = min(least, limit)
+			}
 		}
 	}
-	return 0, false
+	return least
+}
+
+// returnMemory gives the system back what a burst has left behind, until ctx ends. Go collects as
+// it allocates, so a broker that has gone quiet would keep that for minutes.
+func returnMemory(ctx context.Context) {
+	const (
+		interval   = time.Second
+		quietBytes = 4 << 20  // allocated in an interval
+		burstBytes = 16 << 20 // allocated since memory was last returned
+		restFactor = 20       // keeps this to a small share of the time
+	)
+	var before, returnedAt uint64
+	var goroutines int // the most since memory was last returned
+	for rest := interval; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(rest):
+		}
+		now, running := allocatedBytes(), runtime.NumGoroutine()
+		quiet := now-before < quietBytes
+		before, goroutines, rest = now, max(goroutines, running), interval
+		if quiet && (now-returnedAt > burstBytes || running < goroutines) {
+			start := time.Now()
+			runtime.GC() // pools are emptied only by the second collection
+			debug.FreeOSMemory()
+			returnedAt, goroutines, rest = now, running, max(interval, restFactor*time.Since(start))
+		}
+	}
+}
+
+func allocatedBytes() uint64 {
+	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
 }

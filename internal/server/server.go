@@ -64,6 +64,9 @@ func Run(ctx context.Context, cfg *config.Config, version string) error {
 		return err
 	}
 	tuneCollector()
+	running, ended := context.WithCancel(ctx)
+	defer ended()
+	go returnMemory(running)
 
 	sessions := cfg.Session
 	sessions.Log, sessions.Server = s.log, "stompd/"+version

@@ -1,0 +1,34 @@
+package server
+
+import (
+	"math"
+	"testing"
+	"testing/fstest"
+)
+
+func TestTheTightestMemoryLimitCounts(t *testing.T) {
+	for name, c := range map[string]struct {
+		files map[string]string
+		want  int64
+	}{
+		"no control groups": {nil, math.MaxInt64},
+		"no limit":          {map[string]string{"proc/self/cgroup": "0::/\n", "sys/fs/cgroup/memory.max": "max\n"}, math.MaxInt64},
+		"a container":       {map[string]string{"proc/self/cgroup": "0::/\n", "sys/fs/cgroup/memory.max": "1000\n"}, 1000},
+		"a container on version 1": {map[string]string{
+			"proc/self/cgroup": "5:cpu:/docker/a\n4:memory:/docker/a\n", "sys/fs/cgroup/memory/memory.limit_in_bytes": "2000\n",
+		}, 2000},
+		"a service in a smaller slice": {map[string]string{
+			"proc/self/cgroup":                           "0::/a.slice/b.service\n",
+			"sys/fs/cgroup/a.slice/memory.max":           "3000\n",
+			"sys/fs/cgroup/a.slice/b.service/memory.max": "4000\n",
+		}, 3000},
+	} {
+		root := fstest.MapFS{}
+		for path, text := range c.files {
+			root[path] = &fstest.MapFile{Data: []byte(text)}
+		}
+		if got := memoryLimit(root); got != c.want {
+			t.Errorf("%s: %d, want %d", name, got, c.want)
+		}
+	}
+}
