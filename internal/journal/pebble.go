@@ -11,6 +11,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/rs/zerolog"
 )
 
@@ -21,7 +22,7 @@ func (s *Store) openDatabase(number int, mustExist bool) (*pebble.DB, error) {
 	failures := s.log.Sample(&zerolog.BurstSampler{Burst: 1, Period: 10 * time.Second})
 	logger, cutter := pebbleLogger{s.log}, new(tableCutter)
 	o := &pebble.Options{
-		FS:                 s.dir.fs,
+		FS:                 vfs.OnDiskFull(s.dir.fs, s.outOfSpace),
 		ErrorIfNotExists:   mustExist,
 		FormatMajorVersion: pebble.FormatWALSyncChunks,
 		Logger:             logger,

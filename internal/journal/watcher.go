@@ -90,6 +90,13 @@ func (s *Store) measureDisk() (free uint64, known bool) {
 	return free, true
 }
 
+// outOfSpace runs when a write finds no room, before it is tried once more: another program can
+// fill a disk between two looks of the watcher.
+func (s *Store) outOfSpace() {
+	s.measureDisk()
+	wake(s.wakeWatcher)
+}
+
 func (s *Store) checkRoomToOpen() error {
 	if free, known := s.measureDisk(); known && free < openBytes {
 		return fmt.Errorf("its disk has only %d bytes free. Free %d MiB and start again", free, lowBytes>>20)
