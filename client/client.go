@@ -52,6 +52,8 @@ type Config struct {
 	// waits for them, so they must not wait for it.
 	OnConnect    func(address string)
 	OnDisconnect func(address string, cause error)
+
+	replaces []string // the sessions of earlier connections
 }
 
 const maxUnconfirmedBytes = 64 << 20
@@ -132,6 +134,7 @@ func Dial(ctx context.Context, config Config) (*Client, error) {
 func (c *Client) run(ctx context.Context, l *link) {
 	defer close(c.stopped)
 	var pause backoff
+	config := c.config
 	for {
 		address := c.config.Addresses[l.addressIndex]
 		if c.config.OnConnect != nil {
@@ -156,7 +159,8 @@ func (c *Client) run(ctx context.Context, l *link) {
 			next++ // the node that was lost is the least likely to answer
 		}
 		var err error
-		if l, err = connectAny(ctx, c.config, next); err != nil {
+		config = config.replacing(l)
+		if l, err = connectAny(ctx, config, next); err != nil {
 			c.end(err)
 			return
 		}

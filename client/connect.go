@@ -142,12 +142,26 @@ type abruptTLS struct{ *tls.Conn }
 
 func (c abruptTLS) Close() error { return c.NetConn().Close() }
 
+// replacing returns the configuration for the connection after l. It has the broker end l first, or a
+// send that was held up there could arrive long after its resend. A few earlier ones are named too,
+// since the node that was last told may not have been live.
+func (c Config) replacing(l *link) Config {
+	const remembered = 8
+	if l.session != "" && !strings.ContainsAny(l.session, "\r\n\x00") {
+		c.replaces = append(c.replaces[max(0, len(c.replaces)+1-remembered):], l.session)
+	}
+	return c
+}
+
 func (c Config) connectHeader(host string) map[string]string {
 	header := map[string]string{frame.Host: host}
 	maps.Copy(header, c.Header)
 	header[frame.AcceptVersion] = "1.2"
 	header[frame.HeartBeat] = fmt.Sprintf("%d,%d", beatInterval.Milliseconds(), max(c.Timeout.Milliseconds()/4, 1))
 	header["want-position"] = "true"
+	if len(c.replaces) > 0 {
+		header[headerReplaces] = strings.Join(c.replaces, ",")
+	}
 	if c.Login != "" || c.Passcode != "" {
 		header[frame.Login], header[frame.Passcode] = c.Login, c.Passcode
 	}
@@ -171,7 +185,7 @@ func (l *link) handshake(config Config) error {
 	if reply.Command != frame.CONNECTED {
 		return fmt.Errorf("expected CONNECTED and got %s", reply.Command)
 	}
-	l.position = reply.Header.Get(headerPosition)
+	l.position, l.session = reply.Header.Get(headerPosition), reply.Header.Get(frame.Session)
 	if beats, _, err := frame.ParseHeartBeat(reply.Header.Get(frame.HeartBeat)); err == nil && beats > 0 {
 		l.timeout = max(config.Timeout, 2*beats)
 	}

@@ -17,6 +17,7 @@ import (
 const (
 	headerPosition    = "journal-position"
 	headerResentSince = "resent-since"
+	headerReplaces    = "replaces-session"
 	bufferBytes       = 64 << 10
 	// idleInterval is how often an idle client shows that it lives and asks for the journal's
 	// position. With an old position, the outcome of its next send could be needlessly unknown.
@@ -30,6 +31,7 @@ type link struct {
 	frames       *frame.Reader
 	timeout      time.Duration // of silence; 0 for none
 	position     string        // the journal's, at CONNECTED
+	session      string        // the broker's name for this connection
 	wake         chan struct{}
 	answered     bool // the broker confirmed or refused some work
 }

@@ -62,6 +62,7 @@ func (s *session) handshake() *writer {
 	s.hub.mu.Lock()
 	s.info.Version, s.info.Login, s.info.ClientID, s.info.WebSocket = o.version.String(), o.login, o.clientID, s.socket != nil
 	s.hub.mu.Unlock()
+	s.hub.replace(string(r.text(hReplacesSession)), o.login)
 	if o.wantPosition {
 		o.position = s.engine.Position()
 	}

@@ -68,6 +68,7 @@ const (
 	hPasscode
 	hClientID
 	hWantPosition
+	hReplacesSession
 
 	headerCount
 )
@@ -136,6 +137,7 @@ var headerNames = [headerCount]string{
 	hPasscode:                 "passcode",
 	hClientID:                 "client-id",
 	hWantPosition:             "want-position",
+	hReplacesSession:          "replaces-session",
 }
 
 // headersByLength leaves a few names to compare, which is quicker than hashing one.

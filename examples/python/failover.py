@@ -45,6 +45,7 @@ class Events(stomp.ConnectionListener):
 class Relay:
     def __init__(self, lines):
         self.lines = lines
+        self.session = ""
         self.unconfirmed = {}  # duplicate id -> (line, journal position before its first send)
         self.awaited = set()  # duplicate ids of lines that have not come back
         self.unsettled = set()  # message-ids that are printed, and whose ack has no receipt
@@ -52,8 +53,10 @@ class Relay:
 
     def run(self, conn, events):
         """Works on one connection until all is done, or raises because it is lost."""
-        conn.connect(headers={"want-position": "true"})
-        self.position = events.next().headers["journal-position"]
+        # Replacing the last session keeps what was held up on it from arriving after its resend.
+        conn.connect(headers={"want-position": "true", "replaces-session": self.session})
+        connected = events.next().headers
+        self.position, self.session = connected["journal-position"], connected["session"]
         conn.subscribe(QUEUE, id="1", ack="client-individual")
         for dup_id, (line, position) in self.unconfirmed.items():
             # With resent-since, a broker that has forgotten the id refuses instead of doubling.
