@@ -15,6 +15,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/stompd/stompd/internal/admin/api"
+	"github.com/stompd/stompd/internal/console"
 )
 
 // web is the HTTP port. One goroutine opens and closes it.
@@ -26,7 +27,7 @@ type web struct {
 
 func newWeb(s *server) *web { return &web{server: s, mux: http.NewServeMux()} }
 
-// report adds the routes that tell how a node is.
+// report adds the routes that tell how a node is, and the console.
 func (w *web) report(n node, version string) {
 	w.mux.HandleFunc("GET /api/v1/status", func(out http.ResponseWriter, _ *http.Request) {
 		s := n.standing()
@@ -41,9 +42,7 @@ func (w *web) report(n node, version string) {
 		}
 		return n.healthy()
 	}))
-	w.mux.HandleFunc("GET /{$}", func(out http.ResponseWriter, _ *http.Request) {
-		fmt.Fprintf(out, "stompd %s\n\n/api/v1/status\n/healthz\n/readyz\n", version)
-	})
+	console.Add(w.mux)
 }
 
 func probe(problem func() error) http.HandlerFunc {

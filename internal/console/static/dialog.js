@@ -1,0 +1,84 @@
+// Asks before an action, and shows what its dry run found.
+
+import { h, render } from "./dom.js";
+import { toast } from "./notices.js";
+import { button, field, form, input, problem } from "./widgets.js";
+
+const typingMs = 200;
+
+// confirm resolves to whether the action was done. The plan has:
+//   title, verb, danger
+//   ask                    {label, hint}, for one line of text that the action needs
+//   dryRun(answer, signal) resolves to what would happen
+//   describe(found)        says that
+//   possible(found)        is false if there is nothing to do
+//   run(found, answer)     does it, and resolves to a report
+export function confirm(plan) {
+  const dialog = document.body.appendChild(document.createElement("dialog"));
+  let state = {};
+  let answer = "";
+  let counting, timer;
+
+  const ready = () => state.found && !state.running && (plan.possible?.(state.found) ?? true);
+
+  function status() {
+    if (state.failure) return problem(state.failure);
+    if (state.found) return plan.describe(state.found);
+    return h("p.muted", plan.ask && !answer ? plan.ask.hint : "Counting…");
+  }
+
+  function show(next) {
+    state = next;
+    render(dialog, form({}, submit,
+      h("h2", { id: "dialog-title" }, plan.title),
+      plan.ask && field(plan.ask.label, input({ oninput, autofocus: true })),
+      h("div.outcome", { "aria-live": "polite" }, status()),
+      h("div.actions",
+        button("Cancel", () => dialog.close(), { off: state.running, autofocus: !plan.ask }),
+        h("button", { class: plan.danger ? "danger" : "primary", "aria-disabled": !ready() }, state.running ? "Working…" : plan.verb))));
+  }
+
+  async function count() {
+    const { signal } = (counting = new AbortController());
+    const next = await plan.dryRun(answer, signal).then((found) => ({ found }), (failure) => ({ failure }));
+    if (!signal.aborted) show(next);
+  }
+
+  function stopCounting() {
+    counting?.abort();
+    clearTimeout(timer);
+  }
+
+  function oninput(event) {
+    if (state.running) return;
+    stopCounting();
+    answer = event.target.value;
+    show({});
+    if (answer) timer = setTimeout(count, typingMs);
+  }
+
+  async function submit() {
+    if (!ready()) return;
+    show({ ...state, running: true });
+    try {
+      toast(await plan.run(state.found, answer));
+      dialog.close("done");
+    } catch (failure) {
+      show({ failure });
+      if (!dialog.open) toast(failure.message);
+    }
+  }
+
+  dialog.setAttribute("aria-labelledby", "dialog-title");
+  dialog.oncancel = () => !state.running;
+  show({});
+  dialog.showModal();
+  if (!plan.ask) count();
+  return new Promise((resolve) => {
+    dialog.onclose = () => {
+      stopCounting();
+      dialog.remove();
+      resolve(dialog.returnValue === "done");
+    };
+  });
+}

@@ -1,0 +1,68 @@
+// One message: where it stands, its headers and its body.
+
+import { move, purge, retry } from "../actions.js";
+import { get } from "../api.js";
+import { asHex, asJSON, asText, isJSON, save } from "../body.js";
+import { h } from "../dom.js";
+import { bytes, duration, moment, number } from "../format.js";
+import { toast } from "../notices.js";
+import { go, href } from "../route.js";
+import { badge, button, card, destinationLink, empty, facts, heading, name, peer, tabs } from "../widgets.js";
+
+const shownBytes = 64 << 10;
+const downloadMs = 120_000;
+
+export const section = "destinations";
+export const title = (params) => `Message in ${params.destination}`;
+export const load = ({ params: { destination, key } }, signal) => get("messages/inspect", { destination, key, body_bytes: shownBytes }, signal);
+
+export const header = (message, wanted) => message.headers.find((one) => one.name === wanted)?.value;
+export const origin = (message) => header(message, "original-destination");
+export const stateBadge = ({ state }) => badge(state.replace("-", " "), { "in-flight": "info", "backing-off": "warn" }[state]);
+
+export const refused = ({ failure, params }) => failure.code === "not-found" && h("section.card",
+  empty("This message is no longer here", "It was consumed, moved or removed, or its delay ended. Back to ", destinationLink(params.destination), "."));
+
+export function view({ data: m, params }) {
+  const { destination, key } = params;
+  const offer = (label, action, props) => button(label, async () => {
+    if (await action({ destination, keys: [key] })) go(href("destination", { destination }));
+  }, { key: label, off: Boolean(m.holder), ...props });
+  return [
+    h("p.crumbs", h("a", { href: href("destinations") }, "Destinations"), " › ", destinationLink(destination)),
+    heading(["Message ", name(m.message_id)],
+      origin(m) && offer("Retry…", retry, { class: "primary" }), offer("Move…", move), offer("Purge…", purge, { class: "risky" })),
+    m.holder && h("p.notice.info", { key: "held" }, "A consumer holds this message. To move or purge it, pause the destination and close that connection."),
+    h("div.columns", card("Delivery", delivery(m)), card("Headers", headers(m))),
+    card("Body", body(m, params)),
+  ];
+}
+
+const delivery = (m) => facts(
+  ["State", stateBadge(m)],
+  m.holder && ["Held by", [peer(m.holder), ` for ${duration(m.holder.held_seconds)}`, m.holder.in_transaction && ", acked in an open transaction"]],
+  origin(m) && ["Came from", destinationLink(origin(m))],
+  m.topic && ["Published to", name(m.topic)],
+  ["Sent", `${moment(m.sent_at)} (${duration(m.age_seconds)} ago)`],
+  m.not_before && ["Not before", moment(m.not_before)],
+  m.expires_at && ["Expires", moment(m.expires_at)],
+  ["Priority", m.priority],
+  m.deliveries > 0 && ["Past deliveries", `${number(m.deliveries)}, of which ${number(m.failures)} failed`],
+);
+
+const headers = (m) => (m.headers.length ? facts(...m.headers.map((one) => [name(one.name), name(one.value)])) : empty("No headers"));
+
+function body(m, { destination, key, as }) {
+  if (m.body_size === 0) return empty("The body is empty");
+  const views = { Text: asText, ...(isJSON(m) && { JSON: asJSON }), Hex: asHex };
+  const fitting = views.JSON ? "JSON" : m.body_base64 ? "Hex" : "Text";
+  const shown = Object.hasOwn(views, as) ? as : fitting;
+  const download = () => get("messages/inspect", { destination, key }, AbortSignal.timeout(downloadMs)).then(save, (failure) => toast(failure.message));
+  return [
+    tabs("Show the body as", Object.keys(views).map((label) => [label, { as: label }, label === shown])),
+    h("pre", { class: shown === "Hex" && "hex", tabindex: 0 }, views[shown](m)),
+    h("div.pager",
+      h("span.muted", m.truncated && `The first ${bytes(shownBytes)} of `, bytes(m.body_size), m.body_base64 && ", not UTF-8"),
+      button("Download", download, { class: "small" })),
+  ];
+}

@@ -1,0 +1,51 @@
+// One connection's frames as they pass, newest first.
+
+import { stream } from "../api.js";
+import { h } from "../dom.js";
+import { bytes, clock, count } from "../format.js";
+import { href } from "../route.js";
+import { table } from "../table.js";
+import { badge, button, empty, heading, name, problem } from "../widgets.js";
+
+const keptFrames = 100;
+
+export const section = "connections";
+export const title = (params) => `Trace of ${params.id}`;
+
+// The stream only gathers frames. Each refresh shows the latest, however fast they come.
+export async function load({ params, state, end }) {
+  if (!state.frames) {
+    const stop = new AbortController();
+    const signal = AbortSignal.any([end.signal, stop.signal]);
+    const batches = await (state.opening ??= stream("connections/trace", { id: params.id, body_bytes: 200 }, signal).finally(() => delete state.opening));
+    if (!state.frames) gather(Object.assign(state, { stop, frames: [], seen: 0 }), batches);
+  }
+  return state.frames;
+}
+
+async function gather(state, batches) {
+  try {
+    for await (const batch of batches) {
+      state.frames = [...batch.map((frame) => ({ ...frame, serial: state.seen++ })).reverse(), ...state.frames].slice(0, keptFrames);
+    }
+  } catch (failure) {
+    if (!state.stop.signal.aborted) state.failure = failure;
+  }
+  state.over = true;
+}
+
+const frame = (f) => [
+  badge(f.direction === "in" ? "client" : "broker", f.direction === "in" && "info"), " ", h("strong.name", f.command),
+  f.missed > 0 && h("small.muted", `${count(f.missed, "frame")} before this one went by too fast.`),
+  h("div.frame-headers", f.headers.map((one) => h("span.name", h("span.muted", `${one.name}:`), one.value))),
+  f.body_size > 0 && h("div", f.body ? name(f.body + (f.truncated ? "…" : "")) : h("span.muted", `binary, ${bytes(f.body_size)}`)),
+];
+
+const columns = [{ label: "Time", kind: "fit", cell: (f) => clock(f.time) }, { label: "Frame", cell: frame }];
+
+export const view = ({ data: frames, params, state }) => [
+  h("p.crumbs", h("a", { href: href("connections") }, "Connections")),
+  heading(["Trace of ", name(params.id)], button("Stop", () => state.stop.abort(), { off: state.over })),
+  state.over && (state.failure ? problem(state.failure) : h("p.notice", "The trace has ended.")),
+  h("section.card", frames.length ? table(columns, frames, (f) => f.serial) : empty("No frames yet", `The last ${keptFrames} show here as they pass.`)),
+];
