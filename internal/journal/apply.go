@@ -44,7 +44,7 @@ func (s *Store) apply(entries []Stored, floor Position, locals []Local) error {
 	s.mu.Lock()
 	s.floor = floor
 	s.mu.Unlock()
-	if err := b.Commit(pebble.NoSync); err != nil {
+	if err := s.commit(b, pebble.NoSync); err != nil {
 		return err
 	}
 	s.mu.Lock()

@@ -21,21 +21,31 @@ var (
 	ErrDamaged = errors.New("damaged")
 )
 
-func damage(format string, args ...any) error {
-	return fmt.Errorf("%w: %s. Keep it as it is, and start from a backup or on an empty directory",
-		ErrDamaged, fmt.Sprintf(format, args...))
+// damageError says what is wrong, and matches ErrDamaged.
+type damageError string
+
+func damage(format string, args ...any) error { return damageError(fmt.Sprintf(format, args...)) }
+
+func (damageError) Unwrap() error { return ErrDamaged }
+
+func (e damageError) Error() string {
+	return fmt.Sprintf("%v: %s. Keep it as it is. A cluster member is rebuilt from its peers at its next start; "+
+		"otherwise run `stompd restore` with a backup and a new --data", ErrDamaged, string(e))
 }
 
 const (
 	lockFile       = "stompd.lock"
 	markerFile     = "stompd.marker"
 	nextMarkerFile = "stompd.marker.next"
+	recentFile     = "stompd.recent"
+	suspectFile    = "stompd.suspect"
+	restoringFile  = "stompd.restoring"
 	ballastFile    = "ballast"
 	databasePrefix = "db-"
 )
 
 // harmless is what a directory may hold and still count as empty.
-var harmless = []string{lockFile, nextMarkerFile, "lost+found", ".DS_Store"}
+var harmless = []string{lockFile, nextMarkerFile, recentFile, "lost+found", ".DS_Store"}
 
 // directory is the files of a data directory, around the database.
 type directory struct {
@@ -58,18 +68,25 @@ func (d directory) inspect() (marker, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return marker{}, err
 	}
+	if slices.Contains(names, restoringFile) {
+		return marker{}, errRestoring
+	}
 	if slices.Contains(names, markerFile) {
 		return d.readMarker()
 	}
 	if slices.Contains(names, lockFile) && slices.ContainsFunc(names, isDatabase) {
 		return marker{}, damage("%s is missing", markerFile)
 	}
-	names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(harmless, name) || isSetAside(name) })
-	if len(names) > 0 {
+	if names = significant(names); len(names) > 0 {
 		return marker{}, fmt.Errorf("%w: it holds %q and no %s. Give --data an empty or new directory",
 			ErrForeign, slices.Min(names), markerFile)
 	}
 	return marker{}, nil
+}
+
+// significant returns the names that keep a directory from counting as empty.
+func significant(names []string) []string {
+	return slices.DeleteFunc(names, func(name string) bool { return slices.Contains(harmless, name) || isSetAside(name) })
 }
 
 // claim locks the directory, and makes it if need be.

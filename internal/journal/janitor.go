@@ -69,7 +69,7 @@ func (s *Store) tidyStep() (more bool, err error) {
 	defer b.Close()
 	released, more, err := s.machine.Tidy(b, s.Floor().Index)
 	if err = errors.Join(err, s.deleteReleased(b, released)); err == nil && !b.Empty() {
-		err = b.Commit(pebble.NoSync)
+		err = s.commit(b, pebble.NoSync)
 	}
 	if err != nil {
 		err = s.fail(err) // before the next Apply can use the machine

@@ -11,6 +11,8 @@ import (
 // The keys of format 1. Numbers are 8 bytes, big-endian.
 //
 //	'm' "applied"  index, term                 the last entry applied
+//	'm' "batches"  count                       see holes.go
+//	'm' "batchsum" count, merged by adding
 //	'm' "floor"    index, term
 //	'm' "syncs"    count                       synced writes so far; see marker
 //	'n' name       anything                    a Local

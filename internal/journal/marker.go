@@ -37,11 +37,16 @@ func (m marker) encode() []byte {
 	return fmt.Appendf(text, markerTail, crc32.ChecksumIEEE(text))
 }
 
+func (m marker) checksumLine() []byte {
+	text := m.encode()
+	return text[bytes.LastIndex(text, []byte("crc32")):]
+}
+
 func decodeMarker(text []byte) (marker, error) {
 	var m marker
 	var format int
 	_, err := fmt.Sscanf(string(text), markerHead+markerBody, &format, &m.store, &m.database, &m.syncs)
-	if format > Format {
+	if format > Format && !bytes.HasSuffix(text, m.checksumLine()) { // else only that digit has changed
 		return m, fmt.Errorf("%w: it has format %d, and this build reads up to %d. Run the newer stompd",
 			ErrNewer, format, Format)
 	}

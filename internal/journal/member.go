@@ -54,7 +54,7 @@ func (s *Store) restart(at Position, locals []Local) error {
 	s.mu.Lock()
 	s.floor, s.applied, s.last = at, at, at
 	s.mu.Unlock()
-	return b.Commit(pebble.NoSync)
+	return s.commit(b, pebble.NoSync)
 }
 
 // SetAside moves the data of a directory that nobody has open into a new subdirectory, which it
@@ -76,8 +76,11 @@ func SetAside(path string) (string, error) {
 	}
 	// The marker goes last, so that a crash half-way leaves a damaged directory, not an empty one.
 	slices.Sort(names)
+	if i := slices.Index(names, markerFile); i >= 0 {
+		names = append(slices.Delete(names, i, i+1), markerFile)
+	}
 	for _, name := range names {
-		if isDatabase(name) || name == markerFile {
+		if isDatabase(name) || name == markerFile || name == recentFile || name == suspectFile {
 			if err := d.fs.Rename(d.join(name), d.fs.PathJoin(aside, name)); err != nil {
 				return "", err
 			}

@@ -3,7 +3,6 @@ package journal
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"os"
 	"sync/atomic"
@@ -17,19 +16,25 @@ import (
 
 const defaultMemoryBytes = 96 << 20
 
-// openDatabase opens a numbered subdirectory.
-func (s *Store) openDatabase(number int, mustExist bool) (*pebble.DB, error) {
+// openWith opens a numbered subdirectory.
+func (s *Store) openWith(number int, o *pebble.Options) (*pebble.DB, error) {
+	db, err := pebble.Open(s.dir.join(databaseName(number)), o)
+	return db, blame(err)
+}
+
+func (s *Store) databaseOptions(files vfs.FS) *pebble.Options {
 	failures := s.log.Sample(&zerolog.BurstSampler{Burst: 1, Period: 10 * time.Second})
 	logger, cutter := pebbleLogger{s.log}, new(tableCutter)
 	o := &pebble.Options{
-		FS:                 vfs.OnDiskFull(s.dir.fs, s.outOfSpace),
-		ErrorIfNotExists:   mustExist,
-		FormatMajorVersion: pebble.FormatWALSyncChunks,
+		FS:                 vfs.OnDiskFull(files, s.outOfSpace),
+		Merger:             summer,
+		FormatMajorVersion: pebble.FormatTableFormatV6, // the first with a checksum on a table's footer
 		Logger:             logger,
 		EventListener: &pebble.EventListener{
 			FlushEnd:        cutter.flushed,
 			BackgroundError: func(err error) { failures.Error().Err(err).Msg("storage failed in the background") },
 			DataCorruption: func(info pebble.DataCorruptionInfo) {
+				s.dir.suspect()
 				logger.Fatalf("data directory %s: %v", s.dir.path, damage("%s: %v", info.Path, info.Details))
 			},
 		},
@@ -51,12 +56,7 @@ func (s *Store) openDatabase(number int, mustExist bool) (*pebble.DB, error) {
 	o.Experimental.SpanPolicyFunc = cutter.span
 	o.Experimental.ReadSamplingMultiplier = -1 // an entry is read about once: no reason to compact it
 	o.Experimental.MultiLevelCompactionHeuristic = pebble.NoMultiLevel{}
-
-	db, err := pebble.Open(s.dir.join(databaseName(number)), o)
-	if pebble.IsCorruptionError(err) || errors.Is(err, pebble.ErrDBDoesNotExist) || errors.Is(err, os.ErrNotExist) {
-		return nil, damage("%v", err)
-	}
-	return db, err
+	return o
 }
 
 // tableCutter ends tables so that a flush gives the new entries one of their own, apart from the

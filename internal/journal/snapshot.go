@@ -218,7 +218,7 @@ func (s *Store) fill(st *staged, in *snapshotReader) error {
 		if err != nil {
 			return err
 		} else if len(key) == 0 {
-			return b.Commit(pebble.Sync)
+			return st.commit(b, pebble.Sync)
 		}
 		if err := b.Set(key, value, nil); err != nil {
 			return err
@@ -229,7 +229,7 @@ func (s *Store) fill(st *staged, in *snapshotReader) error {
 		if free, known := s.measureDisk(); known && free < max(s.minFreeBytes, lowBytes) {
 			return fmt.Errorf("the disk of %s has no room for a snapshot beside the old data: free some space", s.dir.path)
 		}
-		if err := b.Commit(pebble.NoSync); err != nil {
+		if err := st.commit(b, pebble.NoSync); err != nil {
 			return err
 		}
 		b.Reset()

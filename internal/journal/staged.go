@@ -11,6 +11,7 @@ type staged struct {
 	db     *pebble.DB
 	dir    directory
 	number int
+	batchCounter
 }
 
 // stage makes an empty database. There may be one at a time.
@@ -21,11 +22,11 @@ func (s *Store) stage() (*staged, error) {
 	if err := s.dir.fs.RemoveAll(s.dir.join(databaseName(number))); err != nil {
 		return nil, err
 	}
-	db, err := s.openDatabase(number, false)
+	db, err := pebble.Open(s.dir.join(databaseName(number)), s.databaseOptions(s.dir.fs))
 	if err != nil {
 		return nil, err
 	}
-	return &staged{db, s.dir, number}, nil
+	return &staged{db: db, dir: s.dir, number: number}, nil
 }
 
 func (st *staged) discard() error {
@@ -64,5 +65,5 @@ func (st *staged) seal(syncs uint64, applied Position, locals []Local) error {
 	); err != nil {
 		return err
 	}
-	return errors.Join(b.Commit(pebble.Sync), syncDirectory(st.dir.fs, st.dir.path))
+	return errors.Join(st.commit(b, pebble.Sync), syncDirectory(st.dir.fs, st.dir.path))
 }

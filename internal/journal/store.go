@@ -40,6 +40,9 @@ type Store struct {
 	id           string
 	lock         io.Closer
 	db           *pebble.DB
+	recent       vfs.File
+	backups      backups
+	batchCounter
 
 	writing sync.Mutex
 	syncs   atomic.Uint64 // the count under syncsKey that is known to be durable
@@ -88,10 +91,20 @@ func (s *Store) open() (err error) {
 		return err
 	}
 	isNew := s.marker.syncs == 0
-	if s.db, err = s.openDatabase(s.marker.database, !isNew); err != nil {
+	if err := s.clearSuspicion(); err != nil {
+		return err
+	}
+	files := &keeper{FS: s.dir.fs}
+	options := s.databaseOptions(files)
+	options.ErrorIfNotExists = !isNew
+	if s.db, err = s.openWith(s.marker.database, options); err != nil {
 		return err
 	}
 	if err := s.load(); err != nil {
+		return err
+	}
+	files.release()
+	if err := s.openRecent(); err != nil {
 		return err
 	}
 	if isNew { // from here on, a missing database is damage
@@ -114,8 +127,11 @@ func (s *Store) load() error {
 	); err != nil {
 		return err
 	}
-	if syncs < s.marker.syncs {
-		return damage("the database ends at synced write %d, but %d were confirmed", syncs, s.marker.syncs)
+	if confirmed := max(s.marker.syncs, s.dir.readRecent(s.marker.store)); syncs < confirmed {
+		return damage("the database ends at synced write %d, but %d were confirmed, so its newest log file is missing or spoilt", syncs, confirmed)
+	}
+	if err := s.checkForHoles(); err != nil {
+		return err
 	}
 	last, err := s.findLast(applied)
 	if err != nil {
@@ -134,7 +150,9 @@ func (s *Store) startBackground() {
 	var running sync.WaitGroup
 	running.Go(func() { s.watch(ctx) })
 	running.Go(func() { s.keepTidy(ctx) })
+	s.backups.allow()
 	s.stopBackground = func() {
+		s.backups.end()
 		cancel()
 		running.Wait()
 	}
@@ -159,10 +177,13 @@ func (s *Store) release() (err error) {
 	if s.db != nil {
 		err = s.db.Close()
 	}
+	if s.recent != nil {
+		err = errors.Join(err, s.recent.Close())
+	}
 	if s.lock != nil {
 		err = errors.Join(err, s.lock.Close())
 	}
-	s.db, s.lock = nil, nil
+	s.db, s.recent, s.lock = nil, nil, nil
 	return err
 }
 

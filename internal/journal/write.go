@@ -41,10 +41,13 @@ func (s *Store) write(entries []Stored, sync bool, locals []Local) error {
 	if err := errors.Join(err, putLocals(b, locals)); err != nil {
 		return err
 	}
-	if err := b.Commit(&pebble.WriteOptions{Sync: sync}); err != nil {
+	if err := s.commit(b, &pebble.WriteOptions{Sync: sync}); err != nil {
 		return err
 	}
-	s.syncs.Store(syncs)
+	if sync {
+		s.syncs.Store(syncs)
+		s.noteRecent(syncs)
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.last = last

@@ -67,8 +67,17 @@ func (u *update) rescueEntry(index uint64) error {
 	if err != nil {
 		return err
 	}
+	runs, err := runsOf(data)
+	for i := 0; i < len(runs) && err == nil; i++ {
+		err = u.rescueRun(runs[i], data)
+	}
+	return err
+}
+
+// runsOf returns the runs of an entry as they were when it was applied.
+func runsOf(data []byte) ([]*Run, error) {
 	var runs grouper
-	err = record.Read(data, func(r *record.Record) error {
+	err := record.Read(data, func(r *record.Record) error {
 		if r.Kind == record.MessageStored {
 			for _, queue := range r.Stored.Queues {
 				runs.add(queue, &r.Stored)
@@ -76,10 +85,7 @@ func (u *update) rescueEntry(index uint64) error {
 		}
 		return nil
 	})
-	for i := 0; i < len(runs.all) && err == nil; i++ {
-		err = u.rescueRun(runs.all[i], data)
-	}
-	return err
+	return runs.all, err
 }
 
 func (u *update) rescueRun(original *Run, data []byte) error {

@@ -61,10 +61,15 @@ func (b *Builder) seal() {
 }
 
 func (b *Builder) begin(kind Kind) []byte {
+	b.Nothing()
+	return append(b.open, byte(kind))
+}
+
+// Nothing makes sure that there is an entry to take, even with no record in it.
+func (b *Builder) Nothing() {
 	if len(b.open) == 0 {
 		b.open = append(b.open, version)
 	}
-	return append(b.open, byte(kind))
 }
 
 // StartEpoch adds an EpochStarted record.

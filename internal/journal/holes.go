@@ -1,0 +1,77 @@
+package journal
+
+import (
+	"encoding/binary"
+	"fmt"
+	"io"
+	"sync/atomic"
+
+	"github.com/cockroachdb/pebble/v2"
+)
+
+// Pebble opens without complaint when a log is missing, or when damage to its manifest makes it
+// forget a table. Later writes survive that, so the marker does not notice.
+//
+// Hence every batch adds one to a sum, and states how many batches there are at least. A sum that
+// falls short of the latest statement has a hole in it.
+var (
+	batchSumKey   = []byte("mbatchsum")
+	batchCountKey = []byte("mbatches")
+	oneBatch      = binary.BigEndian.AppendUint64(nil, 1)
+)
+
+// batchCounter knows how many batches a database has had.
+type batchCounter struct{ batches atomic.Uint64 }
+
+// commit is how every batch reaches a database.
+func (c *batchCounter) commit(b *pebble.Batch, options *pebble.WriteOptions) error {
+	if err := b.Merge(batchSumKey, oneBatch, nil); err != nil {
+		return err
+	}
+	// A commit that is under way is not counted, since it may reach the log after this one.
+	if err := putNumbers(b, batchCountKey, c.batches.Load()+1); err != nil {
+		return err
+	}
+	if err := b.Commit(options); err != nil {
+		return err
+	}
+	c.batches.Add(1)
+	return nil
+}
+
+func (s *Store) checkForHoles() error {
+	var found, stated uint64
+	if err := readNumbers(s.db, batchSumKey, &found); err != nil {
+		return err
+	}
+	if err := readNumbers(s.db, batchCountKey, &stated); err != nil {
+		return err
+	}
+	if found < stated {
+		return damage("the database lacks %d of its %d writes, so a log file or its MANIFEST is missing or spoilt", stated-found, stated)
+	}
+	s.batches.Store(found)
+	return nil
+}
+
+// The name is stored.
+var summer = &pebble.Merger{Name: "stompd.sum", Merge: func(_, value []byte) (pebble.ValueMerger, error) {
+	s := new(sum)
+	return s, s.MergeNewer(value)
+}}
+
+type sum uint64
+
+func (s *sum) MergeNewer(value []byte) error {
+	if len(value) != 8 {
+		return fmt.Errorf("%w: a number has %d bytes", ErrDamaged, len(value))
+	}
+	*s += sum(binary.BigEndian.Uint64(value))
+	return nil
+}
+
+func (s *sum) MergeOlder(value []byte) error { return s.MergeNewer(value) }
+
+func (s *sum) Finish(bool) ([]byte, io.Closer, error) {
+	return binary.BigEndian.AppendUint64(nil, uint64(*s)), nil, nil
+}
