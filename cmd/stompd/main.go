@@ -26,6 +26,10 @@ type commands struct {
 	Cluster      clusterCommand   `cmd:"" help:"Look at a cluster, or change which node is live."`
 	Passwd       passwdCommand    `cmd:"" help:"Add a user, or set a password."`
 	Config       configCommand    `cmd:"" help:"Check a configuration without starting a broker."`
+	Backup       backupCommand    `cmd:"" help:"Copy all the data of a running broker into a file."`
+	Restore      restoreCommand   `cmd:"" help:"Make a data directory from a backup."`
+	Data         dataCommand      `cmd:"" help:"Check a data directory."`
+	Transfer     transferCommand  `cmd:"" help:"Move a queue from one STOMP broker to another."`
 	Health       healthCommand    `cmd:"" help:"Exit with 0 if a node is sound, for health checks."`
 	Demo         demoCommand      `cmd:"" help:"Show a failover, on three processes in a temporary directory."`
 	Completion   cli.Completion   `cmd:"" help:"Print a completion script for bash, zsh or fish."`

@@ -7,6 +7,7 @@ package admin
 import (
 	"context"
 	_ "embed"
+	"io"
 	"net"
 	"net/http"
 	"sync/atomic"
@@ -27,6 +28,8 @@ type Options struct {
 	// DialLive connects to the live node's HTTP routes, for the named user at a remote address. It
 	// returns nil and no error if this node turns out to be the live one.
 	DialLive func(ctx context.Context, user, remote string) (net.Conn, error)
+	// Backup streams what this node has applied, and says about how long that is.
+	Backup func() (io.ReadCloser, uint64, error)
 }
 
 // API is the routes of one process. It outlives any one engine.
@@ -66,6 +69,7 @@ func New(mux *http.ServeMux, options Options) *API {
 	handle(r, api.ConnectionsRoute, (*call).connections)
 	handle(r, api.CloseRoute, (*call).closeConnection)
 	stream(r, api.TraceRoute, (*call).trace)
+	stream(r, api.BackupRoute, (*call).backup)
 	handle(r, api.SettingsRoute, (*call).settings)
 	handle(r, api.ChangeRoute, (*call).changeSettings)
 	mux.HandleFunc("GET "+api.DescriptionPath, func(out http.ResponseWriter, _ *http.Request) {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"sync/atomic"
@@ -32,6 +33,8 @@ type node interface {
 	healthy() error
 	// ready reports whether a client could be served now.
 	ready() bool
+	// backup is admin.Options.Backup.
+	backup() (io.ReadCloser, uint64, error)
 	// dialLive is admin.Options.DialLive.
 	dialLive(ctx context.Context, user, remote string) (net.Conn, error)
 }

@@ -34,7 +34,7 @@ type producer struct {
 	transacted bool
 
 	next        history.Key
-	prepared time.Duration
+	prepared    time.Duration
 	unconfirmed []*batch
 }
 

@@ -1,0 +1,61 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"time"
+
+	"github.com/stompd/stompd/internal/credentials"
+	"github.com/stompd/stompd/internal/transfer"
+)
+
+type transferCommand struct {
+	Queue       string `arg:"" help:"The queue to empty, such as /queue/orders."`
+	TargetQueue string `arg:"" optional:"" help:"The queue to fill (default: the same name)."`
+
+	From   string   `required:"" group:"The source:" placeholder:"HOST:PORT" help:"The broker to take from."`
+	Source endFlags `embed:"" group:"The source:" prefix:"from-" envprefix:"STOMP_FROM_"`
+	To     string   `default:"127.0.0.1:61613" group:"The target:" placeholder:"HOST:PORT" help:"The broker to give to (default: ${default})."`
+	Target endFlags `embed:"" group:"The target:" prefix:"to-" envprefix:"STOMP_TO_"`
+
+	Window         int           `default:"500" help:"How many messages may be under way. The target's duplicate cache must hold twice as many."`
+	Wait           time.Duration `short:"w" default:"3s" help:"Stop when no message has come for this long; 0 goes on until Ctrl-C."`
+	Timeout        time.Duration `default:"1m" help:"How long a broker may take to answer."`
+	IDHeader       string        `placeholder:"NAME" help:"Make duplicate ids from this header, where message-id changes between deliveries."`
+	NewIDs         bool          `name:"new-ids" xor:"ids" help:"Replace the duplicate ids that messages have, to move them back to a queue that they were in."`
+	DropDuplicates bool          `xor:"ids" help:"Drop a message whose own duplicate id the target already knows, instead of stopping."`
+}
+
+type endFlags struct {
+	Login    string `env:"LOGIN" placeholder:"NAME" help:"The user to connect as."`
+	Passcode string `env:"PASSCODE" placeholder:"TEXT" help:"That user's passcode."`
+	VHost    string `name:"vhost" placeholder:"NAME" help:"The host header of CONNECT (default: /)."`
+	TLS      bool   `help:"Use TLS."`
+	CA       string `name:"tls-ca" placeholder:"FILE" help:"Use TLS, and trust these certificates instead of the system's."`
+	Cert     string `name:"tls-cert" placeholder:"FILE" help:"Use TLS, with this client certificate."`
+	Key      string `name:"tls-key" placeholder:"FILE" help:"Its private key, unless that is in the same file."`
+}
+
+func (c *transferCommand) Run(ctx context.Context) error {
+	from, err := c.Source.broker(c.From, c.Queue)
+	if err != nil {
+		return err
+	}
+	to, err := c.Target.broker(c.To, cmp.Or(c.TargetQueue, c.Queue))
+	if err != nil {
+		return err
+	}
+	return transfer.Transfer{
+		From: from, To: to, Window: c.Window, Wait: c.Wait, Timeout: c.Timeout,
+		IDHeader: c.IDHeader, NewIDs: c.NewIDs, DropDuplicates: c.DropDuplicates, Out: os.Stdout, Notices: os.Stderr,
+	}.Run(ctx)
+}
+
+func (f endFlags) broker(address, queue string) (b transfer.Broker, err error) {
+	b = transfer.Broker{Address: address, Queue: queue, Login: f.Login, Passcode: f.Passcode, VHost: f.VHost}
+	if f.TLS || f.CA+f.Cert+f.Key != "" {
+		b.TLS, err = credentials.TLS(f.CA, f.Cert, f.Key)
+	}
+	return b, err
+}

@@ -1,0 +1,159 @@
+package formats
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stompd/stompd/internal/admin/api"
+	"github.com/stompd/stompd/internal/journal"
+	"github.com/stompd/stompd/internal/stompdtest"
+	"github.com/stompd/stompd/queue"
+)
+
+var (
+	members = []string{"a", "b", stompdtest.Witness}
+	farOff  = time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC)
+)
+
+const subscription = "/subscription/client/shop/dear"
+
+// contents is what every sample holds, in the order of delivery.
+var contents = map[string][]string{
+	"/queue/survivor":    {"copied out of its entry"},
+	"/queue/plain":       {"first", "bin\x00\xffary"},
+	"/queue/priorities":  {"p9", "p4", "p0"},
+	"/queue/delayed":     {"later"},
+	"/queue/overdue":     {"due while stopped"},
+	"/queue/expiring":    {"lasting"},
+	"/queue/groups":      {"a1", "b1", "a2"},
+	"/queue/last-value":  {"b1", "a2"},
+	"/queue/DLQ":         {"dead"},
+	"/queue/backing-off": {"failed once"},
+	"/queue/returned":    {"seen once"},
+	"/queue/ids":         {"waiting"},
+	"/queue/paused":      {"held back"},
+	"/queue/requests":    {"asked"},
+	"/queue/unapplied":   {"applied", "only in the log"},
+	subscription:         {"dear"},
+}
+
+func TestEveryFormatOpensWhole(t *testing.T) {
+	for format := 1; format <= journal.Format; format++ {
+		samples := filepath.Join(stompdtest.Root(t), "testdata", fmt.Sprint("format-", format))
+		if *update && format == journal.Format {
+			makeSamples(t, samples)
+		}
+		t.Run(fmt.Sprint("directory ", format), func(t *testing.T) {
+			n := stompdtest.New(t)
+			copyDirectory(t, filepath.Join(samples, "data"), n.Dir)
+			if r, err := journal.Check(t.Context(), n.Dir, queue.NewAuditor()); err != nil || r.Survivors != 1 || r.Unapplied != 1 {
+				t.Fatalf("the check gives %+v, %v", r, err)
+			}
+			n.Restart()
+			verify(t, n, nil)
+		})
+		t.Run(fmt.Sprint("backup ", format), func(t *testing.T) {
+			n := stompdtest.New(t)
+			if r := stompdtest.Run(t, "", "restore", filepath.Join(samples, "backup"), "--data", n.Dir); r.Code != 0 {
+				t.Fatal(r.Stderr)
+			}
+			n.Restart()
+			verify(t, n, map[string][]string{"/queue/unapplied": {"applied"}})
+		})
+		t.Run(fmt.Sprint("cluster ", format), func(t *testing.T) {
+			c := stompdtest.NewCluster(t, members)
+			for _, n := range c.Nodes {
+				copyDirectory(t, filepath.Join(samples, "cluster", c.Name(n)), n.Dir)
+				if r, err := journal.Check(t.Context(), n.Dir, queue.NewAuditor()); err != nil || !r.Member {
+					t.Fatalf("the check of %s gives %+v, %v", c.Name(n), r, err)
+				}
+			}
+			verify(t, c.Start().Live(), map[string][]string{"/queue/replicated": {"in the log of each member"}})
+		})
+	}
+}
+
+func list(t *testing.T, n *stompdtest.Node, destination string) []api.Message {
+	return call(t, n, api.MessagesRoute, api.ListMessages{Named: api.Named{Destination: destination}, BodyBytes: 100}).Items
+}
+
+func bodies(messages []api.Message) (all []string) {
+	for _, m := range messages {
+		all = append(all, m.Body+string(m.BodyBase64))
+	}
+	return all
+}
+
+func verify(t *testing.T, n *stompdtest.Node, differences map[string][]string) {
+	want := maps.Clone(contents)
+	maps.Copy(want, differences)
+	stompdtest.Eventually(t, "what fell due or expired meanwhile is dealt with", func() bool {
+		overdue := list(t, n, "/queue/overdue")
+		return len(overdue) == 1 && overdue[0].State == "ready" && len(list(t, n, "/queue/expiring")) == 1
+	})
+	got := map[string][]string{}
+	for _, d := range call(t, n, api.DestinationsRoute, api.ListDestinations{}).Items {
+		if d.Paused != (d.Destination == "/queue/paused") || d.Kind == "temp-queue" {
+			t.Errorf("found %+v", d)
+		}
+		if messages := list(t, n, d.Destination); len(messages) > 0 {
+			got[d.Destination] = bodies(messages)
+		}
+	}
+	if !maps.EqualFunc(got, want, slices.Equal) {
+		t.Fatalf("got  %q\nwant %q", got, want)
+	}
+	verifyMessages(t, n)
+	verifyBehaviour(t, n)
+}
+
+func verifyMessages(t *testing.T, n *stompdtest.Node) {
+	has := func(m api.Message, name, value string) bool {
+		return slices.Contains(m.Headers, api.Header{Name: name, Value: value})
+	}
+	for destination, holds := range map[string]func(api.Message) bool{
+		"/queue/plain":       func(m api.Message) bool { return has(m, "note", "a:b\nc") },
+		"/queue/priorities":  func(m api.Message) bool { return m.Priority == 9 && m.Deliveries == 0 },
+		"/queue/delayed":     func(m api.Message) bool { return m.State == "delayed" && m.NotBefore.Equal(farOff) },
+		"/queue/expiring":    func(m api.Message) bool { return m.ExpiresAt.Equal(farOff) },
+		"/queue/DLQ":         func(m api.Message) bool { return has(m, "original-destination", "/queue/rejected") },
+		"/queue/backing-off": func(m api.Message) bool { return m.NotBefore.After(farOff) && m.Deliveries == 1 && m.Failures == 1 },
+		subscription:         func(m api.Message) bool { return m.Topic == "/topic/prices.tea" },
+	} {
+		if m := list(t, n, destination)[0]; !holds(m) {
+			t.Errorf("%s has %+v", destination, m)
+		}
+	}
+}
+
+// verifyBehaviour shows what no listing does: selectors, settings, keys, ids and groups still work.
+func verifyBehaviour(t *testing.T, n *stompdtest.Node) {
+	p := dial(t, n.Addr)
+	p.send("/topic/prices.rice", "cheap", "amount", "2")
+	p.send("/topic/prices.rice", "dearer", "amount", "12")
+	if got := bodies(list(t, n, subscription)); !slices.Equal(got, []string{"dear", "dearer"}) {
+		t.Errorf("the subscription has %q", got)
+	}
+	p.send("/queue/last-value", "b2", "_AMQ_LVQ_NAME", "b")
+	if got := bodies(list(t, n, "/queue/last-value")); !slices.Equal(got, []string{"a2", "b2"}) {
+		t.Errorf("the last-value queue has %q", got)
+	}
+	for id, want := range map[string]string{"one": "true", "two": "true", "three": ""} {
+		if got := p.send("/queue/ids", "", "dedup-id", id).Header.Get("duplicate"); got != want {
+			t.Errorf("the id %q gets duplicate:%s", id, got)
+		}
+	}
+	if h := p.take("/queue/returned").Header; h.Get("delivery-count") != "2" || h.Get("after-failover") != "true" {
+		t.Errorf("the returned message has %v", h)
+	}
+	first, other := p.take("/queue/groups"), dial(t, n.Addr)
+	second := other.take("/queue/groups")
+	other.do("ACK", "", "id", second.Header.Get("ack"))
+	if got := bodies(list(t, n, "/queue/groups")); string(first.Body) != "a1" || !slices.Equal(got, []string{"a2"}) {
+		t.Errorf("while one consumer holds %q, another leaves %q", first.Body, got)
+	}
+}
