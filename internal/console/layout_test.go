@@ -93,6 +93,15 @@ func TestEveryPageFitsANarrowWindow(t *testing.T) {
 	check("dead-letters", "button", "Retry all")
 	p.click("td a", "")
 	check("message", "pre", "48210")
+	_, err := c.Subscribe(c.ctx, "/topic/prices.*", client.SubscribeOptions{
+		Header: map[string]string{"durable": "true", "auto-delete": "false", "x-queue-name": "audit"},
+	})
+	must(t, err)
+	p.visit(destinationPage("/topic/prices.eu"))
+	check("topic", ".figures", "Subscriptions1")
+	p.visit("#/destinations?kind=subscription")
+	p.click("td a", "audit")
+	check("subscription", "p", "Keeps what is sent to /topic/prices.*")
 	p.click("nav a", "Send")
 	check("send", "label", "Headers")
 	p.click("nav a", "Connections")
