@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"net"
 	"slices"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,7 +19,6 @@ import (
 type Hub struct {
 	config   Config
 	refusals zerolog.Logger // sampled, since clients decide how many there are
-	idPrefix string
 
 	tight      atomic.Bool // half of the budget is held, so readers must be frugal
 	longLogins seats
@@ -28,7 +26,6 @@ type Hub struct {
 
 	mu        sync.Mutex
 	sessions  map[string]*session
-	accepted  uint64
 	traces    int
 	heldBytes int // the sum of the sessions' HeldBytes
 }
@@ -53,7 +50,6 @@ func NewHub(config Config) *Hub {
 	return &Hub{
 		config:   config,
 		refusals: config.Log.Sample(&zerolog.BurstSampler{Burst: 20, Period: time.Second}),
-		idPrefix: rand.Text()[:8] + "-",
 		sessions: map[string]*session{},
 
 		longLogins: make(seats, max(1, config.MemoryBytes/8/(2*config.ConnectBytes))),
@@ -105,8 +101,7 @@ func (h *Hub) join(s *session) bool {
 	if len(h.sessions) >= h.config.Connections {
 		return false
 	}
-	h.accepted++
-	s.info.ID = h.idPrefix + strconv.FormatUint(h.accepted, 10)
+	s.info.ID = rand.Text()[:16] // not to be guessed, since replaces-session closes the one it names
 	h.sessions[s.info.ID] = s
 	return true
 }
