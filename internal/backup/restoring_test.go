@@ -27,7 +27,8 @@ func takeBackup(t *testing.T, n *stompdtest.Node) (file string) {
 
 func TestABackupUnderLoadFoundsANewCluster(t *testing.T) {
 	t.Parallel()
-	ctx, old := patient(t), stompdtest.StartPair(t)
+	old := stompdtest.StartPair(t)
+	ctx := patient(t) // only now: the start may have waited for a build
 	producer, err := dial(ctx, t, old.Addrs()...)
 	check(t, err)
 	var receipted atomic.Int64
@@ -166,7 +167,8 @@ func TestRefusals(t *testing.T) {
 
 func TestAStalledDownloadHoldsUpNothing(t *testing.T) {
 	t.Parallel()
-	ctx, c := patient(t), stompdtest.StartPair(t)
+	c := stompdtest.StartPair(t)
+	ctx := patient(t) // only now: the start may have waited for a build
 	producer, err := dial(ctx, t, c.Addrs()...)
 	check(t, err)
 	for range 3 { // more than sockets hold
