@@ -18,7 +18,7 @@ const defaultMemoryBytes = 96 << 20
 
 // openWith opens a numbered subdirectory.
 func (s *Store) openWith(number int, o *pebble.Options) (*pebble.DB, error) {
-	db, err := pebble.Open(s.dir.join(databaseName(number)), o)
+	db, err := s.openGuarded(number, o)
 	return db, blame(err)
 }
 

@@ -22,7 +22,7 @@ func (s *Store) stage() (*staged, error) {
 	if err := s.dir.fs.RemoveAll(s.dir.join(databaseName(number))); err != nil {
 		return nil, err
 	}
-	db, err := pebble.Open(s.dir.join(databaseName(number)), s.databaseOptions(s.dir.fs))
+	db, err := s.openGuarded(number, s.databaseOptions(s.dir.fs))
 	if err != nil {
 		return nil, err
 	}
