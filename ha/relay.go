@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"net"
+	"runtime"
 	"sync"
 	"time"
 
@@ -140,6 +141,7 @@ func pipe(to io.Writer, from io.Reader) {
 			busy := busyBuffers.Get().(*[busyBytes]byte)
 			for full && ok {
 				full, ok = copyOnce(to, from, busy[:])
+				runtime.Gosched() // hundreds of busy clients must not hold up the heartbeats
 			}
 			if busyBuffers.Put(busy); !ok {
 				return

@@ -3,6 +3,7 @@ package session
 import (
 	"errors"
 	"net"
+	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -81,6 +82,11 @@ func (s *session) read() {
 			if s.hub.account(s, now); s.expelled.Load() != nil {
 				return // before the memory is taken
 			}
+		}
+		if len(s.reader.Buffered()) > largeBodyBytes {
+			// Bytes keep coming, so this would use up its time slice. Hundreds that did so
+			// would hold up every other client, and the cluster's heartbeats, for seconds.
+			runtime.Gosched()
 		}
 		if err := s.reader.Fill(); err != nil {
 			s.dead.Store(isTimeout(err))

@@ -50,10 +50,11 @@ func memoryLimit(root fs.FS) int64 {
 // it allocates, so a broker that has gone quiet would keep that for minutes.
 func returnMemory(ctx context.Context) {
 	const (
-		interval   = time.Second
-		quietBytes = 4 << 20  // allocated in an interval
-		burstBytes = 16 << 20 // allocated since memory was last returned
-		restFactor = 20       // keeps this to a small share of the time
+		interval    = time.Second
+		quietBytes  = 4 << 20  // allocated in an interval
+		burstBytes  = 16 << 20 // allocated since memory was last returned
+		restFactor  = 20       // keeps this to a small share of the time
+		longestRest = 5 * time.Second
 	)
 	var before, returnedAt uint64
 	var goroutines int // the most since memory was last returned
@@ -70,7 +71,7 @@ func returnMemory(ctx context.Context) {
 			start := time.Now()
 			runtime.GC() // pools are emptied only by the second collection
 			debug.FreeOSMemory()
-			returnedAt, goroutines, rest = now, running, max(interval, restFactor*time.Since(start))
+			returnedAt, goroutines, rest = now, running, min(max(interval, restFactor*time.Since(start)), longestRest)
 		}
 	}
 }
