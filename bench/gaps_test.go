@@ -2,14 +2,13 @@
 //
 //	go test ./bench -bench Gap -benchtime 20x -timeout 30m
 //	go test ./bench -bench Witness -benchtime 1x
+//	go test ./bench -bench Million -benchtime 1x
 package bench_test
 
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -125,15 +124,6 @@ func BenchmarkWitness(b *testing.B) {
 		rate = load(b, bench.Config{Address: pair.Live().Addr, Duration: 10 * time.Second}).Rate
 	}
 	b.ReportMetric(rate, "msg/s")
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pair.Node(stompdtest.Witness).PID()))
-	if err != nil {
-		b.Skipf("resident memory is read from Linux's /proc: %v", err)
-	}
-	_, peak, _ := strings.Cut(string(status), "VmHWM:")
-	var kib float64
-	if _, err := fmt.Sscan(peak, &kib); err != nil {
-		b.Fatal(err)
-	}
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(kib/1024, "witness-MiB")
+	b.ReportMetric(peakMiB(b, pair.Node(stompdtest.Witness)), "witness-MiB")
 }

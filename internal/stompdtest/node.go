@@ -26,6 +26,7 @@ type Node struct {
 	Env  []string
 	// Login is for Get and Status, on a node that has users.
 	Login *url.Userinfo
+	Wrap  []string // a command that runs the binary, such as docker run
 
 	t      testing.TB
 	log    transcript
@@ -77,8 +78,8 @@ func (n *Node) Launch() {
 	if n.Running() {
 		n.t.Fatalf("%s is running already", n.Addr)
 	}
-	args := append([]string{"serve", "--data", n.Dir, "--listen", n.Addr, "--http", n.HTTP}, n.Args...)
-	cmd, exited := Prepare(context.Background(), Binary(n.t), args), make(chan struct{})
+	args := slices.Concat(n.Wrap, []string{Binary(n.t), "serve", "--data", n.Dir, "--listen", n.Addr, "--http", n.HTTP}, n.Args)
+	cmd, exited := Prepare(context.Background(), args[0], args[1:]), make(chan struct{})
 	cmd.Env = append(cmd.Env, n.Env...)
 	cmd.Stdout, cmd.Stderr = &n.log, &n.log
 	if err := cmd.Start(); err != nil {

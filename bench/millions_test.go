@@ -1,0 +1,138 @@
+package bench_test
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"net"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stompd/stompd/internal/stompdtest"
+	"github.com/stompd/stompd/protocol"
+)
+
+const (
+	million     = 1_000_000
+	residentMiB = 300
+)
+
+// BenchmarkMillion stores a million 1 KiB messages that nobody can have yet, kills the live node,
+// and takes them all from the backup. It fails if either node ever had 300 MiB resident.
+func BenchmarkMillion(b *testing.B) {
+	const durable = "destination:/topic/million\ndurable:true\nauto-delete:false\n"
+	b.Run("delayed", func(b *testing.B) {
+		// Spread over ten seconds, and out of order, so that few fall due together.
+		delay := func(i int) string { return fmt.Sprintf("destination:million\nx-delay:%d\n", 45_000+i*7919%10_000) }
+		acrossATakeover(b, "destination:million\n", delay)
+	})
+	b.Run("durable", func(b *testing.B) {
+		acrossATakeover(b, durable, func(int) string { return "destination:/topic/million\n" })
+	})
+}
+
+func acrossATakeover(b *testing.B, subscription string, headers func(i int) string) {
+	const subscribe = "SUBSCRIBE\nid:1\nack:client\n%s\n\x00"
+	for b.Loop() {
+		live, backup := stompdtest.StartPair(b).Roles()
+		producer := dial(b, live)
+		fmt.Fprintf(producer, subscribe+"UNSUBSCRIBE\nid:1\n\n\x00", subscription)
+		start, padding := time.Now(), strings.Repeat("x", 1<<10-8)
+		for i := range million {
+			fmt.Fprintf(producer, "SEND\n%s\n%07d %s\x00", headers(i), i, padding)
+		}
+		fmt.Fprint(producer, "DISCONNECT\nreceipt:1\n\n\x00")
+		producer.await(protocol.Receipt)
+		b.ReportMetric(time.Since(start).Seconds(), "fill-s")
+		reportPeak(b, live, "live-MiB")
+
+		start = time.Now()
+		live.Kill()
+		backup.WaitRole("live")
+		b.ReportMetric(time.Since(start).Seconds()*1000, "takeover-ms")
+		consumer := dial(b, backup)
+		fmt.Fprintf(consumer, subscribe, subscription)
+		b.ReportMetric(consumer.takeMillion().Seconds(), "drain-s")
+		reportPeak(b, backup, "backup-MiB")
+	}
+	b.ReportMetric(0, "ns/op")
+}
+
+type conn struct {
+	*bufio.Writer // keeps its first error for Flush
+	in            *protocol.Reader
+	b             *testing.B
+}
+
+func dial(b *testing.B, n *node) conn {
+	socket, err := net.Dial("tcp", n.Addr)
+	if err == nil {
+		b.Cleanup(func() { socket.Close() })
+		err = socket.SetDeadline(time.Now().Add(10 * time.Minute))
+	}
+	if err != nil {
+		b.Fatal(err)
+	}
+	c := conn{bufio.NewWriterSize(socket, 64<<10), protocol.NewReader(socket, protocol.FromServer, protocol.DefaultLimits()), b}
+	fmt.Fprint(c, "CONNECT\naccept-version:1.2\n\n\x00")
+	c.await(protocol.Connected)
+	return c
+}
+
+func (c conn) await(command protocol.Command) *protocol.Frame {
+	if err := c.Flush(); err != nil {
+		c.b.Fatal(err)
+	}
+	f, err := c.in.Read()
+	if err != nil {
+		c.b.Fatal(err)
+	} else if f.Command != command {
+		c.b.Fatalf("waiting for %v, got %v %.200s", command, f.Command, f.Body)
+	}
+	return f
+}
+
+// takeMillion gets each message once, and returns the time from the first to the last.
+func (c conn) takeMillion() time.Duration {
+	var first time.Time
+	seen := make([]bool, million)
+	for count := 1; count <= million; count++ {
+		f := c.await(protocol.Message)
+		if count == 1 {
+			first = time.Now()
+		}
+		number, _, _ := bytes.Cut(f.Body, []byte{' '})
+		i, err := strconv.Atoi(string(number))
+		if err != nil || seen[i] {
+			c.b.Fatalf("message %d, %.20q, is not one that was still to come", count, f.Body)
+		}
+		if seen[i] = true; count%250 == 0 {
+			token, _ := f.Get("ack")
+			fmt.Fprintf(c, "ACK\nid:%s\n\n\x00", token)
+		}
+	}
+	return time.Since(first)
+}
+
+func reportPeak(b *testing.B, n *node, unit string) {
+	peak := peakMiB(b, n)
+	if b.ReportMetric(peak, unit); peak >= residentMiB {
+		b.Errorf("%s is %.0f, and must stay under %d", unit, peak, residentMiB)
+	}
+}
+
+func peakMiB(b *testing.B, n *node) float64 {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", n.PID()))
+	if err != nil {
+		b.Skipf("resident memory is read from Linux's /proc: %v", err)
+	}
+	_, peak, _ := strings.Cut(string(status), "VmHWM:")
+	var kib float64
+	if _, err := fmt.Sscan(peak, &kib); err != nil {
+		b.Fatal(err)
+	}
+	return kib / 1024
+}
