@@ -58,7 +58,7 @@ func TestAFirstAttemptThatArrivesLateIsNotStoredAgain(t *testing.T) {
 		send(body)
 	}
 
-	must(t, path.Conn.SetDeadline(time.Now().Add(patience)))
+	must(t, path.SetDeadline(time.Now().Add(patience)))
 	_, _ = path.Conn.Write(append(<-path.held, "DISCONNECT\n\n\x00"...)) // the broker may have closed
 	_, _ = io.Copy(io.Discard, path.Conn)
 	send("last")

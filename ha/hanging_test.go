@@ -64,7 +64,7 @@ func (deafMember) Compared(string, error)          {}
 func TestSnapshotFromAVanishedMemberIsGivenUp(t *testing.T) {
 	n, ended := openBackup(t), make(chan error)
 	go func() { ended <- n.Run(t.Context(), nil) }()
-	t.Cleanup(func() { <-ended })
+	t.Cleanup(func() { t.Log("the node ended with:", <-ended) })
 
 	members, _ := n.cfg.roster()
 	a, err := link.NewEndpoint(link.Config{Name: "a", Roster: members, Secret: "s", Format: journal.Format, Founded: n.founded.Load})

@@ -26,10 +26,10 @@ type Promotion struct {
 // ForcePromote makes the stopped member in a data directory the sole voter of a new cluster, or
 // else a standalone broker, if confirm returns nil. A member of the old cluster that meets the new
 // one retires.
-func ForcePromote(options journal.Options, standalone bool, confirm func(Promotion) error) (err error) {
-	store, err := journal.Open(options)
+func ForcePromote(dir string, machine journal.Auditor, standalone bool, confirm func(Promotion) error) (err error) {
+	store, err := journal.Open(journal.Options{Dir: dir, Machine: machine})
 	if errors.Is(err, journal.ErrLocked) {
-		return fmt.Errorf("data directory %s is in use: stop its stompd first", options.Dir)
+		return fmt.Errorf("data directory %s is in use: stop its stompd first", dir)
 	} else if err != nil {
 		return err
 	}
@@ -37,21 +37,21 @@ func ForcePromote(options journal.Options, standalone bool, confirm func(Promoti
 	who, stored, err := readMember(store)
 	switch {
 	case err != nil:
-		return fmt.Errorf("data directory %s: %w", options.Dir, err)
+		return fmt.Errorf("data directory %s: %w", dir, err)
 	case who.ID == 0:
-		return fmt.Errorf("data directory %s is not that of a cluster member, so there is nothing to promote", options.Dir)
+		return fmt.Errorf("data directory %s is not that of a cluster member, so there is nothing to promote", dir)
 	case who.Name == who.Witness:
-		return fmt.Errorf("data directory %s is that of the witness, which holds no messages: promote a data node", options.Dir)
+		return fmt.Errorf("data directory %s is that of the witness, which holds no messages: promote a data node", dir)
 	}
 	last := store.Last()
 	others := slices.DeleteFunc(slices.Clone(who.Names), func(name string) bool { return name == who.Name })
 	if err := confirm(Promotion{who.Name, others, last.Index, last.Term, last.Index - stored.Hard.Commit}); err != nil {
 		return err
 	}
-	return promote(store, who, stored, standalone)
+	return promote(store, machine, who, stored, standalone)
 }
 
-func promote(store *journal.Store, who identity, stored replica.Stored, standalone bool) error {
+func promote(store *journal.Store, machine journal.Auditor, who identity, stored replica.Stored, standalone bool) error {
 	// Every stored entry counts as committed, since the live node may have confirmed it. A crash
 	// before the last step leaves a directory that refuses to be a member until this is run again.
 	last := store.Last()
@@ -60,6 +60,9 @@ func promote(store *journal.Store, who identity, stored replica.Stored, standalo
 		return err
 	}
 	if err := store.Replay(last.Index); err != nil {
+		return err
+	}
+	if err := store.Leap(machine); err != nil {
 		return err
 	}
 	at := journal.Position{Index: last.Index + 1, Term: stored.Hard.Term + promotionGap}

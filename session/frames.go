@@ -119,7 +119,7 @@ func loggable(e *queue.Error) string {
 func (s *session) logRefusal(e *queue.Error) {
 	if e != nil && !s.refusalLogged.Swap(true) {
 		s.hub.refusals.Warn().Str("connection", s.info.ID).Str("remote", s.info.Remote).
-			Str("code", e.Code).Str("cause", e.Message).Msg("client refused")
+			Str("code", e.Code).Str("cause", loggable(e)).Msg("client refused")
 	}
 }
 

@@ -76,7 +76,7 @@ func (s *session) readHead(head []byte) (_ []byte, busy error) {
 			break
 		}
 	}
-	return head, nil
+	return head, nil //nolint:nilerr // parsing what has come gives the better error
 }
 
 // allowsOrigin keeps other sites' pages from using a visitor's browser to reach the broker.

@@ -14,7 +14,6 @@ import (
 
 	"github.com/stompd/stompd/ha"
 	"github.com/stompd/stompd/internal/admin/api"
-	"github.com/stompd/stompd/internal/journal"
 	"github.com/stompd/stompd/queue"
 )
 
@@ -101,7 +100,7 @@ func (p Promotion) Run() error {
 	if names, err := os.ReadDir(p.Dir); err != nil || len(names) == 0 { // opening would make it
 		return fmt.Errorf("there is no data in %s: give --data the directory of the member to promote", p.Dir)
 	}
-	if err := ha.ForcePromote(journal.Options{Dir: p.Dir, Machine: queue.NewState()}, p.Standalone, p.confirm); err != nil {
+	if err := ha.ForcePromote(p.Dir, queue.NewAuditor(), p.Standalone, p.confirm); err != nil {
 		return err
 	}
 	next := "Start it as before: it serves alone, with one copy, until all the other members have joined it afresh."

@@ -111,6 +111,9 @@ func TestForcePromote(t *testing.T) {
 		t.Errorf("after epoch %d the promoted node has %+v", epoch, now)
 	}
 
+	// Order 15 was confirmed by a alone. A resend of it must not pass for a first attempt.
+	dial(t, b.Addr).expect(t, "outcome-unknown", "SEND destination:"+orders+" _AMQ_DUPL_ID:15 resent-since:12")
+
 	// The old members retire when they meet the new cluster, and then join it.
 	a.Launch()
 	for _, old := range []*stompdtest.Node{w, a} {

@@ -2,7 +2,6 @@ package journal
 
 import (
 	"encoding/binary"
-	"fmt"
 	"io"
 	"sync/atomic"
 
@@ -64,7 +63,7 @@ type sum uint64
 
 func (s *sum) MergeNewer(value []byte) error {
 	if len(value) != 8 {
-		return fmt.Errorf("%w: a number has %d bytes", ErrDamaged, len(value))
+		return damage("a number has %d bytes", len(value))
 	}
 	*s += sum(binary.BigEndian.Uint64(value))
 	return nil

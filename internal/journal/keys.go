@@ -3,7 +3,6 @@ package journal
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
 
 	"github.com/cockroachdb/pebble/v2"
 )
@@ -74,7 +73,7 @@ func putEntry(b *pebble.Batch, e Stored) error {
 // decodeEntry returns an entry whose data shares memory with value.
 func decodeEntry(key, value []byte) (Stored, error) {
 	if len(key) != entryKeySize || len(value) < entryHeaderSize {
-		return Stored{}, fmt.Errorf("%w: the entry under key %x is cut short", ErrDamaged, key)
+		return Stored{}, damage("the entry under key %x is cut short", key)
 	}
 	return Stored{
 		Index: binary.BigEndian.Uint64(key[1:]),
@@ -114,7 +113,7 @@ func readNumbers(r pebble.Reader, key []byte, numbers ...*uint64) error {
 	}
 	defer closer.Close()
 	if len(value) != 8*len(numbers) {
-		return fmt.Errorf("%w: the value of %q has %d bytes", ErrDamaged, key, len(value))
+		return damage("the value of %q has %d bytes", key, len(value))
 	}
 	for i, n := range numbers {
 		*n = binary.BigEndian.Uint64(value[8*i:])

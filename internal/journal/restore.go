@@ -110,9 +110,8 @@ func (s *Store) restore(ctx context.Context, in *snapshotReader, at Position, ma
 	}
 	// The broker that was backed up went on, and so may earlier restores of this backup have. Their
 	// clients hold its epochs and positions, which must never come again. Nothing here knows how
-	// far they got, but none starts an epoch each millisecond or stores ten million messages a second.
-	now := time.Now()
-	at.Term = max(at.Term+1000, uint64(now.UnixMilli()))
+	// far they got, but none starts an epoch each millisecond.
+	at.Term = max(at.Term+1000, uint64(time.Now().UnixMilli()))
 	s.db, s.marker = st.db, marker{store: rand.Text(), database: st.number, syncs: 1}
 	if err := st.seal(s.marker.syncs, at, nil); err != nil {
 		return Report{}, err
@@ -121,12 +120,7 @@ func (s *Store) restore(ctx context.Context, in *snapshotReader, at Position, ma
 	if err != nil {
 		return report, err
 	}
-	b := s.db.NewBatch()
-	defer b.Close()
-	if err := machine.Leap(b, uint64(now.UnixNano()/100)); err != nil {
-		return report, err
-	}
-	if err := s.commit(b, pebble.Sync); err != nil {
+	if err := s.Leap(machine); err != nil {
 		return report, err
 	}
 	// Flushed, since no marker would miss this last batch if its log were damaged.
@@ -134,6 +128,19 @@ func (s *Store) restore(ctx context.Context, in *snapshotReader, at Position, ma
 		return report, err
 	}
 	return report, s.dir.writeMarker(s.marker)
+}
+
+// Leap tells the store's machine, durably, that a stretch of history may be lost. Nothing knows how
+// far its positions got, but no broker stores ten million messages a second.
+func (s *Store) Leap(machine Auditor) error {
+	s.applying.Lock()
+	defer s.applying.Unlock()
+	b := s.db.NewBatch()
+	defer b.Close()
+	if err := machine.Leap(b, uint64(time.Now().UnixNano()/100)); err != nil {
+		return err
+	}
+	return s.commit(b, pebble.Sync)
 }
 
 func (s *Store) auditRestored(ctx context.Context, at Position, machine Auditor) (report Report, err error) {
