@@ -5,12 +5,17 @@ import "bytes"
 // EntryBytes is the size at which an entry is sealed. Reading one body reads its whole entry.
 const EntryBytes = 256 << 10
 
+// delayedEntryBytes is that size for an entry with a delayed message. Those are read in the order
+// in which they fall due, so often just one from each entry.
+const delayedEntryBytes = 8 << 10
+
 // Builder gathers records into entries. Records with no Boundary between them share an entry,
 // and so take effect together. The zero value is ready.
 type Builder struct {
 	sealed      [][]byte
 	sealedBytes int
 	open        []byte // reused, so sealing copies it
+	delayed     bool   // open has a delayed message
 	// Ids are gathered by ring and become one record each when the entry is sealed.
 	ids      []IDs
 	idsAt    map[RingKey]int
@@ -22,7 +27,7 @@ func (b *Builder) Size() int { return b.sealedBytes + len(b.open) + b.idsBytes }
 
 // Boundary lets the entry end here, before records of about nextBytes.
 func (b *Builder) Boundary(nextBytes int) {
-	if len(b.open)+b.idsBytes+nextBytes > EntryBytes {
+	if size := len(b.open) + b.idsBytes + nextBytes; size > EntryBytes || b.delayed && size > delayedEntryBytes {
 		b.seal()
 	}
 }
@@ -46,7 +51,7 @@ func (b *Builder) seal() {
 	}
 	clear(b.ids)
 	clear(b.idsAt)
-	b.ids, b.idsBytes = b.ids[:0], 0
+	b.ids, b.idsBytes, b.delayed = b.ids[:0], 0, false
 	if len(b.open) == 0 {
 		return
 	}
@@ -86,6 +91,7 @@ func (b *Builder) Remove(queue uint64) { b.open = AppendUints(b.begin(QueueRemov
 
 // Store adds a MessageStored record. s.Size must be m.Size().
 func (b *Builder) Store(s *Stored, m *Message) {
+	b.delayed = b.delayed || s.Rank >= Priorities
 	b.open = s.Append(AppendUints(b.begin(MessageStored), s.Number, s.Rank))
 	b.open = AppendUints(AppendUints(b.open, uint64(len(s.Queues))), s.Queues...)
 	b.open = m.Append(AppendUints(b.open, uint64(s.Size)))
