@@ -12,8 +12,9 @@ import (
 )
 
 var (
-	seeds  = flag.Uint64("seeds", 400, "how many seeds the simulation tries")
-	replay = flag.Uint64("seed", 0, "the one seed to simulate, with a trace")
+	seeds     = flag.Uint64("seeds", 400, "how many seeds the simulation tries")
+	firstSeed = flag.Uint64("first-seed", 1, "the first of those seeds")
+	replay    = flag.Uint64("seed", 0, "the one seed to simulate, with a trace")
 )
 
 // simulate injects faults, heals them, and demands that the cluster recovers. The invariants are
@@ -260,7 +261,7 @@ func TestSimulatedFaultsLoseNothing(t *testing.T) {
 		return
 	}
 	var receipts, epochs, snapshots, solos, failures int
-	for seed := uint64(1); seed <= *seeds && failures < 5; seed++ {
+	for seed := *firstSeed; seed < *firstSeed+*seeds && failures < 5; seed++ {
 		w, err := simulate(seed, func(*world) {})
 		if err != nil {
 			failures++
