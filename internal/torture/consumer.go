@@ -12,7 +12,7 @@ import (
 
 const (
 	individual = "client-individual"
-	// A consumer that has heard nothing for idleTime tries another node.
+	// A consumer that has heard nothing for idleTime, during faults, tries another node.
 	idleTime = 2 * time.Second
 	// backOff is the broker's longest redelivery delay.
 	backOff = 40 * time.Millisecond
@@ -39,7 +39,7 @@ func (k consumer) serve(ctx context.Context, w *worker, c *conn) error {
 		if err := c.pump(); err != nil {
 			return err
 		}
-		if w.now() > leave || w.now()-c.heard > idleTime {
+		if w.now() > leave || w.troubled.Load() && w.now()-c.heard > idleTime {
 			return c.disconnect()
 		}
 		if len(c.held) == had {
@@ -151,7 +151,7 @@ func (c *conn) ackUpToMarker(ctx context.Context) (got int, err error) {
 	for seen := false; !seen; {
 		if err := c.pump(); err != nil {
 			return got, err
-		} else if ctx.Err() != nil || c.load.now()-c.heard > c.patience {
+		} else if ctx.Err() != nil || c.load.now()-c.heard > patience {
 			return got, errNoAnswer
 		}
 		if len(c.held) > 0 {

@@ -32,12 +32,13 @@ const topic = "/topic/news"
 
 // load is the clients, and the history that they write.
 type load struct {
-	began   time.Time
-	nodes   []*node // that serve clients
-	fail    func(error)
-	streams atomic.Uint32
-	workers []*worker
-	running sync.WaitGroup
+	began    time.Time
+	nodes    []*node // that serve clients
+	fail     func(error)
+	streams  atomic.Uint32
+	troubled atomic.Bool // faults are in force
+	workers  []*worker
+	running  sync.WaitGroup
 
 	mu      sync.Mutex
 	history history.History

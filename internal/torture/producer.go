@@ -14,7 +14,7 @@ import (
 // batches and not fewer messages.
 const (
 	maxPause = 100 * time.Millisecond
-	maxDue   = time.Second
+	maxDue   = 500 * time.Millisecond
 )
 
 // route is a destination, and the queues that keep what is sent there.

@@ -40,7 +40,7 @@ type result struct {
 }
 
 // trial is rounds of faults on one set-up. A round starts with the set-up whole, strikes up to
-// three times, undoes it all, and demands that every client makes progress again.
+// five times, undoes it all, and demands that every client makes progress again.
 type trial struct {
 	rig
 	result
@@ -122,7 +122,8 @@ func (t *trial) torture(p plan) {
 func (t *trial) round() {
 	t.wait(0, 100*time.Millisecond)
 	t.calm, t.silent = true, false
-	for i := range 1 + t.rand.IntN(3) {
+	t.load.troubled.Store(true)
+	for i := range 1 + t.rand.IntN(5) {
 		t.inject(i == 0)
 		if t.silent && t.clustered && t.rand.IntN(2) == 0 {
 			t.wait(time.Second, 3*time.Second) // long enough for an election, or for going solo
@@ -141,6 +142,7 @@ func (t *trial) round() {
 func (t *trial) recover() {
 	t.say("heal")
 	t.heal()
+	t.load.troubled.Store(false)
 	healed := t.load.now()
 	t.eventually(func() error {
 		if err := t.load.stalled(healed); err != nil {

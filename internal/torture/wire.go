@@ -26,7 +26,7 @@ type conn struct {
 	load     *load
 	socket   net.Conn
 	frames   *protocol.Reader
-	patience time.Duration // with a broker that owes an answer
+	patience time.Duration // with a broker that owes an answer, while faults are in force
 	heard    time.Duration
 	out      []byte
 	pending  []*history.Op // that await their receipts
@@ -137,10 +137,18 @@ func (c *conn) disconnect() error {
 	return err
 }
 
+// limit is how long to wait for the broker. Giving up on one that is only busy would make it busier.
+func (c *conn) limit() time.Duration {
+	if c.load.troubled.Load() {
+		return c.patience
+	}
+	return patience
+}
+
 // pump writes what has gathered, and reads once.
 func (c *conn) pump() error {
 	if len(c.out) > 0 {
-		_ = c.socket.SetWriteDeadline(time.Now().Add(c.patience))
+		_ = c.socket.SetWriteDeadline(time.Now().Add(c.limit()))
 		_, err := c.socket.Write(c.out)
 		if c.out = c.out[:0]; errors.Is(err, os.ErrDeadlineExceeded) {
 			return err // after any other failure there may be receipts left to read
@@ -149,7 +157,7 @@ func (c *conn) pump() error {
 	_ = c.socket.SetReadDeadline(time.Now().Add(pollTime))
 	switch err := c.frames.Fill(); {
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		if (len(c.pending) > 0 || !c.greeted) && c.load.now()-c.heard > c.patience {
+		if (len(c.pending) > 0 || !c.greeted) && c.load.now()-c.heard > c.limit() {
 			return errNoAnswer
 		}
 		return nil
