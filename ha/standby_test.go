@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
+
 	"github.com/stompd/stompd/internal/journal"
 	"github.com/stompd/stompd/queue"
 )
@@ -46,4 +48,24 @@ func TestStandbyWaitsForTheDirectory(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestStandbyWaitsForTheLastLockOfADyingProcess(t *testing.T) {
+	options := journal.Options{Dir: t.TempDir(), Machine: queue.NewState()}
+	live, err := journal.Open(options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := live.Close(); err != nil {
+		t.Fatal(err)
+	}
+	lock, err := vfs.Default.Lock(filepath.Join(options.Dir, "db-000001", "LOCK"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	store, err := Standby(t.Context(), options, func() { lock.Close() })
+	if err != nil {
+		t.Fatal(err)
+	}
+	store.Close()
 }

@@ -49,7 +49,7 @@ func (k *keeper) release() {
 // blame takes an error from reading a database for damage, unless the system gave it. Pebble marks
 // only some of what it cannot parse as corruption.
 func blame(err error) error {
-	if err == nil || errors.Is(err, ErrDamaged) {
+	if err == nil || errors.Is(err, ErrDamaged) || errors.Is(err, ErrLocked) {
 		return err
 	}
 	_, fromSystem := errors.AsType[syscall.Errno](err)

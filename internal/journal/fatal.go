@@ -24,8 +24,12 @@ func (s *Store) openGuarded(number int, o *pebble.Options) (*pebble.DB, error) {
 	o = o.Clone()
 	o.FS = files
 	db, err := pebble.Open(s.dir.join(databaseName(number)), o)
-	files.armed.Store(err == nil)
-	return db, err
+	if err != nil {
+		// A process that is killed may give up our lock a moment before Pebble's.
+		return nil, lockError(err)
+	}
+	files.armed.Store(true)
+	return db, nil
 }
 
 func (fs *fatalFS) Unwrap() vfs.FS { return fs.FS }
