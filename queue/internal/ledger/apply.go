@@ -3,6 +3,7 @@ package ledger
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/stompd/stompd/internal/journal"
 	"github.com/stompd/stompd/queue/internal/record"
@@ -13,7 +14,7 @@ func (u *update) apply(entry journal.Entry) error {
 	u.cachePin(entry.Index, p)
 	u.dirtyPins = append(u.dirtyPins, entry.Index)
 
-	runs := grouper{entry: entry.Index}
+	runs := grouper{entry: entry.Index, entryBytes: len(entry.Data)}
 	err := record.Read(entry.Data, func(r *record.Record) error {
 		switch r.Kind {
 		case record.MessageStored:
@@ -172,10 +173,11 @@ func (u *update) forgetLastValue(ref record.Ref, digest record.Digest) error {
 
 // grouper sorts the messages of one entry into runs.
 type grouper struct {
-	entry uint64
-	all   []*Run
-	open  map[record.RunKey]*Run // by queue and rank
-	last  *Run
+	entry      uint64
+	entryBytes int
+	all        []*Run
+	open       map[record.RunKey]*Run // by queue and rank
+	last       *Run
 }
 
 func (g *grouper) add(queue uint64, m *record.Stored) (record.Ref, *Slot) {
@@ -193,6 +195,10 @@ func (g *grouper) add(queue uint64, m *record.Stored) (record.Ref, *Slot) {
 	}
 	g.last = run
 	at := len(run.Slots)
+	if at == 16 && g.entryBytes > 0 {
+		// Growing a long run by doubling would copy it over and over.
+		run.Slots = slices.Grow(run.Slots, min(record.RunLength-at, (g.entryBytes-m.Offset)/max(m.Size, 1)))
+	}
 	run.Slots = append(run.Slots, Slot{Number: m.Number, Offset: uint32(m.Offset), Size: uint32(m.Size), Traits: m.Traits})
 	run.unsettled++
 	return record.Ref{RunKey: run.Key, Slot: at}, &run.Slots[at]
