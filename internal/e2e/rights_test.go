@@ -109,6 +109,12 @@ func TestWhoMayDoWhat(t *testing.T) {
 	}
 	live, backup := c.Start().Roles()
 
+	// These come first, since only so many refusals a second are logged.
+	plain := door{address: live.Addr}
+	plain.enter(t, "root").expect(t, "unknown-command", "SEND destination:q\n\nbinary\x00confidential")
+	plain.enter(t, "root").expect(t, "malformed-frame", "SEND passcode=confidential")
+	live.WaitLog("malformed-frame")
+
 	var doors sync.WaitGroup // not t.Parallel, which would wait out the slowed logins two at a time
 	for name, d := range map[string]door{
 		"tcp":               {address: live.Addr},
@@ -130,10 +136,6 @@ func TestWhoMayDoWhat(t *testing.T) {
 	doors.Wait()
 
 	door{address: live.Addr}.enter(t, "root").expect(t, allowed, "SEND destination:orders.http", "SEND destination:wages.http")
-	plain := door{address: live.Addr}
-	plain.enter(t, "root").expect(t, "unknown-command", "SEND destination:q\n\nbinary\x00confidential")
-	plain.enter(t, "root").expect(t, "malformed-frame", "SEND passcode=confidential")
-	live.WaitLog("malformed-frame")
 	for _, n := range c.Data {
 		checkHTTPRights(t, n)
 	}
