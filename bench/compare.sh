@@ -25,7 +25,8 @@ measure() {
 on_rabbitmq() {
 	local quorum=(-H x-queue-type:quorum)
 	[[ $workload != fanout ]] || quorum=() # a topic's subscribers have queues of their own kind
-	measure "$1" "$rabbitmq" --login guest --passcode guest "${quorum[@]}"
+	# After a confirmed DISCONNECT, a quorum queue may still deliver the last acked messages again.
+	may_double=1 measure "$1" "$rabbitmq" --login guest --passcode guest "${quorum[@]}"
 }
 
 # A peer goes on working after its run, which must not slow the next one's.
