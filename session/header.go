@@ -20,6 +20,7 @@ const (
 	hStableID
 	hAfterFailover
 	hOriginalDestination
+	hOriginalSubscription
 	hDeadLetterReason
 	hBrowser
 	hResentSince
@@ -78,22 +79,23 @@ func (h header) owned() bool { return h >= hDestination && h <= hResentSince }
 func (h header) String() string { return headerNames[h] }
 
 var headerNames = [headerCount]string{
-	hDestination:         "destination",
-	hReceipt:             "receipt",
-	hContentLength:       "content-length",
-	hTransaction:         "transaction",
-	hMessageID:           "message-id",
-	hSubscription:        "subscription",
-	hAck:                 "ack",
-	hRedelivered:         "redelivered",
-	hDeliveryCount:       "delivery-count",
-	hTimestamp:           "timestamp",
-	hStableID:            "stable-id",
-	hAfterFailover:       "after-failover",
-	hOriginalDestination: "original-destination",
-	hDeadLetterReason:    "dead-letter-reason",
-	hBrowser:             "browser",
-	hResentSince:         "resent-since",
+	hDestination:          "destination",
+	hReceipt:              "receipt",
+	hContentLength:        "content-length",
+	hTransaction:          "transaction",
+	hMessageID:            "message-id",
+	hSubscription:         "subscription",
+	hAck:                  "ack",
+	hRedelivered:          "redelivered",
+	hDeliveryCount:        "delivery-count",
+	hTimestamp:            "timestamp",
+	hStableID:             "stable-id",
+	hAfterFailover:        "after-failover",
+	hOriginalDestination:  "original-destination",
+	hOriginalSubscription: "original-subscription",
+	hDeadLetterReason:     "dead-letter-reason",
+	hBrowser:              "browser",
+	hResentSince:          "resent-since",
 
 	hDuplicateID:          "_AMQ_DUPL_ID",
 	hHornetQDuplicateID:   "_HQ_DUPL_ID",
