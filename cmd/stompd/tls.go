@@ -7,7 +7,7 @@ import (
 )
 
 type tlsFlags struct {
-	TLS     bool   `env:"STOMP_TLS" help:"Use TLS. The next two flags imply it."`
+	TLS     bool   `env:"STOMP_TLS" help:"Use TLS. The other TLS flags imply it."`
 	TLSCA   string `env:"STOMP_TLS_CA" name:"tls-ca" placeholder:"FILE" help:"Trust these certificates instead of the system's."`
 	TLSCert string `env:"STOMP_TLS_CERT" name:"tls-cert" placeholder:"FILE" help:"Show this client certificate."`
 	TLSKey  string `env:"STOMP_TLS_KEY" name:"tls-key" placeholder:"FILE" help:"Its private key, unless that is in the same file."`
