@@ -1,5 +1,8 @@
-// Package dupdetect remembers the most recent duplicate ids of a destination. It does no I/O and
-// reads no clock.
+// Package dupdetect remembers the most recent duplicate ids of a destination. It does no I/O,
+// reads no clock and takes no lock.
+//
+// The caller asks a [Ring] whether it contains an id's [Digest], and if not adds that and trims
+// the ring. [Ring.Horizon] says how far back a "no" can be trusted.
 package dupdetect
 
 import (

@@ -49,7 +49,7 @@ func (c forwardedConn) Close() error {
 }
 
 func (n *Node) serveForwarded(conn *link.Conn, hello link.Hello) {
-	up, err := ask(n, func() (context.Context, error) { return n.linkTo(hello.From).up, nil })
+	up, err := n.whileLinked(hello.From)
 	if err == nil && n.cfg.ServeForwarded != nil {
 		defer context.AfterFunc(up, conn.Abort)()
 		n.cfg.ServeForwarded(relayedConn{conn, hello.Client}, hello.Client.Identity)

@@ -1,7 +1,3 @@
-// Package ha decides which process is live. A standby waits for the lock on a shared directory. A
-// Node is a member of a cluster, which replicates the journal by Raft.
-//
-// Entries are bytes here: the package knows nothing of queues or of STOMP.
 package ha
 
 import (
@@ -9,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log"
 	"math/rand/v2"
 	"net"
@@ -228,6 +225,11 @@ func (n *Node) runDisk() {
 	if err != nil {
 		n.stop(err)
 	}
+}
+
+// Backup streams what this node has applied. Nothing waits for the reader.
+func (n *Node) Backup() (stream io.ReadCloser, aboutBytes uint64, err error) {
+	return n.disk.store.Backup()
 }
 
 // DiskFull reports, without blocking, that some data node's disk has too little room.

@@ -163,7 +163,7 @@ func copyOnce(to io.Writer, from io.Reader, buffer []byte) (full, ok bool) {
 // serveRelayed is the live node's end. If the relaying node vanishes, the client's messages return
 // when the link to that node is lost, without waiting for TCP to give up.
 func (n *Node) serveRelayed(conn *link.Conn, hello link.Hello) {
-	up, err := ask(n, func() (context.Context, error) { return n.linkTo(hello.From).up, nil })
+	up, err := n.whileLinked(hello.From)
 	if broker := n.route.Load().brokerFor(hello.Client.Epoch); broker != nil && err == nil {
 		defer context.AfterFunc(up, conn.Abort)()
 		broker.Serve(relayedConn{conn, hello.Client})

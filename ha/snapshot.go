@@ -99,7 +99,7 @@ func (d *disk) export(w io.Writer, m replica.Message) error {
 
 func (n *Node) receiveSnapshot(conn *link.Conn, from string) error {
 	// A sender that has vanished must not keep out the snapshot of its successor.
-	up, err := ask(n, func() (context.Context, error) { return n.linkTo(from).up, nil })
+	up, err := n.whileLinked(from)
 	if err != nil {
 		return err
 	}

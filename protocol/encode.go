@@ -5,8 +5,6 @@ import (
 	"strconv"
 )
 
-// A frame is written by AppendCommand, any number of AppendHeader and AppendNumber, and AppendBody.
-
 // AppendCommand starts a frame.
 func AppendCommand(b []byte, c Command) []byte {
 	return append(append(b, commandNames[c]...), '\n')

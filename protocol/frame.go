@@ -1,5 +1,8 @@
 // Package protocol reads and writes the frames of STOMP 1.0, 1.1 and 1.2. It knows nothing of
 // brokers, and serves either end of a connection.
+//
+// A [Reader] parses frames in place, within [Limits]. To write one, call [AppendCommand], any
+// number of [AppendHeader] and [AppendNumber], and [AppendBody].
 package protocol
 
 import "bytes"

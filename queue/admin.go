@@ -3,7 +3,6 @@ package queue
 import (
 	"errors"
 	"fmt"
-	"maps"
 )
 
 // Why an operator's request fails.
@@ -81,21 +80,4 @@ func (e *Engine) Delete(address Address) error {
 		c.doom(q)
 		return nil
 	}))
-}
-
-// Notes returns the stored notes. See Config.Resolve.
-func (e *Engine) Notes() (notes map[string]string, err error) {
-	err = e.inspect(func(c *core) error {
-		notes = maps.Clone(c.notes)
-		return nil
-	})
-	return notes, err
-}
-
-const maxNotes = 10_000
-
-// SetNotes stores notes, all or none, and puts the settings that follow into effect. An empty
-// value removes a note.
-func (e *Engine) SetNotes(notes map[string]string) error {
-	return e.change(func(c *core) error { return c.setNotes(notes) })
 }

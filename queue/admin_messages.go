@@ -37,9 +37,6 @@ type Holder struct {
 	InTransaction bool
 }
 
-// Number identifies the client within the epoch.
-func (cl *Client) Number() uint64 { return cl.number }
-
 // Page says which messages to report.
 type Page struct {
 	After     string // the Key of the last message of the page before

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/stompd/stompd/dupdetect"
 	"github.com/stompd/stompd/queue/internal/record"
 )
 
@@ -18,10 +17,6 @@ func (n *Counters) Add(more Counters) {
 	n.Sent, n.Settled, n.Redelivered = n.Sent+more.Sent, n.Settled+more.Settled, n.Redelivered+more.Redelivered
 	n.Duplicates, n.DeadLettered = n.Duplicates+more.Duplicates, n.DeadLettered+more.DeadLettered
 	n.Expired, n.Dropped = n.Expired+more.Expired, n.Dropped+more.Dropped
-}
-
-func (n *Counters) add(c counters) {
-	n.Add(Counters{c.sent, c.settled, c.redelivered, c.duplicates, c.deadLettered, c.expired, c.dropped})
 }
 
 // Summary describes a destination. Times are epoch ms, and 0 for none.
@@ -53,18 +48,18 @@ func (a Address) compare(b Address) int {
 	return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
 }
 
-// Overview reads nothing from disk.
+// Overview describes every destination. It reads nothing from disk.
 func (e *Engine) Overview() (o Overview, err error) {
 	err = e.inspect(func(c *core) error {
 		o = Overview{make([]Summary, 0, len(c.queues)), c.retired, c.staleAcks, c.ringBytes}
 		for _, q := range c.queues {
 			o.Destinations = append(o.Destinations, c.summarize(q))
-			o.Counters.add(q.counters)
+			o.Counters.Add(q.counters)
 		}
 		for _, cl := range c.clients {
 			for _, k := range cl.consumers {
 				if k.queue.volatile {
-					o.Counters.add(k.queue.counters)
+					o.Counters.Add(k.queue.counters)
 				}
 			}
 		}
@@ -108,9 +103,9 @@ func (c *core) summarize(q *queue) Summary {
 	s := Summary{
 		Address: q.address, Topic: q.declared.Topic, Selector: q.declared.Selector, Paused: q.declared.Paused,
 		InFlight: q.out.messages, Delayed: q.delayed(), Bytes: q.stored.bytes, Consumers: len(q.consumers),
+		Counters: q.counters,
 	}
 	s.Ready = q.stored.messages - s.InFlight - s.Delayed
-	s.Counters.add(q.counters)
 	if q.address.Kind == Topic {
 		c.scratch.targets = c.subscribers.AppendMatches(c.scratch.targets, q.address.Name)
 		s.Consumers = len(c.scratch.targets)
@@ -159,52 +154,4 @@ func (c *core) oldestInLane(q *queue, rank int) int64 {
 		v.pass(from)
 	}
 	return 0
-}
-
-// IDReport is what a destination's duplicate cache says.
-type IDReport struct {
-	Known    bool // whether it has the id that was asked about
-	IDs      int
-	OldestID int64 // epoch ms
-}
-
-// LookUpID asks a destination's duplicate cache, which may outlive the destination, about an id.
-func (e *Engine) LookUpID(address Address, id []byte) (report IDReport, err error) {
-	// As a change, so that an id is reported only once it is durable.
-	err = e.change(func(c *core) error {
-		r := c.ringOf(c.queueOrStandIn(address))
-		report = IDReport{Known: r.Contains(dupdetect.Digest(id)), IDs: r.Len()}
-		if r.Len() > 0 {
-			report.OldestID = r.Oldest().Millis
-		} else {
-			c.unloadRing(r)
-		}
-		return nil
-	})
-	return report, err
-}
-
-// ClearIDs empties a destination's duplicate cache, and returns how many ids it had.
-func (e *Engine) ClearIDs(address Address) (cleared int, err error) {
-	err = e.change(func(c *core) error {
-		r := c.ringOf(c.queueOrStandIn(address))
-		if cleared = r.Len(); cleared == 0 {
-			c.unloadRing(r)
-			return nil
-		}
-		r.Trim(0, never)
-		c.trimRing(r, &Settings{})
-		ids := record.IDs{Ring: r.key(), Stamp: dupdetect.Stamp{Position: r.Horizon(), Millis: c.wall()}, Horizon: r.Horizon()}
-		c.out.Remember(&ids)
-		r.ticket, r.unstored = c.ticket, false
-		return nil
-	})
-	return cleared, err
-}
-
-func (c *core) queueOrStandIn(address Address) *queue {
-	if q := c.queues[address]; q != nil {
-		return q
-	}
-	return &queue{address: address, settings: c.cfg.Settings(address)}
 }

@@ -8,6 +8,23 @@ import (
 	"github.com/stompd/stompd/queue/internal/record"
 )
 
+// Notes returns the stored notes. See Config.Resolve.
+func (e *Engine) Notes() (notes map[string]string, err error) {
+	err = e.inspect(func(c *core) error {
+		notes = maps.Clone(c.notes)
+		return nil
+	})
+	return notes, err
+}
+
+const maxNotes = 10_000
+
+// SetNotes stores notes, all or none, and puts the settings that follow into effect. An empty
+// value removes a note.
+func (e *Engine) SetNotes(notes map[string]string) error {
+	return e.change(func(c *core) error { return c.setNotes(notes) })
+}
+
 func (c *core) setNotes(changes map[string]string) error {
 	notes := maps.Clone(c.notes)
 	maps.Copy(notes, changes)

@@ -18,6 +18,9 @@ func (e *Engine) Connect(clientID string) *Client {
 	return &Client{e, e.core.connect(clientID)}
 }
 
+// Number identifies the client within the epoch.
+func (cl *Client) Number() uint64 { return cl.number }
+
 // OnClose has f called once when the client is closed, for whatever reason, so that a writer
 // stuck on its socket can be freed. f must not block or call the engine.
 func (cl *Client) OnClose(f func()) {

@@ -56,7 +56,7 @@ func (c *core) sendOn(s *slot) bool {
 		return false
 	}
 	if q.address.Kind != Topic {
-		q.counters.sent-- // put counts it again
+		q.counters.Sent-- // put counts it again
 	}
 	c.position++
 	r.number = c.position

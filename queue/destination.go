@@ -48,7 +48,7 @@ type queue struct {
 	dueAlarm          alarm
 	expiryAlarm       alarm
 	fullAlarm         alarm // set while a volatile queue is full
-	counters          counters
+	counters          Counters
 }
 
 // lane is the due messages of one priority.
@@ -61,11 +61,6 @@ type tally struct{ messages, bytes int64 }
 
 func (t *tally) add(size uint32)    { t.messages, t.bytes = t.messages+1, t.bytes+int64(size) }
 func (t *tally) remove(size uint32) { t.messages, t.bytes = t.messages-1, t.bytes-int64(size) }
-
-// counters count from the start of the epoch.
-type counters struct {
-	sent, settled, redelivered, duplicates, deadLettered, expired, dropped uint64
-}
 
 func (q *queue) empty() bool { return q.pending.messages+q.stored.messages == 0 }
 
@@ -217,7 +212,7 @@ func (c *core) doom(q *queue) {
 // condemn removes a queue's messages in steps, and then the queue. A restart carries on with it.
 func (c *core) condemn(q *queue) {
 	q.declared.Doomed = true
-	c.retired.add(q.counters)
+	c.retired.Add(q.counters)
 	c.alarms.stop(&q.idleAlarm)
 	c.alarms.stop(&q.fullAlarm)
 	c.wallAlarms.stop(&q.dueAlarm)

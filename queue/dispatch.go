@@ -90,7 +90,7 @@ func (c *core) deliver(k *consumer, s *slot) bool {
 		n.gate = c.barrier()
 	}
 	if n.count > 1 {
-		q.counters.redelivered++
+		q.counters.Redelivered++
 	}
 	c.post(k.client, n)
 	return true

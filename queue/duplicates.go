@@ -41,7 +41,7 @@ func outcomeUnknown(p *plan) *Error {
 }
 
 func (c *core) noteDuplicate(p *plan) {
-	p.destination.counters.duplicates++
+	p.destination.counters.Duplicates++
 	c.warn(&c.duplicateLog, "duplicate message detected", func(line *zerolog.Event) {
 		line.Stringer("destination", p.sent.To).Bytes("id", p.sent.DuplicateID)
 	})

@@ -1,9 +1,3 @@
-// Package queue is the engine of the broker: destinations, dispatch, settling and redelivery. It
-// sees no socket and no frame: a Client takes operations and gives events.
-//
-// There is one write path. The engine decides, and records each outcome. Whatever gathered while
-// the last sync ran is appended to the journal, and only once that is durable and applied are its
-// receipts and deliveries released.
 package queue
 
 import (

@@ -14,7 +14,7 @@ func (s *slot) expired(now int64) bool { return s.Expires != 0 && s.Expires <= n
 func (c *core) expire(s *slot) {
 	q := s.run.queue
 	c.out.Boundary(0)
-	q.counters.expired++
+	q.counters.Expired++
 	to := Address{Queue, q.settings.ExpiryQueue}
 	var m record.Message
 	if to.Name == "" {

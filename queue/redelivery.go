@@ -36,7 +36,7 @@ func (c *core) conclude(k *consumer, d *delivery, v verdict) {
 	c.markDirty(q)
 	switch v {
 	case verdictSettle:
-		q.counters.settled++
+		q.counters.Settled++
 		c.settle(s)
 	case verdictUnsent:
 		if q.settings.CountBeforeDelivery {
@@ -107,8 +107,10 @@ func (c *core) bringBack(s *slot) {
 	}
 }
 
-// maxDeadLetterBytes bounds what the end of a transaction, which cannot wait for the disk half-way,
-// may copy. The messages past it are returned, and move at their next failure.
+// maxDeadLetterBytes bounds the copies made by what cannot wait for the disk half-way: the end of
+// a transaction or of a connection. While more than this waits to be committed, a message is
+// returned instead, with its failure counted. It moves when it is next rejected, or next fails at
+// or past max-delivery-attempts.
 const maxDeadLetterBytes = 128 << 20
 
 // deadLetter moves a message to the dead-letter queue, unless there is none or it is there already.
@@ -123,7 +125,7 @@ func (c *core) deadLetter(s *slot, reason string) bool {
 		return false
 	}
 	m.DeadLettered = true
-	q.counters.deadLettered++
+	q.counters.DeadLettered++
 	c.divert(s, &m, to, reason)
 	return true
 }

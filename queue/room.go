@@ -130,6 +130,6 @@ func (c *core) dropOldest(q *queue) {
 
 // discard drops a message that a setting has made unwanted.
 func (c *core) discard(s *slot) {
-	s.run.queue.counters.dropped++
+	s.run.queue.counters.Dropped++
 	c.settle(s)
 }

@@ -144,7 +144,7 @@ func (c *core) carryOut(cl *client) outcome {
 	for i := range plans {
 		p := &plans[i]
 		if p.destination != nil && p.destination.address.Kind == Topic {
-			p.destination.counters.sent++
+			p.destination.counters.Sent++
 		}
 		c.put(&p.routed)
 		if p.ring != nil {
@@ -171,7 +171,7 @@ func (c *core) put(r *routed) {
 	var shared *published
 	for _, q := range r.targets {
 		if q.address.Kind != Topic {
-			q.counters.sent++
+			q.counters.Sent++
 		}
 		if !q.volatile {
 			q.pending.add(uint32(s.Size))

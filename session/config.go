@@ -1,9 +1,3 @@
-// Package session serves STOMP clients, over TCP or WebSocket, on top of a queue.Engine.
-//
-// A connection has two goroutines. The reader turns all the frames of one read into one batch of
-// operations for the engine. The writer turns the engine's events into frames. The engine alone
-// orders what a client is told, so even the reader's own refusals pass through it, and follow the
-// receipts that are still owed.
 package session
 
 import (

@@ -1,10 +1,8 @@
 package session
 
 import (
-	"cmp"
 	"crypto/rand"
 	"net"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -30,21 +28,6 @@ type Hub struct {
 	heldBytes int // the sum of the sessions' HeldBytes
 }
 
-// Connection describes a client for an operator.
-type Connection struct {
-	ID        string // the session header of its CONNECTED
-	Remote    string
-	Since     time.Time
-	WebSocket bool
-	// Version, Login and ClientID are empty until it has connected.
-	Version       string
-	Login         string
-	ClientID      string
-	Subscriptions int
-	Transactions  int
-	HeldBytes     int // in a half-read frame and open transactions
-}
-
 // NewHub returns a Hub with no connections.
 func NewHub(config Config) *Hub {
 	return &Hub{
@@ -68,31 +51,6 @@ func (h *Hub) Serve(conn net.Conn, engine *queue.Engine) {
 	defer s.close()
 	defer h.leave(s)
 	s.run()
-}
-
-// Connections lists the clients, oldest first.
-func (h *Hub) Connections() []Connection {
-	h.mu.Lock()
-	list := make([]Connection, 0, len(h.sessions))
-	for _, s := range h.sessions {
-		list = append(list, s.info)
-	}
-	h.mu.Unlock()
-	slices.SortFunc(list, func(a, b Connection) int {
-		return cmp.Or(a.Since.Compare(b.Since), cmp.Compare(a.ID, b.ID))
-	})
-	return list
-}
-
-// Disconnect ends a connection with an ERROR, and reports whether there was one with that id.
-func (h *Hub) Disconnect(id string) bool {
-	h.mu.Lock()
-	s := h.sessions[id]
-	h.mu.Unlock()
-	if s != nil {
-		s.expel(refuse(codeClosedByOperator, "Ask whoever runs the broker.", "an operator closed this connection"))
-	}
-	return s != nil
 }
 
 func (h *Hub) join(s *session) bool {

@@ -1,0 +1,57 @@
+package ha
+
+import "github.com/stompd/stompd/ha/internal/replica"
+
+// narrateTicks is how often the log is brought up to date. What lasts less long is not told.
+const narrateTicks = 20
+
+// narration is what the log has been told.
+type narration struct {
+	ticks      int
+	mode       string
+	seen, told string // whether a failover would work
+}
+
+func (n *Node) narrate() {
+	t := &n.narration
+	if t.ticks++; t.ticks%narrateTicks != 0 {
+		return
+	}
+	report := n.replica.Report()
+	s := n.status(report)
+	if s.Role == "live" && s.Mode == string(replica.Solo) && t.mode != s.Mode {
+		n.log.Warn().Msg("going on solo: until the backup has caught up, a receipt means one copy")
+	}
+	t.mode = s.Mode
+	event, now := n.log.Info, "a failover would work"
+	if !s.FailoverReady {
+		event, now = n.log.Warn, "not ready for a failover: "+s.Reason
+	}
+	if report.Conflict {
+		event = n.log.Error
+	}
+	if now == t.seen && now != t.told {
+		event().Msg(now)
+		t.told = now
+	}
+	t.seen = now
+}
+
+func (n *Node) narrateLink(to string, before, now error) {
+	switch {
+	case now == nil && before != nil:
+		n.log.Info().Str("member", to).Msg("link up")
+	case isMismatch(now) && (before == nil || before.Error() != now.Error()):
+		n.log.Error().Str("member", to).Msgf("cannot link to %s: %v", to, now)
+	case now != nil && before == nil:
+		n.log.Warn().Str("member", to).Err(now).Msg("link down")
+	}
+}
+
+func (n *Node) narrateRoute(d destination) {
+	if d.broker != nil {
+		n.log.Info().Uint64("epoch", d.epoch).Msg("live")
+	} else if d.live != "" {
+		n.log.Info().Uint64("epoch", d.epoch).Str("live", d.live).Msg(n.role(n.cfg.Node, d.live))
+	}
+}
