@@ -6,8 +6,8 @@ import (
 	"fmt"
 )
 
-// ErrHangUp means that a person pressed Ctrl-C or Ctrl-D in telnet.
-var ErrHangUp = errors.New("hung up from the keyboard")
+// errHangUp means that a person pressed Ctrl-C or Ctrl-D in telnet.
+var errHangUp = errors.New("hung up from the keyboard")
 
 // ErrHTTP means that an HTTP request stands where a frame should. Reader.Buffered starts with it.
 var ErrHTTP = errors.New("an HTTP request instead of a STOMP frame")

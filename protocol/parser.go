@@ -69,7 +69,7 @@ func (p *parser) scanHead(in []byte, limits *Limits) error {
 	err := p.scanLines(head, limits)
 	switch {
 	case p.sender == FromClient && hasHangUpKey(head[max(from-1, 0):p.scanned]):
-		return ErrHangUp
+		return errHangUp
 	case err != nil:
 		return err
 	case p.body > 0:

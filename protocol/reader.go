@@ -59,7 +59,7 @@ func (r *Reader) Read() (*Frame, error) {
 }
 
 // Next returns the next frame that has arrived whole, or nil if there is none. It never blocks.
-// An error is a *FrameError, ErrHangUp, ErrHTTP or ErrTLS, and is final.
+// An error is final. It is a *FrameError, ErrHTTP or ErrTLS, unless a person hung up in telnet.
 func (r *Reader) Next() (*Frame, error) {
 	for r.parseErr == nil {
 		// Heart-beats, and what telnet and some clients put after a frame.

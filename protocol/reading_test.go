@@ -107,9 +107,9 @@ var readings = []struct {
 	{name: "headers over the limit", input: "SEND\na:" + strings.Repeat("x", 72) + "\n\n\x00", want: "limit-exceeded"},
 	{name: "too many headers", input: "SEND\n" + strings.Repeat("a:1\n", 5), want: "limit-exceeded"},
 
-	{name: "Ctrl-D between frames", input: "BEGIN\n\n\x00\r\n\x04", want: "BEGIN []|" + ErrHangUp.Error()},
-	{name: "Ctrl-C in headers", input: "SEND\r\ndest\xff\xf4\xff\xfd\x06", want: ErrHangUp.Error()},
-	{name: "Ctrl-C before CONNECT ends", input: "connect\r\n\r\n\xff\xf4\xff\xfd\x06", want: ErrHangUp.Error()},
+	{name: "Ctrl-D between frames", input: "BEGIN\n\n\x00\r\n\x04", want: "BEGIN []|" + errHangUp.Error()},
+	{name: "Ctrl-C in headers", input: "SEND\r\ndest\xff\xf4\xff\xfd\x06", want: errHangUp.Error()},
+	{name: "Ctrl-C before CONNECT ends", input: "connect\r\n\r\n\xff\xf4\xff\xfd\x06", want: errHangUp.Error()},
 	{name: "forgotten NUL", input: "begin\nreceipt:r\n\nsend\r\n", want: "malformed-frame r"},
 	{name: "forgotten dot", input: typed + "begin\n\n\nsend\n", want: typedFrame + "malformed-frame"},
 	{name: "caret without terminal", input: "connect\r\n\r\n^@\r\n", want: "malformed-frame"},

@@ -59,7 +59,7 @@ func (p *parser) scanToEnd(in []byte, limits *Limits) (body []byte, size int, er
 			return nil, 0, err
 		}
 		if p.command == Connect && hasHangUpKey(in[p.scanned-1:p.scanned+1]) {
-			return nil, 0, ErrHangUp
+			return nil, 0, errHangUp
 		}
 		if c != '\n' {
 			continue
