@@ -24,14 +24,25 @@ type commits struct {
 // commit is what to do once a ticket is durable.
 type commit struct {
 	runs     []*run // to let go of: until then the ledger is behind memory
+	weight   int    // of those runs
 	then     []func()
 	position uint64 // of its last message
 }
 
-// maxUncommittedBytes is how much may gather during a sync before producers wait.
-const maxUncommittedBytes = 8 << 20
+// What may gather during a sync, which can take for ever.
+const (
+	maxUncommittedBytes  = 8 << 20   // then producers and scans wait
+	maxDispatchBytes     = 64 << 20  // then dispatch waits too, since it moves expired messages
+	maxUncommittedWeight = 512 << 10 // in slots, of the runs that records keep in memory; then all wait
+)
 
-func (c *core) congested() bool { return c.out.Size() >= maxUncommittedBytes }
+func (c *core) congested() bool { return c.out.Size() >= maxUncommittedBytes || c.jammed() }
+
+// jammed reports that dispatch must wait. Consumers that ask for no receipts would otherwise go
+// through a whole backlog, and leave all that is known of it in memory.
+func (c *core) jammed() bool {
+	return c.open.weight >= maxUncommittedWeight || c.out.Size() >= maxDispatchBytes
+}
 
 // barrier returns the ticket that covers everything decided so far.
 func (c *core) barrier() uint64 {
@@ -140,5 +151,6 @@ func (c *core) touch(r *run) {
 		r.ticket = c.ticket
 		r.hold()
 		c.open.runs = append(c.open.runs, r)
+		c.open.weight += r.weight()
 	}
 }

@@ -127,6 +127,9 @@ func (c *core) active() bool { return c.phase <= stopping && c.err == nil }
 // step is where every change ends: it dispatches the queues that changed, and wakes writers.
 func (c *core) step() {
 	c.budget = stepBudget
+	if c.jammed() {
+		c.budget = 0
+	}
 	for i := 0; i < len(c.dirty); i++ { //nolint:intrange // dispatch adds to the list
 		q := c.dirty[i]
 		q.dirty = false

@@ -1,8 +1,11 @@
 package queue
 
 import (
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
 func TestPlainSubscribersHaveOneBoundBetweenThem(t *testing.T) {
@@ -58,5 +61,96 @@ func TestOneVeryLargeEntryStaysCachedBesideSmallOnes(t *testing.T) {
 	}
 	if cache.put(3, large); cache.get(1) != nil {
 		t.Error("two very large entries are kept")
+	}
+}
+
+// consumeWithNoCommit lets a consumer take all that it is offered while the journal does not answer.
+func (r *rig) consumeWithNoCommit(from Address) (cl *client, taken int) {
+	cl = r.c.connect("")
+	r.do(cl, subscribeOp(Subscription{From: from}))
+	for {
+		r.work()
+		more := len(r.c.take(cl))
+		if taken += more; more == 0 && r.c.nextWork() > r.c.now {
+			return cl, taken
+		}
+	}
+}
+
+func TestStalledJournalDoesNotPullTheBacklogIntoMemory(t *testing.T) {
+	const backlog = maxUncommittedWeight * 9 / 8
+	skipIfShort(t)
+	r := newLargeRig(t)
+	sends := slices.Repeat([]Op{sendOp(orders, "")}, backlog/64)
+	for range 64 {
+		r.expect("ok", sends...)
+	}
+	cl, taken := r.consumeWithNoCommit(orders)
+	held := 0
+	for _, run := range r.c.queues[orders].runs {
+		held += run.weight()
+	}
+	if held > maxUncommittedWeight+stepBudget {
+		t.Errorf("the index of %d messages is in memory", held)
+	}
+	if taken += len(r.read(cl)); taken != backlog {
+		t.Errorf("%d of %d messages came once the journal went on", taken, backlog)
+	}
+}
+
+func TestStalledJournalDoesNotGatherExpiredBodies(t *testing.T) {
+	const size, pairs = 1 << 20, maxDispatchBytes >> 20 * 5 / 4
+	skipIfShort(t)
+	r := newRigOn(t, vfs.NewMem(), func(_ *Config, s *Settings) { s.ExpiryQueue = "expired" })
+	expiring := sendOp(orders, strings.Repeat("x", size))
+	expiring.Message.Expires = r.c.now + 1000
+	for range pairs {
+		r.expect("ok", expiring, sendOp(orders, "fresh"))
+	}
+	r.c.now += 1000
+	cl, taken := r.consumeWithNoCommit(orders)
+	if gathered := r.c.out.Size(); gathered > maxDispatchBytes+maxUncommittedBytes {
+		t.Errorf("%d bytes wait for the journal", gathered)
+	}
+	taken += len(r.read(cl))
+	if moved := r.c.queues[Address{Queue, "expired"}].stored.messages; taken != pairs || moved != pairs {
+		t.Errorf("%d messages came and %d expired, of %d each", taken, moved, pairs)
+	}
+}
+
+func TestTransactionReturnsTheRejectsThatItHasNoRoomToCopy(t *testing.T) {
+	const size = 16 << 20
+	const moved, count = maxDeadLetterBytes / size, maxDeadLetterBytes/size + 1
+	skipIfShort(t)
+	r := newLargeRig(t)
+	for range count {
+		r.expect("ok", sendOp(orders, strings.Repeat("x", size)))
+	}
+	cl := r.c.connect("")
+	rejectAll := func(deliveries []Event) {
+		for _, e := range deliveries {
+			reject := ackOp(OpNack, e)
+			reject.DeadLetter, reject.Tx = true, 1
+			r.do(cl, reject)
+		}
+		r.read(cl, Op{Kind: OpCommit, Tx: 1})
+	}
+	expectDead := func(want int64) {
+		t.Helper()
+		if got := r.c.queues[Address{Queue, "DLQ"}].stored.messages; got != want {
+			t.Fatalf("%d dead letters, want %d", got, want)
+		}
+	}
+	rejectAll(r.read(cl, subscribeOp(Subscription{From: orders, Mode: AckIndividual})))
+	expectDead(moved)
+	r.wait(DefaultSettings().RedeliveryDelay.Milliseconds())
+	rejectAll(r.read(cl))
+	expectDead(count)
+}
+
+// skipIfShort is for a test of volume on one goroutine, which gives the race detector nothing.
+func skipIfShort(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow, and has no concurrency")
 	}
 }
