@@ -9,10 +9,8 @@ import (
 
 // Report is the cluster as one member sees it.
 type Report struct {
-	Cluster uint64
-	Term    uint64
-	Live    string // the live node, or empty
-	Mode    Mode
+	Term uint64
+	Mode Mode
 	// Obstacle says why losing some one node now might not be survived. It is empty if it would be.
 	Obstacle string
 	// Conflict is set if the obstacle is one that only an operator can remove.
@@ -56,8 +54,7 @@ func (r *Replica) leader() *peer {
 // Report describes the cluster.
 func (r *Replica) Report() Report {
 	own := r.beacon()
-	report := Report{Cluster: r.members.Cluster, Term: r.term(), Obstacle: r.obstacle()}
-	report.Live, _ = r.LiveNode()
+	report := Report{Term: r.term(), Obstacle: r.obstacle()}
 	head := own
 	if p := r.leader(); p != nil && r.lead == nil {
 		head = p.Beacon
