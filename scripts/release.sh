@@ -14,15 +14,45 @@ mkdir -p "${2:-$root/dist}"
 out=$(cd "${2:-$root/dist}" && pwd)
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
+cd "$root"
+export CGO_ENABLED=0
+
+# The binary holds other projects' code, and their licences ask that their text go with it.
+licences() {
+	local module dir files
+	go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end}}' ./cmd/stompd | sort -u |
+		while read -r module dir; do
+			files=$(find "$dir" -maxdepth 1 -type f \( -iname 'licen[cs]e*' -o -iname 'copying*' -o -iname 'notice*' \) | sort)
+			if [[ -z $files ]]; then
+				echo "$module has no licence file in $dir" >&2
+				exit 1
+			fi
+			printf '==== %s\n\n' "$module"
+			while read -r file; do cat "$file" && echo; done <<<"$files"
+		done
+	printf '==== Go\n\n'
+	# Homebrew keeps it above GOROOT.
+	cat "$(go env GOROOT)/LICENSE" 2>/dev/null || cat "$(go env GOROOT)/../LICENSE"
+}
+
+# Unpacked by root, the files must not belong to the user who built them.
+if [[ $(tar --version) == *GNU* ]]; then
+	tar_flags=(--owner=0 --group=0)
+else
+	tar_flags=(--uid 0 --gid 0 --no-xattrs --no-mac-metadata)
+fi
 
 archives=()
 for platform in linux/amd64 linux/arm64 darwin/amd64 darwin/arm64; do
 	name=stompd_${version}_${platform/\//_}
+	echo "building $name" >&2
 	mkdir "$stage/$name"
-	CGO_ENABLED=0 GOOS=${platform%/*} GOARCH=${platform#*/} go build -C "$root" -trimpath \
-		-ldflags "-s -w -X main.release=$version" -o "$stage/$name/stompd" ./cmd/stompd
-	cp -R "$root"/{README.md,LICENSE,docs,deploy} "$stage/$name"
-	tar -C "$stage" -czf "$out/$name.tar.gz" "$name"
+	export GOOS=${platform%/*} GOARCH=${platform#*/}
+	go build -trimpath -ldflags "-s -w -X main.release=$version" -o "$stage/$name/stompd" ./cmd/stompd
+	licences >"$stage/$name/THIRD-PARTY-LICENSES"
+	cp -R README.md LICENSE docs deploy "$stage/$name"
+	chmod -R u=rwX,go=rX "$stage/$name"
+	tar "${tar_flags[@]}" -C "$stage" -czf "$out/$name.tar.gz" "$name"
 	archives+=("$name.tar.gz")
 done
 
