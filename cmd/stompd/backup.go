@@ -7,6 +7,7 @@ import (
 
 	"github.com/stompd/stompd/internal/admin/api"
 	"github.com/stompd/stompd/internal/backup"
+	"github.com/stompd/stompd/internal/display"
 )
 
 type backupCommand struct {
@@ -16,7 +17,7 @@ type backupCommand struct {
 }
 
 func (c *backupCommand) Run(ctx context.Context) error {
-	if c.File == backup.Stdio && isTerminal(os.Stdout) {
+	if c.File == backup.Stdio && display.IsTerminal(os.Stdout) {
 		return errors.New("a backup is not text: name a file, or redirect standard output")
 	}
 	client, err := c.Client(ctx)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stompd/stompd/internal/bench"
+	"github.com/stompd/stompd/internal/display"
 	"github.com/stompd/stompd/internal/shell"
 )
 
@@ -39,7 +40,7 @@ func (c *benchCommand) Run(ctx context.Context) error {
 		return err
 	}
 	var terminal io.Writer
-	if isTerminal(os.Stderr) {
+	if display.IsTerminal(os.Stderr) {
 		terminal = os.Stderr
 	}
 	return bench.Print(ctx, bench.Config{

@@ -10,9 +10,10 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/stompd/stompd/internal/admin/cli"
+	"github.com/stompd/stompd/internal/display"
 )
 
-// commands lists the subcommands. Each has a file, and a Run method that may take a context.
+// commands lists the subcommands. Each has a Run method that may take a context.
 type commands struct {
 	Serve        serveCommand     `cmd:"" help:"Run the broker."`
 	Send         sendCommand      `cmd:"" help:"Send messages, and wait until they are stored."`
@@ -56,5 +57,7 @@ func main() {
 	}
 	command, err := parser.Parse(args)
 	parser.FatalIfErrorf(err)
-	parser.FatalIfErrorf(command.Run())
+	if err := command.Run(); err != nil {
+		parser.Fatalf("%s", display.Harmless(err.Error())) // it may quote a broker, or its clients
+	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/stompd/stompd/internal/auth"
 	"github.com/stompd/stompd/internal/config"
 	"github.com/stompd/stompd/internal/credentials"
+	"github.com/stompd/stompd/internal/display"
 )
 
 type passwdCommand struct {
@@ -74,7 +75,7 @@ func (c *passwdCommand) account(ctx context.Context) (auth.Account, error) {
 }
 
 func readNewPassword(ctx context.Context) (string, error) {
-	if !isTerminal(os.Stdin) {
+	if !display.IsTerminal(os.Stdin) {
 		line, err := bufio.NewReader(io.LimitReader(os.Stdin, 4<<10)).ReadString('\n')
 		if errors.Is(err, io.EOF) {
 			err = nil

@@ -5,6 +5,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/stompd/stompd/internal/display"
 	"github.com/stompd/stompd/internal/shell"
 )
 
@@ -28,6 +29,6 @@ func (c *receiveCommand) Run(ctx context.Context) error {
 	}
 	return shell.Receive{
 		Connection: connection, Destination: c.Destination, Header: header, Count: c.Count, Wait: c.Wait,
-		ShowHeaders: c.ShowHeaders, JSON: c.JSON, Out: os.Stdout, Terminal: isTerminal(os.Stdout),
+		ShowHeaders: c.ShowHeaders, JSON: c.JSON, Out: os.Stdout, Terminal: display.IsTerminal(os.Stdout),
 	}.Run(ctx)
 }

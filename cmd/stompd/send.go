@@ -4,34 +4,10 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"time"
 
-	"golang.org/x/term"
-
+	"github.com/stompd/stompd/internal/display"
 	"github.com/stompd/stompd/internal/shell"
 )
-
-// loginFlags are shared by the commands that speak STOMP. Their variables do not start with
-// STOMPD_, which is for the settings of the broker.
-type loginFlags struct {
-	Login    string   `env:"STOMP_LOGIN" help:"The user to connect as."`
-	Passcode string   `env:"STOMP_PASSCODE" help:"That user's passcode."`
-	Header   []string `short:"H" sep:"none" placeholder:"NAME:VALUE" help:"A header to add. May be repeated."`
-	tlsFlags
-}
-
-type brokerFlags struct {
-	Address []string      `short:"a" env:"STOMP_ADDRESS" default:"127.0.0.1:61613" placeholder:"HOST:PORT" help:"The broker, or each data node of a cluster (default: ${default})."`
-	Timeout time.Duration `default:"5s" help:"How long to keep trying when no broker answers."`
-	loginFlags
-}
-
-func (f brokerFlags) connection() (shell.Connection, error) {
-	keys, err := f.config()
-	return shell.Connection{Addresses: f.Address, Login: f.Login, Passcode: f.Passcode, TLS: keys, Timeout: f.Timeout, Notices: os.Stderr}, err
-}
-
-func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
 type sendCommand struct {
 	Destination string   `arg:"" help:"Where to, such as /queue/orders."`
@@ -48,7 +24,7 @@ func (c *sendCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if len(c.Body) == 0 && isTerminal(os.Stdin) {
+	if len(c.Body) == 0 && display.IsTerminal(os.Stdin) {
 		fmt.Fprintln(os.Stderr, "reading standard input; end it with Ctrl-D")
 	}
 	connection, err := c.connection()

@@ -50,6 +50,17 @@ func TestUsersTextCannotSteerATerminal(t *testing.T) {
 	equal(t, "a body into a pipe", b.run(true, "messages", "inspect", nasty, key, "--body"), nasty)
 }
 
+func TestUsersTextCannotSteerATerminalThroughTheLog(t *testing.T) {
+	t.Parallel()
+	for _, format := range []string{"json", "text"} {
+		b := start(t, "--log-format", format)
+		b.send("a\x1b[2J\x7f\u009b\u202e\nz", "")
+		if line := b.WaitLog("admin action", `\u009b\u202e\nz`); strings.ContainsAny(line, "\x1b\x7f\u009b\u202e") {
+			t.Errorf("the %s log has %q", format, line)
+		}
+	}
+}
+
 func TestBashCompletes(t *testing.T) {
 	t.Parallel()
 	b := start(t)

@@ -10,8 +10,8 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/stompd/stompd/internal/display"
 	"github.com/stompd/stompd/internal/journal"
-	"github.com/stompd/stompd/internal/progress"
 	"github.com/stompd/stompd/queue"
 )
 
@@ -37,7 +37,7 @@ func (r Restore) Run(ctx context.Context) error {
 		}
 		in.r, size = f, uint64(info.Size())
 	}
-	stop := progress.Show(r.Notices, func() string { return in.describe("read", size) })
+	stop := display.Progress(r.Notices, func() string { return in.describe("read", size) })
 	report, err := journal.Restore(ctx, vfs.Default, r.Dir, queue.NewAuditor(), in)
 	stop()
 	if errors.Is(err, journal.ErrBadSnapshot) {
@@ -52,7 +52,7 @@ func (r Restore) Run(ctx context.Context) error {
 // Check is `stompd data check`.
 func Check(ctx context.Context, dir string, out, notices io.Writer) error {
 	start := time.Now()
-	stop := progress.Show(notices, func() string { return fmt.Sprintf("checking for %v", time.Since(start).Round(time.Second)) })
+	stop := display.Progress(notices, func() string { return fmt.Sprintf("checking for %v", time.Since(start).Round(time.Second)) })
 	report, err := journal.Check(ctx, dir, queue.NewAuditor())
 	stop()
 	if err != nil {
@@ -67,10 +67,10 @@ func Check(ctx context.Context, dir string, out, notices io.Writer) error {
 }
 
 func describe(r journal.Report) string {
-	text := fmt.Sprintf("%s (%s) in %s, and %s", progress.Count(r.Messages, "message"), progress.Bytes(r.MessageBytes),
-		progress.Count(r.Queues, "queue"), progress.Count(r.DuplicateIDs, "duplicate id"))
+	text := fmt.Sprintf("%s (%s) in %s, and %s", display.Count(r.Messages, "message"), display.Bytes(r.MessageBytes),
+		display.Count(r.Queues, "queue"), display.Count(r.DuplicateIDs, "duplicate id"))
 	if r.Unapplied > 0 {
-		text += fmt.Sprintf(", not counting %s that a start will apply", progress.Count(r.Unapplied, "journal write"))
+		text += fmt.Sprintf(", not counting %s that a start will apply", display.Count(r.Unapplied, "journal write"))
 	}
 	return text
 }

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/stompd/stompd/internal/admin/api"
+	"github.com/stompd/stompd/internal/display"
 	"github.com/stompd/stompd/internal/journal"
-	"github.com/stompd/stompd/internal/progress"
 )
 
 // Stdio stands for standard input or output as a file's name.
@@ -55,7 +55,7 @@ func (t Take) Run(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("%w\nNo backup was made", err)
 	}
-	_, err = fmt.Fprintf(t.Out, "wrote %s: %s in %v\n", t.File, progress.Bytes(size), time.Since(start).Round(time.Millisecond))
+	_, err = fmt.Fprintf(t.Out, "wrote %s: %s in %v\n", t.File, display.Bytes(size), time.Since(start).Round(time.Millisecond))
 	return err
 }
 
@@ -98,7 +98,7 @@ func (t Take) download(ctx context.Context, to io.Writer) (size uint64, err erro
 	defer response.Body.Close()
 	about, _ := strconv.ParseUint(response.Header.Get(api.BackupSizeHeader), 10, 64) // only for show
 	body := &meter{ctx: ctx, r: brokerStream{response.Body, cancel}}
-	defer progress.Show(t.Notices, func() string { return body.describe("copied", about) })()
+	defer display.Progress(t.Notices, func() string { return body.describe("copied", about) })()
 	err = journal.VerifyBackup(io.TeeReader(body, to))
 	return body.bytes.Load(), err
 }
@@ -139,7 +139,7 @@ func (m *meter) Read(p []byte) (n int, err error) {
 func (m *meter) describe(verb string, about uint64) string {
 	done := m.bytes.Load()
 	if done > about {
-		return verb + " " + progress.Bytes(done)
+		return verb + " " + display.Bytes(done)
 	}
-	return fmt.Sprintf("%s %s of about %s", verb, progress.Bytes(done), progress.Bytes(about))
+	return fmt.Sprintf("%s %s of about %s", verb, display.Bytes(done), display.Bytes(about))
 }

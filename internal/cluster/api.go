@@ -39,11 +39,9 @@ func call[In, Out any](ctx context.Context, flags api.Flags, route api.Route[In,
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	if out, err = route.Call(ctx, client, in); err == nil {
-		return out, nil
-	}
+	out, err = route.Call(ctx, client, in)
 	if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Code == api.CodeNotFound {
 		return out, errors.New("the node at --http is not a member of a cluster: it was started without --cluster")
 	}
-	return out, errors.New(printable(err.Error()))
+	return out, err
 }

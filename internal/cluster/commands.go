@@ -3,17 +3,16 @@ package cluster
 import (
 	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strings"
 	"text/tabwriter"
-	"unicode"
 
 	"github.com/stompd/stompd/ha"
 	"github.com/stompd/stompd/internal/admin/api"
+	"github.com/stompd/stompd/internal/display"
 	"github.com/stompd/stompd/queue"
 )
 
@@ -24,9 +23,9 @@ func ShowStatus(ctx context.Context, out io.Writer, flags api.Flags, asJSON bool
 		return err
 	}
 	if asJSON {
-		return json.NewEncoder(out).Encode(status)
+		return display.PrintJSON(out, status)
 	}
-	_, err = io.WriteString(out, printable(describe(status)))
+	_, err = io.WriteString(out, display.Harmless(describe(status)))
 	return err
 }
 
@@ -64,16 +63,6 @@ func describe(s ha.Status) string {
 	return text.String()
 }
 
-// printable keeps what a server said from steering the terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if r == '\n' || unicode.IsGraphic(r) {
-			return r
-		}
-		return unicode.ReplacementChar
-	}, text)
-}
-
 // HandOver asks a member to have another node made live, and waits until it is.
 func HandOver(ctx context.Context, out io.Writer, flags api.Flags, to string) error {
 	answer, err := call(ctx, flags, HandoverRoute, Handover{To: to}, handoverTimeout)
@@ -82,7 +71,7 @@ func HandOver(ctx context.Context, out io.Writer, flags api.Flags, to string) er
 	} else if answer.To == "" {
 		return errors.New("the node did not answer as stompd does: check --http")
 	}
-	_, err = fmt.Fprintf(out, "%s is live.\n", printable(answer.To))
+	_, err = fmt.Fprintf(out, "%s is live.\n", display.Harmless(answer.To))
 	return err
 }
 

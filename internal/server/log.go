@@ -5,14 +5,15 @@ import (
 	"os"
 
 	"github.com/rs/zerolog"
-	"golang.org/x/term"
+
+	"github.com/stompd/stompd/internal/display"
 )
 
 // newLogger takes a level and a format that the config package has accepted.
 func newLogger(file *os.File, level, format string) zerolog.Logger {
 	zerolog.TimeFieldFormat = "2006-01-02T15:04:05.000Z07:00"
-	terminal := term.IsTerminal(int(file.Fd()))
-	var out io.Writer = file
+	terminal := display.IsTerminal(file)
+	var out io.Writer = display.HarmlessJSON{Out: file}
 	if format == "text" || format == "auto" && terminal {
 		out = zerolog.ConsoleWriter{Out: file, TimeFormat: "15:04:05.000", NoColor: !terminal}
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/stompd/stompd/client"
+	"github.com/stompd/stompd/internal/display"
 )
 
 // Connection says how to reach a broker.
@@ -27,7 +28,7 @@ type Connection struct {
 const tlsAdvice = "Check that the port has TLS, that --tls-ca signed its certificate, and whether it needs --tls-cert"
 
 func (c Connection) notice(format string, args ...any) {
-	fmt.Fprintln(c.Notices, Harmless(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(c.Notices, display.Harmless(fmt.Sprintf(format, args...)))
 }
 
 // with runs work on a client. Its context also ends when no broker has answered for Timeout.
@@ -61,9 +62,9 @@ func (c Connection) with(ctx context.Context, work func(context.Context, *client
 	if errors.Is(err, context.DeadlineExceeded) {
 		cause := strings.TrimSuffix(err.Error(), ": "+context.DeadlineExceeded.Error())
 		if strings.Contains(cause, "tls: ") {
-			return fmt.Errorf("%s. %s", Harmless(cause), tlsAdvice)
+			return fmt.Errorf("%s. %s", cause, tlsAdvice)
 		}
-		return fmt.Errorf("%s within %v. Start one with `stompd serve`, or give its --address", Harmless(cause), c.Timeout)
+		return fmt.Errorf("%s within %v. Start one with `stompd serve`, or give its --address", cause, c.Timeout)
 	}
 	if err != nil {
 		return explain(err)
@@ -85,16 +86,12 @@ func (c Connection) windDown(ctx context.Context) (context.Context, context.Canc
 	return context.WithTimeout(context.WithoutCancel(ctx), c.Timeout)
 }
 
-// explain adds the broker's advice to an error, and makes it safe to print.
+// explain adds the broker's advice to an error.
 func explain(err error) error {
-	if err == nil {
-		return nil
-	}
-	text := err.Error()
 	if refusal, ok := errors.AsType[*client.Error](err); ok && refusal.Advice != "" {
-		text += "\n" + refusal.Advice
+		return fmt.Errorf("%w\n%s", err, refusal.Advice)
 	}
-	return errors.New(Harmless(text))
+	return err
 }
 
 // ParseHeaders splits each NAME:VALUE at its first colon.

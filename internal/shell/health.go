@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
@@ -48,7 +49,7 @@ func Health(ctx context.Context, address string, keys *tls.Config, ready bool) e
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
 		reason, _ := io.ReadAll(io.LimitReader(response.Body, 1024)) // the status says enough without
-		return fmt.Errorf("%s answered %d: %s", url, response.StatusCode, Harmless(strings.TrimSpace(string(reason))))
+		return fmt.Errorf("%s answered %d: %s", url, response.StatusCode, bytes.TrimSpace(reason))
 	}
 	return nil
 }

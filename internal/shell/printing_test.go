@@ -28,7 +28,7 @@ func TestControlCharactersCannotSteerATerminal(t *testing.T) {
 	}
 	line := printed(Receive{JSON: true})
 	var m received
-	if err := json.Unmarshal([]byte(line), &m); err != nil || m.Headers["h"] != text || strings.ContainsFunc(line, steers) {
+	if err := json.Unmarshal([]byte(line), &m); err != nil || m.Headers["h"] != text || strings.ContainsAny(line, "\x1b\r\x7f\u009b\u202e") {
 		t.Errorf("JSON %q: %v", line, err)
 	}
 }

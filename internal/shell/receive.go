@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/stompd/stompd/client"
+	"github.com/stompd/stompd/internal/display"
 )
 
 // Receive is a run of `stompd receive`.
@@ -144,17 +145,17 @@ func (r Receive) print(d *client.Delivery) error {
 		if !utf8.ValidString(body) {
 			m.Body, m.BodyBase64 = nil, d.Body
 		}
-		return PrintJSON(r.Out, m)
+		return display.PrintJSON(r.Out, m)
 	}
 	var head strings.Builder
 	if r.ShowHeaders {
 		for _, name := range slices.Sorted(maps.Keys(d.Header)) {
-			head.WriteString(strings.ReplaceAll(Harmless(name+":"+d.Header[name]), "\n", `\n`) + "\n")
+			head.WriteString(strings.ReplaceAll(display.Harmless(name+":"+d.Header[name]), "\n", `\n`) + "\n")
 		}
 		head.WriteString("\n")
 	}
 	if r.Terminal {
-		body = Harmless(body)
+		body = display.Harmless(body)
 	}
 	_, err := io.WriteString(r.Out, head.String()+body+"\n")
 	return err

@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"github.com/stompd/stompd/client"
+	"github.com/stompd/stompd/internal/display"
 )
 
 // Send is a run of `stompd send`.
@@ -149,7 +150,7 @@ func (s Send) report(ctx context.Context, pending <-chan sent) (stored, duplicat
 			stored++
 		}
 		if s.JSON {
-			if err := PrintJSON(s.Out, m); err != nil {
+			if err := display.PrintJSON(s.Out, m); err != nil {
 				return 0, 0, err
 			}
 		}
@@ -171,13 +172,8 @@ func (s Send) summarize(stored, duplicates int) error {
 	if duplicates > 0 {
 		line += fmt.Sprintf("; the broker already had %s by duplicate id", messages(duplicates))
 	}
-	_, err := fmt.Fprintln(s.Out, Harmless(line))
+	_, err := fmt.Fprintln(s.Out, display.Harmless(line))
 	return err
 }
 
-func messages(n int) string {
-	if n == 1 {
-		return "1 message"
-	}
-	return strconv.Itoa(n) + " messages"
-}
+func messages(n int) string { return display.Count(n, "message") }

@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/stompd/stompd/internal/progress"
+	"github.com/stompd/stompd/internal/display"
 	"github.com/stompd/stompd/protocol"
 )
 
@@ -51,7 +51,7 @@ func newPump(t Transfer, from, to *conn) *pump {
 }
 
 func (p *pump) summary() string {
-	text := fmt.Sprintf("moved %s (%s)", progress.Count(p.moved.Load(), "message"), progress.Bytes(p.bytes.Load()))
+	text := fmt.Sprintf("moved %s (%s)", display.Count(p.moved.Load(), "message"), display.Bytes(p.bytes.Load()))
 	if n := p.duplicates.Load(); n > 0 {
 		text += fmt.Sprintf(", and dropped %d whose duplicate id the target already had", n)
 	}

@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stompd/stompd/internal/progress"
+	"github.com/stompd/stompd/internal/display"
 	"github.com/stompd/stompd/protocol"
 )
 
@@ -59,7 +59,7 @@ func (t Transfer) Run(ctx context.Context) error {
 	}
 
 	p, start := newPump(t, from, to), time.Now()
-	stop := progress.Show(t.Notices, func() string {
+	stop := display.Progress(t.Notices, func() string {
 		return fmt.Sprintf("%s, %.0f a second", p.summary(), float64(p.moved.Load())/time.Since(start).Seconds())
 	})
 	err = p.run(ctx)

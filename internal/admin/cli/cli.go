@@ -10,10 +10,8 @@ import (
 	"os"
 	"strings"
 
-	"golang.org/x/term"
-
 	"github.com/stompd/stompd/internal/admin/api"
-	"github.com/stompd/stompd/internal/shell"
+	"github.com/stompd/stompd/internal/display"
 )
 
 // common is the flags of every command, and the client that they make.
@@ -24,12 +22,11 @@ type common struct {
 	client *api.Client
 }
 
-// ask makes a request. What the broker says is made harmless, as it may quote a user's text.
 func ask[In, Out any](ctx context.Context, c *common, route api.Route[In, Out], in In) (out Out, err error) {
 	if err = c.connect(ctx); err == nil {
 		out, err = route.Call(ctx, c.client, in)
 	}
-	return out, harmlessError(err)
+	return out, err
 }
 
 func (c *common) connect(ctx context.Context) (err error) {
@@ -37,13 +34,6 @@ func (c *common) connect(ctx context.Context) (err error) {
 		c.client, err = c.Client(ctx)
 	}
 	return err
-}
-
-func harmlessError(err error) error {
-	if err == nil {
-		return nil
-	}
-	return errors.New(shell.Harmless(err.Error()))
 }
 
 // show makes a request and prints the answer, as JSON or as describe has it.
@@ -57,7 +47,7 @@ func show[In, Out any](ctx context.Context, c *common, route api.Route[In, Out],
 
 func emit[T any](c *common, value T, describe func(*page, T)) error {
 	if c.JSON {
-		return shell.PrintJSON(os.Stdout, value)
+		return display.PrintJSON(os.Stdout, value)
 	}
 	p := newPage(os.Stdout)
 	describe(p, value)
@@ -110,7 +100,7 @@ func (d deed[In, Out]) run(ctx context.Context, c *careful) error {
 
 // confirm asks only on a terminal, where it cannot eat a script's input or wait for ever.
 func confirm(ctx context.Context, statement string) error {
-	if !term.IsTerminal(int(os.Stdin.Fd())) {
+	if !display.IsTerminal(os.Stdin) {
 		return fmt.Errorf("%s There is no terminal to ask on, so nothing has changed: pass --yes", statement)
 	}
 	fmt.Fprintf(os.Stderr, "%s Go on? [y/N] ", statement)

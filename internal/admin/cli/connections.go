@@ -10,6 +10,7 @@ import (
 	"os"
 
 	"github.com/stompd/stompd/internal/admin/api"
+	"github.com/stompd/stompd/internal/display"
 )
 
 // Connections is `stompd connections`.
@@ -49,7 +50,7 @@ func (c *closeConnection) Run(ctx context.Context) error {
 		route: api.CloseRoute, verb: "close", past: "Closed",
 		request: func(dryRun bool) api.CloseConnection { return api.CloseConnection{ID: c.Connection, DryRun: dryRun} },
 		what: func(conn api.Connection) string {
-			return fmt.Sprintf("connection %s from %s, with %s", conn.ID, conn.Remote, count(conn.Subscriptions, "subscription"))
+			return fmt.Sprintf("connection %s from %s, with %s", conn.ID, conn.Remote, display.Count(conn.Subscriptions, "subscription"))
 		},
 	}.run(ctx, &c.careful)
 }
@@ -62,11 +63,11 @@ type trace struct {
 
 func (c *trace) Run(ctx context.Context) error {
 	if err := c.connect(ctx); err != nil {
-		return harmlessError(err)
+		return err
 	}
 	response, err := api.TraceRoute.Open(ctx, c.client, api.Trace{ID: c.Connection, BodyBytes: c.BodyBytes})
 	if err != nil {
-		return harmlessError(err)
+		return err
 	}
 	defer response.Body.Close()
 	fmt.Fprintln(os.Stderr, "tracing; > is from the client, and < is to it")
@@ -81,16 +82,14 @@ func (c *trace) Run(ctx context.Context) error {
 		}
 	}
 	if ctx.Err() != nil {
-		err = nil // which is how a trace is meant to end
-	} else {
-		err = fmt.Errorf("the trace was cut off: %w", err)
+		return nil //nolint:nilerr // Ctrl-C is how a trace is meant to end
 	}
-	return harmlessError(err)
+	return fmt.Errorf("the trace was cut off: %w", err)
 }
 
 func describeFrame(p *page, f api.Frame) {
 	if f.Missed > 0 {
-		p.say("(%s not shown)", count(f.Missed, "frame"))
+		p.say("(%s not shown)", display.Count(f.Missed, "frame"))
 	}
 	line := f.Time.Local().Format("15:04:05.000") + map[string]string{"in": " > ", "out": " < "}[f.Direction] + f.Command
 	for _, h := range f.Headers {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/stompd/stompd/internal/admin/api"
+	"github.com/stompd/stompd/internal/display"
 )
 
 // Destinations is `stompd destinations`.
@@ -119,7 +120,7 @@ func (c *deleteDestination) Run(ctx context.Context) error {
 	return deed[api.Removal, api.Deleted]{
 		route: api.DeleteRoute, request: c.request, verb: "delete", past: "Deleted",
 		what: func(d api.Deleted) string {
-			return fmt.Sprintf("%s, with %s and %s", c.Destination, count(d.Messages, "message"), count(d.Consumers, "consumer"))
+			return fmt.Sprintf("%s, with %s and %s", c.Destination, display.Count(d.Messages, "message"), display.Count(d.Consumers, "consumer"))
 		},
 	}.run(ctx, &c.careful)
 }
@@ -146,7 +147,7 @@ func (c *checkID) Run(ctx context.Context) error {
 		if cache.IDs == 0 {
 			p.say("The cache of %s is empty.", c.Destination)
 		} else {
-			p.say("The cache of %s has %s, from the last %s.", c.Destination, count(cache.IDs, "id"), span(cache.CoveredSeconds))
+			p.say("The cache of %s has %s, from the last %s.", c.Destination, display.Count(cache.IDs, "id"), span(cache.CoveredSeconds))
 		}
 	})
 }
@@ -156,6 +157,6 @@ type clearIDs struct{ removal }
 func (c *clearIDs) Run(ctx context.Context) error {
 	return deed[api.Removal, api.Cleared]{
 		route: api.ClearIDsRoute, request: c.request, verb: "clear", past: "Cleared",
-		what: func(d api.Cleared) string { return count(d.IDs, "duplicate id") + " of " + c.Destination },
+		what: func(d api.Cleared) string { return display.Count(d.IDs, "duplicate id") + " of " + c.Destination },
 	}.run(ctx, &c.careful)
 }

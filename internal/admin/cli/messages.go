@@ -9,10 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/term"
-
 	"github.com/stompd/stompd/internal/admin/api"
-	"github.com/stompd/stompd/internal/shell"
+	"github.com/stompd/stompd/internal/display"
 )
 
 // Messages is `stompd messages`.
@@ -109,10 +107,10 @@ func (c *inspectMessage) Run(ctx context.Context) error {
 	}
 	switch {
 	case err != nil || c.JSON:
-	case c.Body && !term.IsTerminal(int(os.Stdout.Fd())):
+	case c.Body && !display.IsTerminal(os.Stdout):
 		_, err = os.Stdout.Write(m.Bytes())
 	default:
-		_, err = fmt.Println(shell.Harmless(string(m.Bytes())))
+		_, err = fmt.Println(display.Harmless(string(m.Bytes())))
 	}
 	return err
 }
@@ -170,9 +168,9 @@ func (s *selection) of(from named, dryRun bool) api.Selection {
 func edit[In any](ctx context.Context, s *selection, d deed[In, api.Outcome], where string) error {
 	d.what = func(o api.Outcome) string {
 		if o.Skipped > 0 {
-			return fmt.Sprintf("%s %s (and not %d with nowhere to go)", count(o.Messages, "message"), where, o.Skipped)
+			return fmt.Sprintf("%s %s (and not %d with nowhere to go)", display.Count(o.Messages, "message"), where, o.Skipped)
 		}
-		return count(o.Messages, "message") + " " + where
+		return display.Count(o.Messages, "message") + " " + where
 	}
 	d.empty = func(o api.Outcome) bool { return o.Messages == 0 }
 	d.agreed = func(o api.Outcome) { s.Limit = &o.Messages }

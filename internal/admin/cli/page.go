@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/stompd/stompd/internal/admin/api"
-	"github.com/stompd/stompd/internal/shell"
+	"github.com/stompd/stompd/internal/display"
 )
 
 // page is output for people. Whatever goes through it is harmless to a terminal, and cannot pass for
@@ -20,7 +20,7 @@ func newPage(out io.Writer) *page { return &page{tabwriter.NewWriter(out, 0, 0, 
 
 var breaks = strings.NewReplacer("\n", `\n`, "\t", `\t`)
 
-func oneLine(text string) string { return breaks.Replace(shell.Harmless(text)) }
+func oneLine(text string) string { return breaks.Replace(display.Harmless(text)) }
 
 func (p *page) row(cells ...string) {
 	for i, cell := range cells {
@@ -44,21 +44,14 @@ func (p *page) footer(noun string, at paging, shown, total int) {
 	case total == 0:
 		p.say("No %ss.", noun)
 	case shown == 0:
-		p.say("--offset %d is past the end of %s.", at.Offset, count(total, noun))
+		p.say("--offset %d is past the end of %s.", at.Offset, display.Count(total, noun))
 	case end < total:
 		p.row()
-		p.say("%d to %d of %s. For more: --offset %d", at.Offset+1, end, count(total, noun), end)
+		p.say("%d to %d of %s. For more: --offset %d", at.Offset+1, end, display.Count(total, noun), end)
 	}
 }
 
 func number[N int | int64 | uint64](n N) string { return fmt.Sprint(n) }
-
-func count[N int | int64](n N, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return number(n) + " " + noun + "s"
-}
 
 func rate(perSecond float64) string { return strconv.FormatFloat(perSecond, 'f', 1, 64) }
 
