@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"os"
 
 	"github.com/stompd/stompd/internal/config"
@@ -26,16 +25,5 @@ func (c *configCheckCommand) Run() error {
 	if err != nil {
 		return err
 	}
-	warnings, err := server.Check(cfg, os.Stdout)
-	if err != nil {
-		return err
-	}
-	if cfg.File == "" {
-		warnings = append(warnings, "no config file was given, so only variables and flags were checked")
-	}
-	for _, warning := range warnings {
-		fmt.Fprintln(os.Stderr, "warning:", warning)
-	}
-	fmt.Println("ok")
-	return nil
+	return server.Check(cfg, os.Stdout, os.Stderr)
 }

@@ -5,11 +5,9 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"os/signal"
-	"slices"
 	"syscall"
 	"time"
 
@@ -73,17 +71,6 @@ func checkAccess(cfg *config.Config) ([]config.Endpoint, *access, error) {
 		a.warnings = append(a.warnings, "allow-anonymous has no effect: there are users, so everyone must log in")
 	}
 	return endpoints, a, nil
-}
-
-// Check makes the checks of a start that touch neither the data directory nor a port. It writes the
-// settings as they were understood to out, and returns what a start would warn of.
-func Check(cfg *config.Config, out io.Writer) (warnings []string, err error) {
-	_, a, err := checkAccess(cfg)
-	if err = errors.Join(err, checkCluster(cfg)); err != nil {
-		return nil, err
-	}
-	cfg.Describe(out, a.accounts)
-	return slices.Concat(cfg.Warnings, a.warnings), nil
 }
 
 // openAccess loads the users and certificates, and loads them again at each SIGHUP until ctx ends.

@@ -1,0 +1,92 @@
+// Package passwd is the work of `stompd passwd`.
+package passwd
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/stompd/stompd/internal/auth"
+	"github.com/stompd/stompd/internal/config"
+	"github.com/stompd/stompd/internal/credentials"
+	"github.com/stompd/stompd/internal/display"
+)
+
+// Command adds a user, or sets a password.
+type Command struct {
+	Name         string
+	File         string // the users file; without one, the entry is printed
+	Patterns     map[auth.Right][]string
+	NoPassword   bool
+	Out, Notices io.Writer
+}
+
+// Run asks for the password on a terminal, and otherwise reads a line of standard input.
+func (c Command) Run(ctx context.Context) error {
+	account, err := c.account(ctx)
+	if err != nil {
+		return err
+	}
+	if c.File == "" {
+		table, _ := config.UserTable(account) // account has checked the name
+		_, err = io.WriteString(c.Out, table)
+		return err
+	}
+	added, err := config.SaveUser(c.File, account)
+	if err != nil {
+		return err
+	}
+	did := "set the password of"
+	if added {
+		did = "added"
+	}
+	fmt.Fprintf(c.Out, "%s %q in %s; send SIGHUP to a running broker\n", did, c.Name, c.File)
+	if added && len(account.Grants) == 0 {
+		fmt.Fprintln(c.Notices, `warning: this user has no rights yet; add a line such as send = ["orders.#"]`)
+	}
+	return nil
+}
+
+func (c Command) account(ctx context.Context) (auth.Account, error) {
+	a := auth.Account{Name: c.Name}
+	for _, right := range auth.Rights {
+		for _, pattern := range c.Patterns[right] {
+			grant, err := auth.ParseGrant(right, pattern)
+			if err != nil {
+				return a, fmt.Errorf("--%v: %w", right, err)
+			}
+			a.Grants = append(a.Grants, grant)
+		}
+	}
+	if _, err := config.UserTable(a); err != nil || c.NoPassword {
+		return a, err
+	}
+	password, err := readNewPassword(ctx)
+	if err == nil {
+		a.Hash, err = auth.Hash(password)
+	}
+	return a, err
+}
+
+func readNewPassword(ctx context.Context) (string, error) {
+	if !display.IsTerminal(os.Stdin) {
+		line, err := bufio.NewReader(io.LimitReader(os.Stdin, 4<<10)).ReadString('\n')
+		if errors.Is(err, io.EOF) {
+			err = nil
+		}
+		return strings.TrimRight(strings.TrimPrefix(line, "\uFEFF"), "\r\n"), err
+	}
+	password, err := credentials.Ask(ctx, "Password: ")
+	if err != nil {
+		return "", err
+	}
+	again, err := credentials.Ask(ctx, "Again: ")
+	if err == nil && again != password {
+		err = errors.New("the two passwords differ")
+	}
+	return password, err
+}
