@@ -20,8 +20,8 @@ type forwarded struct{}
 
 var silent = log.New(io.Discard, "", 0)
 
-// OnLive runs a handler on the live node: here, or by forwarding the request and streaming the answer.
-func (a *API) OnLive(handler http.HandlerFunc) http.HandlerFunc {
+// onLive runs a handler on the live node: here, or by forwarding the request and streaming the answer.
+func (a *API) onLive(handler http.HandlerFunc) http.HandlerFunc {
 	return func(out http.ResponseWriter, in *http.Request) {
 		if a.epoch.Load() != nil {
 			handler(out, in)

@@ -80,7 +80,7 @@ func (g Guard) admit(in *http.Request) (*User, *refusal) {
 	switch {
 	case err == nil:
 		return u, nil
-	case errors.Is(err, ErrNoCredentials):
+	case errors.Is(err, errNoCredentials):
 		return nil, refuse(http.StatusUnauthorized, codeLoginRequired, "%v: give a user and password, or a client certificate", err)
 	case errors.Is(err, ErrBusy):
 		return nil, refuse(http.StatusTooManyRequests, "login-busy", "%v: try again", err)

@@ -17,8 +17,8 @@ const (
 
 // The reasons why Login fails.
 var (
-	ErrNoCredentials = errors.New("this broker needs a login")
-	ErrRefused       = errors.New("wrong login or password")
+	errNoCredentials = errors.New("this broker needs a login")
+	errRefused       = errors.New("wrong login or password")
 	ErrBusy          = errors.New("too many logins are waiting to be checked")
 )
 
@@ -56,7 +56,7 @@ func (us *Users) Login(ctx context.Context, c Credentials) (*User, error) {
 	defer cancel()
 	u := us.Named(c.Name)
 	if u == nil {
-		u = NewUser(Account{})
+		u = newUser(Account{})
 	}
 	switch us.try(ctx, u.password, c) {
 	case accepted:
@@ -65,17 +65,17 @@ func (us *Users) Login(ctx context.Context, c Credentials) (*User, error) {
 		return nil, ErrBusy
 	}
 	pause(ctx, time.Until(told))
-	return nil, ErrRefused
+	return nil, errRefused
 }
 
 func (us *Users) loginByCertificate(c Credentials) (*User, error) {
 	if c.Certificate == "" {
-		return nil, ErrNoCredentials
+		return nil, errNoCredentials
 	}
 	if u := us.Named(c.Certificate); u != nil && (c.Name == "" || c.Name == c.Certificate) {
 		return u, nil
 	}
-	return nil, ErrRefused
+	return nil, errRefused
 }
 
 func (us *Users) try(ctx context.Context, p *password, c Credentials) verdict {

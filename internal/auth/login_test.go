@@ -35,7 +35,7 @@ func TestAllFailuresTakeEquallyLong(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		us := usersWith(t, "a")
 		for _, try := range [][2]string{{"a", "wrong"}, {"a", "wrong"}, {"nobody", "right"}, {"a", ""}, {"a", "right\x00right"}, {"", ""}} {
-			if took, err := timed(t, us, "192.0.2.1", try[0], try[1]); took != failureDelay || !errors.Is(err, ErrRefused) {
+			if took, err := timed(t, us, "192.0.2.1", try[0], try[1]); took != failureDelay || !errors.Is(err, errRefused) {
 				t.Errorf("%q: %v after %v", try, err, took)
 			}
 		}

@@ -2,7 +2,6 @@ package auth
 
 import (
 	"context"
-	"slices"
 	"sync/atomic"
 
 	"github.com/stompd/stompd/queue"
@@ -26,8 +25,7 @@ type User struct {
 	revoke   context.CancelFunc
 }
 
-// NewUser returns a user with the rights of an account.
-func NewUser(a Account) *User {
+func newUser(a Account) *User {
 	u := &User{name: a.Name, password: newPassword(a.Hash)}
 	u.grants.Store(new(grants(a.Grants)))
 	u.lifetime, u.revoke = context.WithCancel(context.Background())
@@ -35,7 +33,7 @@ func NewUser(a Account) *User {
 }
 
 // Anonymous is everyone on a broker that has no users, and may do everything.
-var Anonymous = NewUser(Account{Name: "anonymous", Grants: []Grant{{right: Admin, pattern: "#"}}})
+var Anonymous = newUser(Account{Name: "anonymous", Grants: []Grant{{right: Admin, pattern: "#"}}})
 
 // Name is the user's login.
 func (u *User) Name() string {
@@ -67,19 +65,8 @@ func (u *User) MayAllOf(right Right, pattern queue.Address) bool {
 	return u.current().cover(right, pattern.Kind, pattern.Name)
 }
 
-// MaySend is May(Send, to).
-func (u *User) MaySend(to queue.Address) bool { return u.May(Send, to) }
-
-// MayConsume is May(Consume, from).
-func (u *User) MayConsume(from queue.Address) bool { return u.May(Consume, from) }
-
 // IsAdmin reports whether the user has the admin right on everything.
 func (u *User) IsAdmin() bool { return u.current().cover(Admin, 0, "#") }
-
-// Has reports whether the user has a right on anything at all.
-func (u *User) Has(right Right) bool {
-	return slices.ContainsFunc(u.current(), func(g Grant) bool { return g.right == right || g.right == Admin })
-}
 
 type contextKey struct{}
 

@@ -32,7 +32,7 @@ func (us *Users) Replace(accounts []Account) (revoked []string) {
 	defer us.replacing.Unlock()
 	before, after := *us.byName.Load(), map[string]*User{}
 	for _, a := range accounts {
-		old, u := before[a.Name], NewUser(a)
+		old, u := before[a.Name], newUser(a)
 		if old != nil && old.password.hash == a.Hash {
 			u.password = old.password // so that those who must log in again need no hashing
 			if u.current().include(old.current()) {
@@ -67,7 +67,7 @@ func (us *Users) Named(name string) *User {
 // Exposes reports whether someone may consume from one destination who may not from another.
 func (us *Users) Exposes(from, to queue.Address) bool {
 	for _, u := range *us.byName.Load() {
-		if u.MayConsume(to) && !u.MayConsume(from) {
+		if u.May(Consume, to) && !u.May(Consume, from) {
 			return true
 		}
 	}

@@ -5,7 +5,6 @@ package config
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/stompd/stompd/queue"
@@ -86,7 +85,7 @@ func Load(flags map[string]string, environment []string) (*Config, error) {
 		origin, source := "--"+s.Name, fromFlag
 		if !given {
 			text, given = variables[s.Name]
-			origin, source = s.Variable(), fromVariable
+			origin, source = s.variable(), fromVariable
 		}
 		if given {
 			c.sources[s.Name] = source
@@ -113,44 +112,11 @@ func (c *Config) readEnvironment(environment []string) map[string]string {
 			continue
 		}
 		s, edits := nearest(settings, strings.ToLower(strings.ReplaceAll(name, "_", "-")))
-		if s.Variable() == variable {
+		if s.variable() == variable {
 			values[s.Name] = text
 		} else if edits <= 2 {
-			c.Warnings = append(c.Warnings, fmt.Sprintf("%q is not a setting and is ignored: did you mean %s?", variable, s.Variable()))
+			c.Warnings = append(c.Warnings, fmt.Sprintf("%q is not a setting and is ignored: did you mean %s?", variable, s.variable()))
 		}
 	}
 	return values
-}
-
-// find returns the named setting, or an error that offers the nearest.
-func find(settings []Setting, name string) (Setting, error) {
-	if i := slices.IndexFunc(settings, func(s Setting) bool { return s.Name == name }); i >= 0 {
-		return settings[i], nil
-	}
-	s, _ := nearest(settings, name)
-	return Setting{}, fmt.Errorf("unknown key %q: the nearest valid key is %q", name, s.Name)
-}
-
-func nearest(settings []Setting, name string) (Setting, int) {
-	s := slices.MinFunc(settings, func(a, b Setting) int { return distance(name, a.Name) - distance(name, b.Name) })
-	return s, distance(name, s.Name)
-}
-
-// distance is the number of bytes to insert, delete or replace to turn a into b.
-func distance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

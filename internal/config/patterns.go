@@ -59,6 +59,17 @@ func newRule(pattern, name, text string) (rule, error) {
 // apply sets the value, which newRule has accepted.
 func (r rule) apply(settings []Setting) { _ = settings[r.setting].set(r.text) }
 
+func (r rule) key() string {
+	return fmt.Sprintf("%s.%q.%s", destinationTable, r.spelled, destinationSettings(new(queue.Settings))[r.setting].Name)
+}
+
+// shown is the value in its usual spelling, so that 60s equals 1m.
+func (r rule) shown() string {
+	settings := destinationSettings(new(queue.Settings))
+	r.apply(settings)
+	return settings[r.setting].String()
+}
+
 func (c *Config) addRule(pattern, name string, value fileValue) error {
 	r, err := newRule(pattern, name, value.text)
 	switch {

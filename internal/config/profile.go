@@ -3,58 +3,12 @@ package config
 import (
 	"crypto/sha256"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/stompd/stompd/internal/auth"
-	"github.com/stompd/stompd/queue"
 )
-
-func (s Setting) isSecret() bool { return strings.Contains(s.Name, "secret") }
-
-func (r rule) key() string {
-	return fmt.Sprintf("%s.%q.%s", destinationTable, r.spelled, destinationSettings(new(queue.Settings))[r.setting].Name)
-}
-
-// shown is the value in its usual spelling, so that 60s equals 1m.
-func (r rule) shown() string {
-	settings := destinationSettings(new(queue.Settings))
-	r.apply(settings)
-	return settings[r.setting].String()
-}
-
-// Describe writes what differs from the defaults, and the users. It leaves out secrets and hashes.
-func (c *Config) Describe(out io.Writer, accounts []auth.Account) {
-	defaults := Default().Settings()
-	for i, s := range c.Settings() {
-		switch {
-		case s.Name == fileSetting || s.String() == defaults[i].String():
-		case s.isSecret():
-			fmt.Fprintf(out, "%s is set\n", s.Name)
-		default:
-			fmt.Fprintf(out, "%s = %q\n", s.Name, s)
-		}
-	}
-	for _, r := range c.rules {
-		fmt.Fprintf(out, "%s = %q\n", r.key(), r.shown())
-	}
-	for _, a := range accounts {
-		how := "password"
-		if a.Hash == "" {
-			how = "certificate only"
-		}
-		fmt.Fprintf(out, "user %q (%s): %s\n", a.Name, how, describeRights(a))
-	}
-}
-
-func describeRights(a auth.Account) string {
-	if len(a.Grants) == 0 {
-		return "no rights"
-	}
-	return strings.Join(rightsOf(a), ", ")
-}
 
 // Profile is what should be the same on every data node of a cluster. It is sent between them.
 type Profile struct {

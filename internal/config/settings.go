@@ -15,10 +15,13 @@ type Setting struct {
 	Value
 }
 
-// Variable is the setting's name in the environment.
-func (s Setting) Variable() string {
+// variable is the setting's name in the environment.
+func (s Setting) variable() string {
 	return variablePrefix + strings.ToUpper(strings.ReplaceAll(s.Name, "-", "_"))
 }
+
+// isSecret reports whether the value must never be shown.
+func (s Setting) isSecret() bool { return s.Form == "SECRET" }
 
 const fileSetting = "config"
 
@@ -44,7 +47,7 @@ func (c *Config) nodeSettings() []Setting {
 	return group("Node", []declaration{
 		{"data", text(&c.Data, "DIR", notEmpty), "The data directory, made if need be."},
 		{"listen", list(&c.Listen, "HOST:PORT", 1, endpoint("listen")), "Where to serve STOMP, over TCP and WebSocket. Put tls:// in front for TLS. May be repeated."},
-		{"http", text(&c.HTTP, "HOST:PORT", endpoint("http")), "Where to serve status and health. Put https:// in front for TLS."},
+		{"http", text(&c.HTTP, "HOST:PORT", endpoint("http")), "Where to serve the console, the API, metrics and health. Put https:// in front for TLS."},
 		{fileSetting, text(&c.File, "FILE", nil), "A TOML file of settings."},
 		{"standby", boolean(&c.Standby), "If the data directory is in use, wait, and take over when its process ends."},
 		{"log-level", word(&c.LogLevel, "debug", "info", "warn", "error"), "The least that is logged."},

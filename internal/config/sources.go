@@ -2,7 +2,6 @@ package config
 
 import (
 	"cmp"
-	"strings"
 
 	"github.com/stompd/stompd/queue"
 )
@@ -23,16 +22,13 @@ const (
 func (c *Config) sourced(settings []Setting) (values []Sourced) {
 	for _, s := range settings {
 		v := Sourced{Name: s.Name, Value: s.String(), Source: cmp.Or(c.sources[s.Name], fromDefault), Form: s.Form, Help: s.Help}
-		if s.IsSecret() && v.Value != "" {
+		if s.isSecret() && v.Value != "" {
 			v.Value = "(hidden)"
 		}
 		values = append(values, v)
 	}
 	return values
 }
-
-// IsSecret reports whether the value must never be shown.
-func (s Setting) IsSecret() bool { return strings.Contains(s.Form, "SECRET") }
 
 func (r rule) credit(v *Sourced) {
 	if v.Source, v.Pattern = fromFilePattern, r.spelled; r.stored {

@@ -2,16 +2,16 @@ package demo
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/stompd/stompd/internal/admin/api"
 )
 
 // node is a `stompd serve` of our own.
@@ -86,32 +86,16 @@ func (n *node) kill() {
 	}
 }
 
-type status struct {
-	Role          string `json:"role"`
-	Epoch         uint64 `json:"epoch"`
-	FailoverReady bool   `json:"failover_ready"`
-}
-
-func (n *node) status(ctx context.Context) (s status, err error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+n.web+"/api/v1/status", nil)
-	if err != nil {
-		return s, err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return s, err
-	}
-	defer response.Body.Close()
-	err = json.NewDecoder(response.Body).Decode(&s)
-	return s, err
-}
-
 // await returns the node's status once it is as wanted.
-func (n *node) await(ctx context.Context, what string, holds func(status) bool) (status, error) {
+func (n *node) await(ctx context.Context, what string, holds func(api.Status) bool) (api.Status, error) {
+	asker, err := api.Flags{HTTP: []string{n.web}}.Client(ctx)
+	if err != nil {
+		return api.Status{}, err
+	}
 	for ; ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
-		if s, err := n.status(ctx); err == nil && holds(s) {
+		if s, err := api.StatusRoute.Call(ctx, asker, api.Nothing{}); err == nil && holds(s) {
 			return s, nil
 		}
 	}
-	return status{}, fmt.Errorf("waiting until node %s is %s: %w", n.name, what, ctx.Err())
+	return api.Status{}, fmt.Errorf("waiting until node %s is %s: %w", n.name, what, ctx.Err())
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/stompd/stompd/client"
+	"github.com/stompd/stompd/internal/admin/api"
 )
 
 const (
@@ -88,7 +89,7 @@ func (d *demo) startCluster(ctx context.Context) error {
 	if err := d.start(ctx, d.program, rand.Text()); err != nil {
 		return err
 	}
-	s, err := d.live.await(ctx, "live and ready for a failover", func(s status) bool { return s.Role == "live" && s.FailoverReady })
+	s, err := d.live.await(ctx, "live and ready for a failover", func(s api.Status) bool { return s.Role == "live" && s.FailoverReady })
 	if err != nil {
 		return err
 	}
@@ -138,7 +139,7 @@ func (d *demo) takeOver(ctx context.Context) error {
 		return err
 	}
 	d.say("its receipt came %d ms after the kill; the client reconnected by itself", time.Since(began).Milliseconds())
-	s, err := d.backup.await(ctx, "live in a later epoch", func(s status) bool { return s.Role == "live" && s.Epoch > d.epoch })
+	s, err := d.backup.await(ctx, "live in a later epoch", func(s api.Status) bool { return s.Role == "live" && s.Epoch > d.epoch })
 	if err == nil {
 		d.say("b is live, in epoch %d", s.Epoch)
 	}

@@ -10,10 +10,10 @@ import (
 )
 
 // addAdmin adds the operator's routes.
-func (s *server) addAdmin(n node, version string) {
+func (s *server) addAdmin(n node) {
 	s.admin = admin.New(s.web.mux, admin.Options{Log: s.log, Hub: s.hub, Config: s.cfg, DialLive: n.dialLive, Backup: n.backup})
 	s.metrics = metrics.New(metrics.Sources{
-		Version: version, Status: n.standing, Engine: s.admin.Engine, Connections: s.hub.Count,
+		Version: s.version, Status: n.standing, Engine: s.admin.Engine, Connections: s.hub.Count,
 		Dir: s.cfg.Data, MinFreeBytes: s.cfg.MinFreeDisk, Destinations: s.cfg.MetricsDestinations,
 	})
 	s.web.mux.Handle("GET /metrics", auth.AdminOnly(s.metrics.ServeHTTP))

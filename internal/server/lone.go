@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"net"
 	"sync/atomic"
 
@@ -95,4 +96,11 @@ func (n *lone) ready() bool { return n.live.Load() }
 
 func (n *lone) dialLive(context.Context, string, string) (net.Conn, error) {
 	return nil, errors.New("this node is a standby, or is starting or stopping: ask the live one")
+}
+
+func (n *lone) backup() (io.ReadCloser, uint64, error) {
+	if store := n.store.Load(); store != nil {
+		return store.Backup()
+	}
+	return nil, 0, queue.ErrStopped
 }

@@ -5,7 +5,6 @@ package server
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"os"
@@ -19,7 +18,6 @@ import (
 	"github.com/stompd/stompd/internal/config"
 	"github.com/stompd/stompd/internal/journal"
 	"github.com/stompd/stompd/internal/metrics"
-	"github.com/stompd/stompd/queue"
 	"github.com/stompd/stompd/session"
 )
 
@@ -78,8 +76,8 @@ func Run(ctx context.Context, cfg *config.Config, version string) error {
 	s.web = newWeb(s)
 	defer s.web.close()
 	n := s.newNode()
-	s.web.report(n, version)
-	s.addAdmin(n, version)
+	s.web.report(n)
+	s.addAdmin(n)
 
 	s.log.Info().Str("version", version).Str("data", cfg.Data).Int("pid", os.Getpid()).Msg("starting")
 	if err := n.run(ctx); err != nil && (ctx.Err() == nil || !errors.Is(err, context.Canceled)) {
@@ -99,27 +97,3 @@ func (s *server) newNode() node {
 func (s *server) storeOptions(machine journal.Machine) journal.Options {
 	return journal.Options{Dir: s.cfg.Data, Log: s.log, Machine: machine, MinFreeBytes: uint64(s.cfg.MinFreeDisk)}
 }
-
-// epoch is one spell of being live, with an engine of its own.
-type epoch struct {
-	number uint64
-	engine *queue.Engine
-	hub    *session.Hub
-}
-
-func (s *server) startEpoch(state *queue.State, log journal.Log, diskFull func() bool) (*epoch, error) {
-	cfg := s.cfg.Queue
-	cfg.Log, cfg.DiskFull = s.log, diskFull
-	engine, err := queue.Start(state, s.metrics.Timed(log), cfg)
-	if err != nil {
-		return nil, fmt.Errorf("starting epoch %d: %w", log.Epoch(), err)
-	}
-	s.admin.Serve(log.Epoch(), engine)
-	return &epoch{log.Epoch(), engine, s.hub}, nil
-}
-
-// serve returns when the connection has ended, which is soon after the epoch at the latest.
-func (e *epoch) serve(conn net.Conn) { e.hub.Serve(conn, e.engine) }
-
-// stop closes the clients and returns what they had in flight.
-func (e *epoch) stop() error { return e.engine.Stop() }

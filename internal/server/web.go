@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"crypto/tls"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/stompd/stompd/internal/admin"
 	"github.com/stompd/stompd/internal/admin/api"
 	"github.com/stompd/stompd/internal/console"
 )
@@ -28,12 +28,10 @@ type web struct {
 func newWeb(s *server) *web { return &web{server: s, mux: http.NewServeMux()} }
 
 // report adds the routes that tell how a node is, and the console.
-func (w *web) report(n node, version string) {
-	w.mux.HandleFunc("GET /api/v1/status", func(out http.ResponseWriter, _ *http.Request) {
+func (w *web) report(n node) {
+	w.mux.HandleFunc("GET "+api.StatusRoute.Path, func(out http.ResponseWriter, _ *http.Request) {
 		s := n.standing()
-		answer := api.Status{Role: s.Role, Epoch: s.Epoch, FailoverReady: s.FailoverReady, Version: version}
-		out.Header().Set("Content-Type", "application/json")
-		_ = json.NewEncoder(out).Encode(answer) // fails only if the asker has left
+		admin.Answer(out, http.StatusOK, api.Status{Role: s.Role, Epoch: s.Epoch, FailoverReady: s.FailoverReady, Version: w.server.version})
 	})
 	w.mux.Handle("GET /healthz", probe(n.healthy))
 	w.mux.Handle("GET /readyz", probe(func() error {

@@ -114,7 +114,7 @@ func TestManyHashesDoNotBlowUp(t *testing.T) {
 		if got := index.AppendMatches(nil, name); !slices.Equal(got, []string{"hit"}) {
 			t.Errorf("the index has %q", got)
 		}
-		if Match(start+"c", name) || Covers(start+"c", name) || Overlaps(start+"c", start+"b") {
+		if Match(start+"c", name) || Covers(start+"c", name) {
 			t.Error("the last words differ, yet they match")
 		}
 	}

@@ -52,48 +52,24 @@ func countKinds(words []string) (counts [unbounded + 1]int) {
 // Covers reports whether outer matches every name that inner matches. A true is always right.
 // A false may be wrong where a "*" of outer lies against a "#" of inner, as for ">" and "#.a".
 func Covers(outer, inner string) bool {
-	return align(canonical(outer), canonical(inner), func(o, i string) moves {
-		if o == anyWords {
-			return moves{first: true, second: true}
-		}
-		return moves{both: o == i || o == oneWord && i != anyWords}
-	})
-}
-
-// Overlaps reports whether some name matches both patterns.
-func Overlaps(a, b string) bool {
-	return align(canonical(a), canonical(b), func(v, w string) moves {
-		if v == anyWords || w == anyWords {
-			return moves{first: true, second: true}
-		}
-		return moves{both: v == w || v == oneWord || w == oneWord}
-	})
-}
-
-// moves says which of two facing words may be stepped over.
-type moves struct{ first, second, both bool }
-
-// end faces the words of one pattern once the other is used up. No word has a dot in it.
-const end = "."
-
-// align reports whether the allowed moves lead from the start of both patterns to their ends.
-func align(a, b []string, allowed func(v, w string) moves) bool {
-	a, b = append(a, end), append(b, end)
-	// row[j] is whether the pair of a's current word and b[j] can be reached. Steps past an end
-	// land in a spare column or row, and lead nowhere.
-	row, below := make([]bool, len(b)+1), make([]bool, len(b)+1)
+	const end = "." // faces the words of one pattern once the other is used up; no word has a dot
+	outerWords, innerWords := append(canonical(outer), end), append(canonical(inner), end)
+	// row[j] is whether the pair of outer's current word and inner's word j can be reached. Steps
+	// past an end land in a spare column or row, and lead nowhere.
+	row, below := make([]bool, len(innerWords)+1), make([]bool, len(innerWords)+1)
 	below[0] = true
-	for _, v := range a {
+	for _, o := range outerWords {
 		row, below = below, row
 		clear(below)
-		for j, w := range b {
-			if row[j] {
-				m := allowed(v, w)
-				row[j+1] = row[j+1] || m.second
-				below[j] = below[j] || m.first
-				below[j+1] = m.both
+		for j, i := range innerWords {
+			switch {
+			case !row[j]:
+			case o == anyWords: // it takes this word, or has taken enough
+				row[j+1], below[j] = true, true
+			case o == i || o == oneWord && i != anyWords:
+				below[j+1] = true
 			}
 		}
 	}
-	return row[len(b)-1]
+	return row[len(innerWords)-1]
 }

@@ -46,9 +46,6 @@ func TestRelationsAgreeWithTheNamesMatched(t *testing.T) {
 		for _, b := range patterns {
 			shared := new(big.Int).And(matched[a], matched[b])
 			aHasB, bHasA := shared.Cmp(matched[b]) == 0, shared.Cmp(matched[a]) == 0
-			if got := Overlaps(a, b); got != (shared.Sign() != 0) {
-				t.Errorf("Overlaps(%q, %q) = %v", a, b, got)
-			}
 			if got := Covers(a, b); got && !aHasB || !got && aHasB && (bHasA || !IsPattern(b)) {
 				t.Errorf("Covers(%q, %q) = %v", a, b, got)
 			}

@@ -67,7 +67,6 @@ func (f Flags) urls() (urls []string, err error) {
 		if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || u.User != nil {
 			return nil, errors.New("--http takes HOST:PORT, or a URL such as https://broker:8161 with no user in it")
 		}
-		u.RawQuery = "" // the variable is also the broker's, for which it may name certificates
 		urls = append(urls, strings.TrimRight(u.String(), "/"))
 	}
 	if len(urls) == 0 {

@@ -31,6 +31,12 @@ var (
 	ChangeRoute       = Route[ChangeSettings, Stored]{post, "/api/v1/settings", "Store or remove destination settings for a pattern"}
 )
 
+// BackupRoute is answered by the live node. Only the stream's own checksums say that it is whole.
+var BackupRoute = Route[Nothing, []byte]{get, "/api/v1/backup", "Stream a backup, for stompd restore"}
+
+// BackupSizeHeader says about how many bytes that will be.
+const BackupSizeHeader = "Stompd-Approximate-Size"
+
 // StatusRoute is answered by each node for itself.
 var StatusRoute = Route[Nothing, Status]{get, "/api/v1/status", "Say how this node is"}
 

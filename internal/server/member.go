@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"errors"
+	"io"
 	"net"
 	"net/http"
 
@@ -88,6 +89,8 @@ func (m *member) handOver(out http.ResponseWriter, in *http.Request) {
 func (m *member) standing() ha.Status { return m.node.Status() }
 func (m *member) healthy() error      { return m.node.Err() }
 func (m *member) ready() bool         { return m.node.Status().Serving }
+
+func (m *member) backup() (io.ReadCloser, uint64, error) { return m.node.Backup() }
 
 func (m *member) dialLive(ctx context.Context, user, remote string) (net.Conn, error) {
 	return m.node.Forward(ctx, user, remote)

@@ -1,0 +1,40 @@
+package config
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/stompd/stompd/internal/auth"
+)
+
+// Describe writes what differs from the defaults, and the users. It leaves out secrets and hashes.
+func (c *Config) Describe(out io.Writer, accounts []auth.Account) {
+	defaults := Default().Settings()
+	for i, s := range c.Settings() {
+		switch {
+		case s.Name == fileSetting || s.String() == defaults[i].String():
+		case s.isSecret():
+			fmt.Fprintf(out, "%s is set\n", s.Name)
+		default:
+			fmt.Fprintf(out, "%s = %q\n", s.Name, s)
+		}
+	}
+	for _, r := range c.rules {
+		fmt.Fprintf(out, "%s = %q\n", r.key(), r.shown())
+	}
+	for _, a := range accounts {
+		how := "password"
+		if a.Hash == "" {
+			how = "certificate only"
+		}
+		fmt.Fprintf(out, "user %q (%s): %s\n", a.Name, how, describeRights(a))
+	}
+}
+
+func describeRights(a auth.Account) string {
+	if len(a.Grants) == 0 {
+		return "no rights"
+	}
+	return strings.Join(rightsOf(a), ", ")
+}
