@@ -19,6 +19,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/stompd/stompd/internal/stompdtest"
+	"github.com/stompd/stompd/internal/stompdtest/chromium"
 )
 
 // browser is one Chromium for all the tests, which each have a tab.
@@ -37,19 +38,9 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
-func startBrowser(chromium string) {
-	ctx, stop := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(chromium),
-		chromedp.DisableGPU,
-		chromedp.WSURLReadTimeout(stompdtest.Patience),
-		// Whatever else the browser would like to fetch, it reaches only this machine.
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
-		chromedp.Flag("no-proxy-server", true),
-		chromedp.Env("LC_ALL=C.UTF-8", "LANGUAGE=en_US"),
-	)...)
-	ctx, closeTab := chromedp.NewContext(ctx)
-	browser.ctx, browser.stop = ctx, func() { closeTab(); stop() }
-	browser.err = chromedp.Do(ctx, chromedp.Navigate("about:blank"))
+func startBrowser(program string) {
+	browser.ctx, browser.stop = chromium.Start(context.Background(), program)
+	browser.err = chromedp.Do(browser.ctx, chromedp.Navigate("about:blank"))
 }
 
 // tab is the console in a tab. Its test fails if a script does, or if the page breaks its policy.
@@ -66,8 +57,8 @@ const recordFaults = `
 
 func open(t *testing.T, address string) tab {
 	t.Helper()
-	chromium := stompdtest.NeedTool(t, "chromium", "chromium")
-	browser.once.Do(func() { startBrowser(chromium) })
+	program := stompdtest.NeedTool(t, "chromium", "chromium")
+	browser.once.Do(func() { startBrowser(program) })
 	must(t, browser.err)
 	ctx, closeTab := chromedp.NewContext(browser.ctx, chromedp.WithNewWindow(false))
 	t.Cleanup(closeTab)

@@ -15,13 +15,14 @@ import (
 	"github.com/go-stomp/stomp/v3"
 
 	"github.com/stompd/stompd/internal/stompdtest"
+	"github.com/stompd/stompd/internal/stompdtest/chromium"
 )
 
 // Each body goes both ways between the example page and a client on plain TCP.
 func TestBrowserPageSendsAndReceives(t *testing.T) {
 	t.Parallel()
 	const topic = "/topic/chat"
-	chromium := stompdtest.NeedTool(t, "chromium", "chromium")
+	program := stompdtest.NeedTool(t, "chromium", "chromium")
 	broker := stompdtest.Start(t)
 	peer := dial(t, broker)
 	heard, err := peer.Subscribe(topic, stomp.AckAuto)
@@ -34,7 +35,7 @@ func TestBrowserPageSendsAndReceives(t *testing.T) {
 		}
 	}
 
-	p := openPage(t, chromium)
+	p := openPage(t, program)
 	p.connect(broker.Addr)
 	p.waitFor("#status", "Subscribed to "+topic)
 
@@ -73,24 +74,15 @@ type page struct {
 	ctx context.Context
 }
 
-func openPage(t *testing.T, chromium string) page {
+func openPage(t *testing.T, program string) page {
 	t.Helper()
 	site := httptest.NewServer(http.FileServer(http.Dir(filepath.Join(stompdtest.Root(t), "examples", "browser"))))
 	t.Cleanup(site.Close)
 
 	ctx, stopClock := context.WithTimeout(context.Background(), 2*stompdtest.Patience)
 	t.Cleanup(stopClock)
-	ctx, stopBrowser := chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(chromium),
-		chromedp.WSURLReadTimeout(stompdtest.Patience),
-		// Whatever else the browser would like to fetch, it reaches only this machine.
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
-		chromedp.Flag("no-proxy-server", true),
-		chromedp.Env("LC_ALL=C.UTF-8", "LANGUAGE=en_US"),
-	)...)
+	ctx, stopBrowser := chromium.Start(ctx, program)
 	t.Cleanup(stopBrowser)
-	ctx, closeTab := chromedp.NewContext(ctx)
-	t.Cleanup(closeTab)
 
 	p := page{t, ctx}
 	p.do(chromedp.Navigate(site.URL))

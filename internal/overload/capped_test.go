@@ -11,23 +11,11 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/stompd/stompd/internal/stompdtest"
 )
-
-const emptyImage = "stompd-test-empty"
-
-var makeEmptyImage = sync.OnceValue(func() error {
-	cmd := exec.Command("docker", "import", "-", emptyImage)
-	if exec.Command("docker", "image", "inspect", emptyImage).Run() == nil {
-		return nil
-	}
-	cmd.Stdin = bytes.NewReader(make([]byte, 1024)) // a tar file with nothing in it
-	return cmd.Run()
-})
 
 func run(t testing.TB, program string, args ...string) string {
 	t.Helper()
@@ -36,6 +24,22 @@ func run(t testing.TB, program string, args ...string) string {
 		t.Fatalf("%s %q: %v\n%s", program, args, err, out)
 	}
 	return strings.TrimSpace(string(out))
+}
+
+// emptyImage makes an image with no files, and removes it when the test ends. Its name is the
+// test's own, so that runs side by side do not take it from each other.
+func emptyImage(t *testing.T) string {
+	name := "stompd-test-" + strings.ToLower(rand.Text())
+	cmd := exec.Command("docker", "import", "--message", name, "-", name)
+	cmd.Stdin = bytes.NewReader(make([]byte, 1024)) // a tar file with nothing in it
+	if err := cmd.Run(); err != nil {
+		stompdtest.Missing(t, "docker.io", err)
+	}
+	t.Cleanup(func() {
+		// Docker refuses until it has removed the container, which it does in its own time.
+		stompdtest.Eventually(t, "the image is removed", func() bool { return exec.Command("docker", "rmi", name).Run() == nil })
+	})
+	return name
 }
 
 // capped is a node in a container whose kernel kills it at 1 GiB.
@@ -52,15 +56,12 @@ type usage struct{ goroutines, descriptors, residentMiB int }
 
 // confine makes a node's next launch a capped one.
 func confine(t *testing.T, n *stompdtest.Node) *capped {
-	if err := makeEmptyImage(); err != nil {
-		stompdtest.Missing(t, "docker.io", err)
-	}
 	c := &capped{Node: n, live: n, t: t, name: "stompd-test-" + rand.Text()}
 	binary, parent := stompdtest.Binary(t), filepath.Dir(n.Dir)
 	n.Wrap = []string{
 		"docker", "run", "--rm", "--name", c.name, "--memory", "1g", "--memory-swap", "1g", "--network", "host",
 		"--ulimit", "nofile=16384", "--user", strconv.Itoa(os.Getuid()), "--log-driver", "none",
-		"-v", binary + ":" + binary + ":ro", "-v", parent + ":" + parent, emptyImage,
+		"-v", binary + ":" + binary + ":ro", "-v", parent + ":" + parent, emptyImage(t),
 	}
 	t.Cleanup(func() { _ = exec.Command("docker", "rm", "--force", c.name).Run() }) // it may be gone
 	return c

@@ -13,7 +13,8 @@ import (
 )
 
 // Command prepares a program that ends with the test at the latest, and that sees none of the
-// developer's own STOMPD_* variables.
+// developer's own STOMPD_* and STOMP_* variables. Where stompd would fall back on a default
+// address, at which a real broker may be, it has port 0 instead.
 func Command(t testing.TB, program string, args ...string) *exec.Cmd {
 	return Prepare(t.Context(), program, args)
 }
@@ -21,7 +22,10 @@ func Command(t testing.TB, program string, args ...string) *exec.Cmd {
 // Prepare is Command for callers that are not tests. The program ends with ctx.
 func Prepare(ctx context.Context, program string, args []string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, "STOMPD_") })
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool {
+		return strings.HasPrefix(pair, "STOMPD_") || strings.HasPrefix(pair, "STOMP_")
+	})
+	cmd.Env = append(cmd.Env, "STOMPD_LISTEN=127.0.0.1:0", "STOMPD_HTTP=127.0.0.1:0", "STOMP_ADDRESS=127.0.0.1:0")
 	cmd.Env = append(cmd.Env, "GORACE=halt_on_error=1 atexit_sleep_ms=0")
 	cmd.SysProcAttr = dieWithParent()
 	cmd.WaitDelay = time.Second
