@@ -38,9 +38,10 @@ type forcePromoteCommand struct {
 	Data       string `env:"STOMPD_DATA" default:"./stompd-data" placeholder:"DIR" help:"The member's data directory (default: ${default})."`
 	Standalone bool   `help:"Make it a lone broker's directory, which can also found a cluster with other members."`
 	Yes        bool   `help:"Do not ask first."`
+	DryRun     bool   `help:"Say what may be lost, and change nothing."`
 }
 
 func (c *forcePromoteCommand) Run() error {
 	signal.Reset(os.Interrupt, syscall.SIGTERM) // so that the first Ctrl-C gets out of the question
-	return cluster.Promotion{Dir: c.Data, Standalone: c.Standalone, Confirmed: c.Yes, In: os.Stdin, Out: os.Stdout}.Run()
+	return cluster.Promotion{Dir: c.Data, Standalone: c.Standalone, Confirmed: c.Yes, DryRun: c.DryRun, In: os.Stdin, Out: os.Stdout}.Run()
 }

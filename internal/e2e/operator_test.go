@@ -103,6 +103,7 @@ func TestForcePromote(t *testing.T) {
 
 	expectOutput(t, promote(b, "", "--yes"), false, "stop its stompd first")
 	b.Stop()
+	expectOutput(t, promote(b, "", "--dry-run", "--yes", "--standalone"), true, "is LOST", "nothing has changed")
 	expectOutput(t, promote(b, "yes\n"), false, "is LOST", "nothing has changed")
 	expectOutput(t, promote(b, "b\n"), true, "Promoted")
 	b.Restart()
