@@ -48,12 +48,7 @@ func ParseGrant(right Right, text string) (Grant, error) {
 	if text != strings.TrimSpace(text) {
 		return g, fmt.Errorf("%q starts or ends with a space", text)
 	}
-	for word := range strings.SplitSeq(g.pattern, ".") {
-		if len(word) > 1 && strings.ContainsAny(word, "*#>") {
-			return g, fmt.Errorf(`in %q, a wildcard must be a whole word between dots, as in "orders.#"`, text)
-		}
-	}
-	return g, wildcard.Validate(g.pattern)
+	return g, wildcard.ValidateTyped(g.pattern)
 }
 
 // Pattern is the grant as ParseGrant reads it.

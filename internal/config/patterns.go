@@ -94,7 +94,7 @@ func parsePattern(text string) (rule, error) {
 	if r.pattern == "" {
 		return r, errors.New(`it names nothing; "#" matches every name`)
 	}
-	return r, cmp.Or(checkText(text), wildcard.Validate(r.pattern))
+	return r, cmp.Or(checkText(text), wildcard.ValidateTyped(r.pattern))
 }
 
 // sortedRules puts the least specific rules first, so that the most specific have the last word. Of

@@ -111,6 +111,7 @@ func TestMistakesInTheFileAreLocated(t *testing.T) {
 		"[destination.a]\nmax-len = 1":                 `stompd.toml:2: unknown key "max-len": the nearest valid key is "max-length"`,
 		"[destination.a]\nstandby = true":              "cannot differ between destinations",
 		"[destination.'a.>.b']\nmax-length = 1":        `pattern "a.>.b"`,
+		"[destination.'orders*']\nmax-length = 1":      "a wildcard must be a whole word",
 		"[destination.a]\nexpiry-queue = '/topic/old'": "must be a queue",
 		"\xff\xfed\x00":                                "save it as UTF-8",
 	} {

@@ -41,6 +41,17 @@ func Validate(pattern string) error {
 	return nil
 }
 
+// ValidateTyped is Validate for what an operator writes, where "orders*" is surely not meant as the
+// plain word that it is.
+func ValidateTyped(pattern string) error {
+	for word := range strings.SplitSeq(pattern, ".") {
+		if len(word) > 1 && strings.ContainsAny(word, oneWord+anyWords+theRest) {
+			return fmt.Errorf(`in %q, a wildcard must be a whole word between dots, as in "orders.#"`, pattern)
+		}
+	}
+	return Validate(pattern)
+}
+
 // Match reports whether pattern matches name. Wildcards in name are plain words.
 // It does not allocate, and at worst compares each word of one with each word of the other.
 func Match(pattern, name string) bool {
