@@ -16,7 +16,11 @@ func TestMessagesMoveExactlyOnceThroughTwentyKills(t *testing.T) {
 	t.Parallel()
 	pair := stompdtest.StartPair(t, "--id-cache-min-age", "10m")
 	p := startPipeline(t, pair.Addrs())
-	for range 20 {
+	kills := 20
+	if testing.Short() {
+		kills = 5
+	}
+	for range kills {
 		p.flows()
 		live, backup := pair.Roles()
 		live.Kill()

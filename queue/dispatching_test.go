@@ -8,6 +8,7 @@ import (
 )
 
 func TestBacklogBeyondTheReadAheadKeepsItsOrder(t *testing.T) {
+	skipIfShort(t)
 	r := newRig(t, nil)
 	cl := r.c.connect("")
 	r.read(cl, subscribeOp(Subscription{From: orders, Mode: AckCumulative, WindowMessages: 1000}))
@@ -24,6 +25,7 @@ func TestBacklogBeyondTheReadAheadKeepsItsOrder(t *testing.T) {
 }
 
 func TestMoreReturnsThanAViewRemembersKeepTheirOrder(t *testing.T) {
+	skipIfShort(t)
 	r := newRig(t, nil)
 	sends, bodies := numbered(orders, maxReturned+1000, 0)
 	r.expect("ok", sends...)
@@ -35,6 +37,7 @@ func TestMoreReturnsThanAViewRemembersKeepTheirOrder(t *testing.T) {
 }
 
 func TestEqualDelaysKeepTheirOrderWhileManyFallDue(t *testing.T) {
+	skipIfShort(t)
 	r := newRig(t, nil)
 	sends, bodies := numbered(orders, 3*stepBudget, 0)
 	for i := range sends {
@@ -77,6 +80,7 @@ func TestBrowserOfADurableSubscriptionHasItsOwnSelector(t *testing.T) {
 }
 
 func TestUnselectedMessagesAreReadOnce(t *testing.T) {
+	skipIfShort(t)
 	r := newRig(t, nil)
 	sends, _ := numbered(orders, 2000, 1000)
 	r.expect("ok", sends...)

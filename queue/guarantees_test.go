@@ -20,6 +20,9 @@ var (
 // TestGuaranteesHoldInRandomRuns mixes all features with slow commits, crashes and takeovers, and
 // judges each step by the model. To replay a run: go test ./queue -run Guarantees -seed N -seeds 1
 func TestGuaranteesHoldInRandomRuns(t *testing.T) {
+	if testing.Short() {
+		*seedCount = min(*seedCount, 2)
+	}
 	seen := map[string]int{}
 	for seed := *firstSeed; seed < *firstSeed+*seedCount; seed++ {
 		if !t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {

@@ -79,7 +79,6 @@ func (r *rig) consumeWithNoCommit(from Address) (cl *client, taken int) {
 
 func TestStalledJournalDoesNotPullTheBacklogIntoMemory(t *testing.T) {
 	const backlog = maxUncommittedWeight * 9 / 8
-	skipIfShort(t)
 	r := newLargeRig(t)
 	sends := slices.Repeat([]Op{sendOp(orders, "")}, backlog/64)
 	for range 64 {
@@ -121,7 +120,6 @@ func TestStalledJournalDoesNotGatherExpiredBodies(t *testing.T) {
 func TestTransactionReturnsTheRejectsThatItHasNoRoomToCopy(t *testing.T) {
 	const size = 16 << 20
 	const moved, count = maxDeadLetterBytes / size, maxDeadLetterBytes/size + 1
-	skipIfShort(t)
 	r := newLargeRig(t)
 	for range count {
 		r.expect("ok", sendOp(orders, strings.Repeat("x", size)))
@@ -146,11 +144,4 @@ func TestTransactionReturnsTheRejectsThatItHasNoRoomToCopy(t *testing.T) {
 	r.wait(DefaultSettings().RedeliveryDelay.Milliseconds())
 	rejectAll(r.read(cl))
 	expectDead(count)
-}
-
-// skipIfShort is for a test of volume on one goroutine, which gives the race detector nothing.
-func skipIfShort(t *testing.T) {
-	if testing.Short() {
-		t.Skip("slow, and has no concurrency")
-	}
 }

@@ -121,7 +121,17 @@ func newRig(t testing.TB, configure func(*Config, *Settings)) *rig {
 }
 
 // newLargeRig cannot crash. The filesystem that can copies a whole file at each sync.
-func newLargeRig(t testing.TB) *rig { return newRigOn(t, vfs.NewMem(), nil) }
+func newLargeRig(t testing.TB) *rig {
+	skipIfShort(t)
+	return newRigOn(t, vfs.NewMem(), nil)
+}
+
+// skipIfShort is for a test of volume on one goroutine, which gives the race detector nothing.
+func skipIfShort(t testing.TB) {
+	if testing.Short() {
+		t.Skip("slow, and has no concurrency")
+	}
+}
 
 func newRigOn(t testing.TB, fs *vfs.MemFS, configure func(*Config, *Settings)) *rig {
 	r, settings := &rig{t: t, cfg: DefaultConfig(), live: newReplica(t, fs)}, DefaultSettings()

@@ -62,7 +62,7 @@ func (l *logBuffer) has(text string) bool {
 	return bytes.Contains(l.text, []byte(text))
 }
 
-// broker is a hub on a real port, with the real engine on Pebble in a filesystem that can crash.
+// broker is a hub on a real port, with the real engine on Pebble in memory.
 // Its settings take effect when it next starts, which is at the next dial.
 type broker struct {
 	t            testing.TB
@@ -81,7 +81,7 @@ type broker struct {
 }
 
 func newBroker(t testing.TB) *broker {
-	b := &broker{t: t, config: DefaultConfig(), engineConfig: queue.DefaultConfig(), settings: queue.DefaultSettings(), files: vfs.NewCrashableMem()}
+	b := &broker{t: t, config: DefaultConfig(), engineConfig: queue.DefaultConfig(), settings: queue.DefaultSettings(), files: vfs.NewMem()}
 	b.config.Log = zerolog.New(&b.log)
 	b.engineConfig.Log, b.engineConfig.DiskFull = b.config.Log, b.diskFull.Load
 	t.Cleanup(b.stop)
@@ -129,7 +129,8 @@ func (b *broker) stop() {
 	}
 }
 
-// crash loses the power: the next start finds only what had been synced.
+// crash loses the power: the next start finds only what had been synced. It needs files that can
+// crash, which are not the default since they copy a whole file at each sync.
 func (b *broker) crash() {
 	b.files = b.files.CrashClone(vfs.CrashCloneCfg{})
 	b.stop()
@@ -152,9 +153,13 @@ type peer struct {
 
 func newPeer(t testing.TB, conn net.Conn) *peer {
 	t.Cleanup(func() { conn.Close() })
-	check(t, conn.SetDeadline(time.Now().Add(patience)))
-	return &peer{t: t, conn: conn, in: bufio.NewReader(conn)}
+	p := &peer{t: t, conn: conn, in: bufio.NewReader(conn)}
+	p.renewPatience()
+	return p
 }
+
+// renewPatience starts a wait. It fails only on a closed connection, as what follows will.
+func (p *peer) renewPatience() { _ = p.conn.SetDeadline(time.Now().Add(patience)) }
 
 func (b *broker) dial() *peer {
 	conn, err := net.Dial("tcp", b.address())
@@ -177,6 +182,7 @@ func encode(command, body string, headers ...string) string {
 
 func (p *peer) write(text string) {
 	p.t.Helper()
+	p.renewPatience()
 	_, err := io.WriteString(p.conn, text)
 	check(p.t, err)
 }
@@ -247,6 +253,7 @@ var promised = map[string][]string{
 // expect reads a frame. Each pattern is "name:glob", or "!name" for a header that must be absent.
 func (p *peer) expect(command string, patterns ...string) seen {
 	p.t.Helper()
+	p.renewPatience()
 	f, err := readFrame(p.in)
 	if err != nil || f.command != command {
 		p.t.Fatalf("want %s, got %.600q, %v", command, f.raw, err)
@@ -287,6 +294,7 @@ func (p *peer) refused(code string, patterns ...string) seen {
 // closed expects the broker to close cleanly, with no further frame.
 func (p *peer) closed() {
 	p.t.Helper()
+	p.renewPatience()
 	if f, err := readFrame(p.in); !errors.Is(err, io.EOF) || f.raw != "" {
 		p.t.Fatalf("want the connection closed, got %.600q, %v", f.raw, err)
 	}

@@ -57,6 +57,7 @@ func TestStoppingDoesNotWaitForAConsumerThatNeverReads(t *testing.T) {
 
 	// Whatever was not written whole must come again.
 	written := 0
+	stuck.renewPatience()
 	for _, err := readFrame(stuck.in); err == nil; _, err = readFrame(stuck.in) {
 		written++
 	}

@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
+
 	"golang.org/x/crypto/bcrypt"
 
 	"github.com/stompd/stompd/internal/auth"
@@ -50,6 +52,7 @@ type scene struct {
 
 func play(t *testing.T, file string, lines []string, at int) {
 	s := &scene{t: t, broker: newBroker(t), peers: map[string]*peer{}, variables: map[string]string{}}
+	s.broker.files = vfs.NewCrashableMem()
 	defer func() {
 		if t.Failed() {
 			t.Logf("at %s:%d: %s", file, at+1, lines[min(at, len(lines)-1)])

@@ -13,6 +13,7 @@ var (
 
 // script runs a story, under a few seeds, on machines that have not been started.
 func script(t *testing.T, names []string, story func(w *world)) {
+	skipIfShort(t)
 	t.Helper()
 	for seed := uint64(1); seed <= 8; seed++ {
 		w := newWorld(seed, names...)

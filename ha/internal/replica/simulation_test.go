@@ -253,7 +253,14 @@ func (w *world) describe() string {
 	return b.String()
 }
 
+func skipIfShort(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow, and has no concurrency")
+	}
+}
+
 func TestSimulatedFaultsLoseNothing(t *testing.T) {
+	skipIfShort(t)
 	if *replay != 0 {
 		if _, err := simulate(*replay, func(w *world) { w.trace = func(line string) { t.Log(line) } }); err != nil {
 			t.Fatal(err)
@@ -279,6 +286,7 @@ func TestSimulatedFaultsLoseNothing(t *testing.T) {
 }
 
 func TestSeedReplaysExactly(t *testing.T) {
+	skipIfShort(t)
 	for seed := uint64(1); seed <= 8; seed++ {
 		first, _ := simulate(seed, func(*world) {})
 		second, _ := simulate(seed, func(*world) {})
@@ -289,6 +297,7 @@ func TestSeedReplaysExactly(t *testing.T) {
 }
 
 func TestSimulatorCatchesABrokenWitnessRule(t *testing.T) {
+	skipIfShort(t)
 	for want, sabotage := range map[string]func(*Replica){
 		// The witness gets entries that the leader has not synced.
 		"is ahead of every data node": func(r *Replica) { r.releaseToWitness(math.MaxUint64) },
