@@ -39,12 +39,19 @@ func (fs *fatalFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File
 	if category != walCategory {
 		return f, err
 	}
-	return fs.guard(name, f, err)
+	return fs.guardLog(name, f, err)
 }
 
 // ReuseForWrite is only for write-ahead logs.
 func (fs *fatalFS) ReuseForWrite(old, name string, category vfs.DiskWriteCategory) (vfs.File, error) {
 	f, err := fs.FS.ReuseForWrite(old, name, category)
+	return fs.guardLog(name, f, err)
+}
+
+func (fs *fatalFS) guardLog(name string, f vfs.File, err error) (vfs.File, error) {
+	if err == nil {
+		f, err = newLogFile(f)
+	}
 	return fs.guard(name, f, err)
 }
 
