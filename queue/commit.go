@@ -17,6 +17,8 @@ type commits struct {
 	position uint64 // the last number given to a message
 	released uint64 // messages up to this number are durable, and may be dispatched
 
+	settleAlarm alarm
+
 	gated      []*client // those with a notice that waits for a ticket
 	congestion []*client // those that wait for out to be taken
 }
@@ -27,6 +29,9 @@ type commit struct {
 	weight   int    // of those runs
 	then     []func()
 	position uint64 // of its last message
+
+	awaited     bool
+	settleBytes int // how much of it only settles messages
 }
 
 // What may gather during a sync, which can take for ever.
@@ -44,9 +49,24 @@ func (c *core) jammed() bool {
 	return c.open.weight >= maxUncommittedWeight || c.out.Size() >= maxDispatchBytes
 }
 
-// barrier returns the ticket that covers everything decided so far.
+// settleWaitMs is how long acks that nobody waits for may rest in out. A sync of their own would
+// make the next send wait for two.
+const settleWaitMs = 5
+
+// commitDue reports whether out should be taken now. If it can wait, an alarm ends the wait.
+func (c *core) commitDue() bool {
+	size := c.out.Size()
+	if size == 0 || c.open.awaited || size > c.open.settleBytes {
+		return size > 0
+	}
+	c.alarms.setBy(&c.settleAlarm, c.now+settleWaitMs)
+	return false
+}
+
+// barrier returns the ticket that covers everything decided so far, and so makes its commit due.
 func (c *core) barrier() uint64 {
 	if c.out.Size() > 0 {
+		c.open.awaited = true
 		return c.ticket
 	}
 	return c.ticket - 1

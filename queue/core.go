@@ -102,6 +102,7 @@ func startCore(l *ledger.Ledger, log journal.Log, cfg Config, now int64) (*core,
 	c.resolveSettings()
 	c.startDuplicates(meta)
 	c.evictAlarm.fire, c.shedAlarm.fire = c.evictStuckClients, c.shedSubscribers
+	c.settleAlarm.fire = func() { c.barrier() }
 	for i := range contents.Queues {
 		if err := c.restoreQueue(&contents.Queues[i]); err != nil {
 			l.Unwatch()

@@ -105,7 +105,7 @@ func (e *Engine) lock() {
 func (e *Engine) unlock() {
 	c := e.core
 	c.step()
-	commit := c.out.Size() > 0 || c.err != nil
+	commit := c.commitDue() || c.err != nil
 	work := c.nextWork() < e.sleepUntil
 	if work {
 		e.sleepUntil = 0
@@ -122,6 +122,7 @@ func (e *Engine) unlock() {
 func (e *Engine) commitLoop(log journal.Log) {
 	for over := false; !over && e.err == nil; {
 		<-e.wantCommit
+		runtime.Gosched() // readers that already have frames join this commit instead of the next
 		over, e.err = e.commit(log)
 	}
 	e.lock()

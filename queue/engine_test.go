@@ -127,3 +127,25 @@ func TestFailedAppendGivesNoReceipt(t *testing.T) {
 		t.Fatalf("the engine ended with %v, and must take nothing more", e.Err())
 	}
 }
+
+func TestAnAckThatNobodyAwaitsRidesWithTheNextCommitOrAnAlarm(t *testing.T) {
+	r := newRig(t, nil)
+	for range 4 {
+		r.ask(sendOp(orders, "order"))
+	}
+	consumer := r.c.connect("")
+	events := r.read(consumer, subscribeOp(Subscription{From: orders, Mode: AckIndividual}))
+	for i, end := range []func(){
+		func() { r.c.do(consumer, []Op{sendOp(Address{Queue, "other"}, "order")}) },
+		func() { r.c.do(consumer, []Op{{Kind: OpNothing, WantReceipt: true}}) },
+		func() { r.c.now += settleWaitMs; r.c.work() },
+	} {
+		if r.c.do(consumer, []Op{ackOp(OpAck, events[i])}); r.c.commitDue() {
+			t.Fatalf("case %d: an ack alone made a commit due", i)
+		}
+		if end(); !r.c.commitDue() {
+			t.Fatalf("case %d: the ack is still waiting", i)
+		}
+		r.rest()
+	}
+}

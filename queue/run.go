@@ -113,7 +113,9 @@ func (c *core) settle(s *slot) {
 	if r.key.Rank < record.Priorities {
 		q.lanes[r.key.Rank].messages--
 	}
+	before := c.out.Size()
 	c.out.Settle(s.ref())
+	c.open.settleBytes += c.out.Size() - before
 	c.touch(r)
 	if q.declared.Doomed && q.empty() {
 		c.removeQueue(q)
