@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/binary"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -72,9 +74,11 @@ func FuzzRestore(f *testing.F) {
 func TestDamageAtAnyByteOfABackupIsNoticed(t *testing.T) {
 	t.Parallel()
 	whole := files{"backup": string(sampleBackup(t))}
+	in := bufio.NewReaderSize(nil, 1<<20) // large enough that VerifyBackup makes no buffer of its own each time
 	for at := range len(whole["backup"]) {
 		harm := []string{"flipped", "cut"}[at/8%2]
-		if err := journal.VerifyBackup(bytes.NewReader([]byte(whole.with(harm, "backup", 8*at+at%8)["backup"]))); !errors.Is(err, journal.ErrBadSnapshot) {
+		in.Reset(strings.NewReader(whole.with(harm, "backup", 8*at+at%8)["backup"]))
+		if err := journal.VerifyBackup(in); !errors.Is(err, journal.ErrBadSnapshot) {
 			t.Fatalf("%s at byte %d: %v", harm, at, err)
 		}
 	}

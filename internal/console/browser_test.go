@@ -10,7 +10,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	cdpbrowser "github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/emulation"
@@ -111,7 +110,6 @@ func eval[T any](p tab, script string, texts ...string) T {
 func (p tab) until(script string, texts ...string) {
 	p.t.Helper()
 	stompdtest.Eventually(p.t, fmt.Sprintf("%s holds for %q", script, texts), func() bool {
-		time.Sleep(20 * time.Millisecond) // leave the page time to work
 		return eval[bool](p, script, texts...)
 	})
 }

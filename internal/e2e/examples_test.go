@@ -11,7 +11,7 @@ import (
 
 type exampleRun struct {
 	program string
-	flag    string // for both the brokers and the program
+	flag    string // one or more, for both the brokers and the program
 	kills   int
 	prints  string
 	logs    string
@@ -19,7 +19,7 @@ type exampleRun struct {
 
 var exampleRuns = []exampleRun{
 	{"duplicates", "", 1, "the id is still known", "duplicate message detected"},
-	{"duplicates", "--persist-id-cache=false", 1, "the id is forgotten", "duplicate message detected"},
+	{"duplicates", "--persist-id-cache=false --id-cache-size=100", 1, "the id is forgotten", "duplicate message detected"},
 	{"duplicates", "--id-cache-size=3", 1, "4 messages with different ids", "duplicate message detected"},
 	{"failover", "", 1, "message 10 has redelivered:false and after-failover:true", ""},
 	{"failover", "--persist-delivery-count-before-delivery", 1, "message 10 has redelivered:true", ""},

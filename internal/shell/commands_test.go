@@ -44,6 +44,7 @@ func receiveOne(t *testing.T, n *stompdtest.Node, queue string) (m message) {
 }
 
 func TestSendAndReceive(t *testing.T) {
+	t.Parallel()
 	n := stompdtest.Start(t)
 	t.Run("arguments, lines and copies", func(t *testing.T) {
 		equal(t, run(t, n, "", "send", "a", "x,y", "z"), "sent 2 messages to a\n")
@@ -95,6 +96,7 @@ func TestSendAndReceive(t *testing.T) {
 }
 
 func TestFailuresNameTheirCause(t *testing.T) {
+	t.Parallel()
 	n, nobody := stompdtest.Start(t, "--max-body-size", "1KiB"), stompdtest.Address(t)
 	standby := n.StartStandby()
 	for want, args := range map[string][]string{
@@ -118,6 +120,7 @@ func TestFailuresNameTheirCause(t *testing.T) {
 }
 
 func TestReceivePrintsEachMessageOnceAcrossATakeover(t *testing.T) {
+	t.Parallel()
 	const count = 3000
 	live := stompdtest.Start(t)
 	standby := live.StartStandby()

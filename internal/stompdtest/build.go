@@ -62,7 +62,7 @@ func Root(t testing.TB) string {
 }
 
 // build keeps its output between test processes, since go build does not link a program again
-// that is up to date.
+// that is up to date. Like go test, it leaves out the symbols, which are a third of the linking.
 func build(root, program, tag string) (string, error) {
 	info, _ := debug.ReadBuildInfo()
 	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
@@ -84,7 +84,7 @@ func build(root, program, tag string) (string, error) {
 	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
 		return "", err
 	}
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-tags="+tag, fmt.Sprint("-race=", race), "-o", path, "./"+program)
+	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-tags="+tag, fmt.Sprint("-race=", race), "-o", path, "./"+program)
 	cmd.Dir = root
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%w\n%s", err, out)

@@ -11,11 +11,12 @@ import (
 // Patience is how long to wait for something that should happen, even on a busy machine.
 const Patience = 60 * time.Second
 
-// Eventually waits until a condition holds, and fails the test if it never does.
+// Eventually waits until a condition holds, and fails the test if it never does. It asks less
+// often as time passes, so that asking does not take the processor from what is awaited.
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(Patience); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	for start := time.Now(); !holds(); time.Sleep(min(10*time.Millisecond+time.Since(start)/10, 100*time.Millisecond)) {
+		if time.Since(start) > Patience {
 			t.Fatalf("gave up waiting until %s", what)
 		}
 	}
