@@ -82,7 +82,7 @@ func (c *trace) Run(ctx context.Context) error {
 		}
 	}
 	if ctx.Err() != nil {
-		return nil //nolint:nilerr // Ctrl-C is how a trace is meant to end
+		return nil // Ctrl-C is how a trace is meant to end
 	}
 	return fmt.Errorf("the trace was cut off: %w", err)
 }
