@@ -1,6 +1,8 @@
 package journal
 
 import (
+	"errors"
+	"strings"
 	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -36,10 +38,22 @@ func (fs *fatalFS) Unwrap() vfs.FS { return fs.FS }
 
 func (fs *fatalFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
 	f, err := fs.FS.Create(name, category)
-	if category != walCategory {
-		return f, err
+	if category == walCategory {
+		return fs.guardLog(name, f, err)
 	}
-	return fs.guardLog(name, f, err)
+	if err == nil && leadsToTables(fs.PathBase(name)) {
+		if err := syncDirectory(fs, fs.PathDir(name)); err != nil {
+			return nil, errors.Join(err, f.Close())
+		}
+	}
+	return f, err
+}
+
+// leadsToTables picks the files whose names must be durable at once. Pebble makes a manifest, makes
+// a marker that names it and removes the old marker, all with one sync of the directory. A power
+// loss that kept a later step without an earlier one would leave a database that does not open.
+func leadsToTables(name string) bool {
+	return strings.HasPrefix(name, "MANIFEST-") || strings.HasPrefix(name, "marker.")
 }
 
 // ReuseForWrite is only for write-ahead logs.
