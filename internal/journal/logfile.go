@@ -16,7 +16,7 @@ const (
 )
 
 // logFile is a write-ahead log that makes one write for each sync, past the page cache if the
-// system allows. Pebble would make one for each 32 KiB, and one more for each unsynced batch.
+// system allows. Pebble would make one for each 32 KiB.
 //
 // It writes whole blocks, so the last one again at the next sync, just as the page cache does. The
 // zeros that follow the last record end the log as the old contents of a recycled one do.

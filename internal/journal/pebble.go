@@ -14,7 +14,7 @@ import (
 	"github.com/rs/zerolog"
 )
 
-const defaultMemoryBytes = 96 << 20
+const defaultMemoryBytes = 80 << 20
 
 // openWith opens a numbered subdirectory.
 func (s *Store) openWith(number int, o *pebble.Options) (*pebble.DB, error) {
@@ -38,14 +38,14 @@ func (s *Store) databaseOptions(files vfs.FS) *pebble.Options {
 				logger.Fatalf("data directory %s: %v", s.dir.path, damage("%s: %v", info.Path, info.Details))
 			},
 		},
-		// Memtables are charged to the cache: two of them, and as much again as one for blocks.
+		// Memtables are charged to the cache: two of them, and half of one for blocks.
 		CacheSize:                   int64(s.memoryBytes),
-		MemTableSize:                uint64(s.memoryBytes / 3),
+		MemTableSize:                uint64(s.memoryBytes * 2 / 5),
 		MemTableStopWritesThreshold: 2,
 		L0CompactionThreshold:       2, // after every flush: see tableCutter
 		L0StopWritesThreshold:       64,
-		LBaseMaxBytes:               256 << 20,
-		MaxManifestFileSize:         4 << 20, // all of it is read at open
+		LBaseMaxBytes:               16 << 20, // each flush rewrites the state in this level, so cold state must sink
+		MaxManifestFileSize:         4 << 20,  // all of it is read at open
 		CompactionConcurrencyRange:  func() (int, int) { return 1, 2 },
 	}
 	for i := range o.Levels {
