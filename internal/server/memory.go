@@ -14,17 +14,36 @@ import (
 	"time"
 )
 
-// tuneCollector sets what GOGC and GOMEMLIMIT have not.
-//
-// Most of the heap is memtables and message bodies, which hold no pointers and so cost little to
-// collect around. Go's default would keep as much again in garbage.
-func tuneCollector() {
+// tuneCollector sets what GOGC and GOMEMLIMIT have not, until ctx ends.
+func tuneCollector(ctx context.Context) {
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50)
+		go paceCollector(ctx)
 	}
 	if limit := memoryLimit(os.DirFS("/")); limit < math.MaxInt64 && os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(limit / 10 * 8) // the rest is for the binary and socket buffers
 	}
+}
+
+func paceCollector(ctx context.Context) {
+	for last := 0; ; {
+		if percent := garbagePercent(runtimeBytes("/gc/heap/live:bytes"), runtimeBytes("/gc/scan/heap:bytes")); percent != last {
+			debug.SetGCPercent(percent)
+			last = percent
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(time.Second):
+		}
+	}
+}
+
+// garbagePercent is how far the heap may grow between collections. Most of it is memtables, bodies
+// and duplicate ids, which hold no pointers and so cost little to collect around. Go's default
+// would keep as much again in garbage.
+func garbagePercent(live, withPointers uint64) int {
+	const spareBytes = 40 << 20
+	return int(min(max(100*(spareBytes+withPointers/2)/max(live, 1), 10), 50))
 }
 
 // memoryLimit is the tightest limit on the process's control group and those above it, as a
@@ -64,7 +83,7 @@ func returnMemory(ctx context.Context) {
 			return
 		case <-time.After(rest):
 		}
-		now, running := allocatedBytes(), runtime.NumGoroutine()
+		now, running := runtimeBytes("/gc/heap/allocs:bytes"), runtime.NumGoroutine()
 		quiet := now-before < quietBytes
 		before, goroutines, rest = now, max(goroutines, running), interval
 		if quiet && (now-returnedAt > burstBytes || running < goroutines) {
@@ -76,8 +95,8 @@ func returnMemory(ctx context.Context) {
 	}
 }
 
-func allocatedBytes() uint64 {
-	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+func runtimeBytes(name string) uint64 {
+	sample := []metrics.Sample{{Name: name}}
 	metrics.Read(sample)
 	return sample[0].Value.Uint64()
 }

@@ -32,3 +32,20 @@ func TestTheTightestMemoryLimitCounts(t *testing.T) {
 		}
 	}
 }
+
+func TestGarbageFollowsThePartOfTheHeapThatCostsToCollect(t *testing.T) {
+	for _, c := range []struct {
+		name                 string
+		liveMiB, pointersMiB uint64
+		want                 int
+	}{
+		{"before the first collection", 0, 0, 50},
+		{"a backlog", 200, 0, 20},
+		{"a large ring of ids", 1000, 10, 10},
+		{"many connections", 400, 360, 50},
+	} {
+		if got := garbagePercent(c.liveMiB<<20, c.pointersMiB<<20); got != c.want {
+			t.Errorf("%s: %d%%, want %d%%", c.name, got, c.want)
+		}
+	}
+}

@@ -64,9 +64,9 @@ func Run(ctx context.Context, cfg *config.Config, version string) error {
 	if err := checkAddresses(ctx, s.endpoints); err != nil {
 		return err
 	}
-	tuneCollector()
 	running, ended := context.WithCancel(ctx)
 	defer ended()
+	tuneCollector(running)
 	go returnMemory(running)
 
 	sessions := cfg.Session
