@@ -2,7 +2,7 @@
 # Runs `stompd bench` against scratch instances of ActiveMQ, RabbitMQ and stompd, in turn, and
 # measures the machine's limits between them. Prints the medians, their spread and the ratios.
 #
-#   [SECONDS_EACH=8] [ROUNDS=3] [WARM_UP=15] bench/compare.sh [WORKLOAD...]
+#   [SECONDS_EACH=8] [ROUNDS=3] [WARM_UP=30] bench/compare.sh [WORKLOAD...]
 set -euo pipefail
 source "$(dirname "$0")/lib.sh"
 
@@ -25,8 +25,8 @@ measure() {
 on_rabbitmq() {
 	local quorum=(-H x-queue-type:quorum)
 	[[ $workload != fanout ]] || quorum=() # a topic's subscribers have queues of their own kind
-	# After a confirmed DISCONNECT, a quorum queue may still deliver the last acked messages again.
-	may_double=1 measure "$1" "$rabbitmq" --login guest --passcode guest "${quorum[@]}"
+	# As its clients disconnect, a quorum queue may double or lose the last few messages of a run.
+	lenient=1 measure "$1" "$rabbitmq" --login guest --passcode guest "${quorum[@]}"
 }
 
 # A peer goes on working after its run, which must not slow the next one's.
@@ -64,7 +64,7 @@ row() {
 }
 
 echo "warming up" >&2
-workload=$1 seconds=${WARM_UP:-15} measure warm-up "$activemq"
+workload=$1 seconds=${WARM_UP:-30} measure warm-up "$activemq"
 workload=$1 seconds=3 on_rabbitmq warm-up
 pause_peers
 

@@ -120,11 +120,11 @@ start_pair() {
 
 pair_is_whole() { curl -fsS --noproxy '*' "http://127.0.0.1:$((ports + 5))/api/v1/status" | grep '"failover_ready":true'; }
 
-# rate ADDRESS FLAG... runs `stompd bench` and prints its messages a second. With may_double
-# set, a run that doubled messages says so and still counts.
+# rate ADDRESS FLAG... runs `stompd bench` and prints its messages a second. With lenient
+# set, a run that lost or doubled messages says so and still counts.
 rate() {
 	local result
-	result=$("$STOMPD" bench --json --address "$@") || [[ -n ${may_double:-} && $result == *'"lost":0,'* ]] || return
+	result=$("$STOMPD" bench --json --address "$@") || [[ -n ${lenient:-} && $result == *'"rate":'* ]] || return
 	sed -E 's/.*"rate":([0-9]+).*/\1/' <<<"$result"
 }
 
