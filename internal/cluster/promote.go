@@ -50,7 +50,7 @@ func (p Promotion) confirm(facts ha.Promotion) error {
 If it goes on from there:
   - Whatever the cluster confirmed after that entry is LOST: messages sent since are gone,
     messages acked since come back, and their duplicate ids are forgotten.
-  - %d of its last entries may never have been confirmed. They take effect all the same.
+  - Its last entries that may never have been confirmed (%d) take effect all the same.
   - The old cluster ends. Make sure that %s are stopped, or clients could find two live nodes.
 
 `, facts.Node, facts.LastEntry, facts.Epoch, facts.Uncertain, others)
