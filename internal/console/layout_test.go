@@ -105,6 +105,7 @@ func TestEveryPageFitsANarrowWindow(t *testing.T) {
 	p.click("nav a", "Send")
 	check("send", "label", "Headers")
 	p.click("nav a", "Connections")
+	p.do(chromedp.EmulateViewport(320, 700)) // so that no session id fits, whatever its letters
 	check("connections", "td", "127.0.0.1")
 	p.click("a", "Trace")
 	p.see("button", "Stop")
