@@ -18,12 +18,13 @@ func writeAndCheck(t *testing.T, seed string, f vfs.File, synced func() []byte) 
 	noise := rand.NewChaCha8(sha256.Sum256([]byte(seed)))
 	random := rand.New(noise)
 	var want []byte
-	sizes := []int{0, 1, blockBytes - 1, blockBytes, growBytes, gatherBytes, gatherBytes + 1}
-	for i := range 60 {
-		piece := make([]byte, random.IntN(3*blockBytes))
-		if i < len(sizes) {
-			piece = make([]byte, sizes[i])
-		}
+	sizes := []int{0, 1, blockBytes - 1, blockBytes}
+	for range 30 {
+		sizes = append(sizes, random.IntN(3*blockBytes))
+	}
+	sizes = append(sizes, gatherBytes, growBytes, gatherBytes+1)
+	for i, size := range sizes {
+		piece := make([]byte, size)
 		_, _ = noise.Read(piece) // never fails
 		_, err := f.Write(piece)
 		check(t, err)

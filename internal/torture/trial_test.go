@@ -7,6 +7,9 @@ import (
 
 // The long run is a step of its own in .ci/run. This keeps the harness itself working.
 func TestAShortTrialFindsNoViolation(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it builds a broker of its own")
+	}
 	binary, err := buildBroker()
 	if err != nil {
 		t.Fatal(err)
