@@ -189,7 +189,9 @@ func TestADiskThatAnotherProgramFills(t *testing.T) {
 			dir := mount(t, n)
 			n.Restart()
 			o.sendSome(t, connect(t, n.Addr), plenty)
+			n.Pause() // or it might give up its ballast in time for that to be taken too
 			other := takeAllSpace(t, dir)
+			n.Resume()
 			o.sendUntilRefused(t, n.Addr)
 			n.Restart()
 			o.sendUntilRefused(t, n.Addr)
