@@ -4,6 +4,7 @@
 #   bench/endurance.sh drift [MINUTES]   the rate of `stream` in each minute, and its longest stall
 #   bench/endurance.sh stuck [COUNT]     the disk, with one queue in a hundred never consumed
 #   bench/endurance.sh ring [COUNT]      `small` with a ring of that many ids, beside the default
+#   bench/endurance.sh idle [SECONDS]    the memory and CPU of a broker with nothing to do
 set -euo pipefail
 source "$(dirname "$0")/lib.sh"
 
@@ -41,17 +42,29 @@ ring() {
 	printf '[destination."/queue/large"]\nid-cache-size = %d\n' "$count" >"$work/ring.toml"
 	start_stompd --config "$work/ring.toml"
 	rate "$stomp" small --queue /queue/large --count "$count" >/dev/null
-	echo "$(($(metric stompd_id_cache_bytes) / count)) bytes an id; $(memory_mib VmRSS) MiB resident"
+	sleep 5 # for garbage to go
+	echo "$(($(metric stompd_id_cache_bytes) / count)) bytes an id; $(memory_mib VmRSS) MiB resident, $(memory_mib VmHWM) at peak"
 	for _ in 1 2 3; do
 		echo "small: $(rate "$stomp" small -d 4s) msg/s with the default ring," \
 			"$(rate "$stomp" small -d 4s --queue /queue/large) with $count ids"
 	done
 }
 
+cpu_us() { cat "/proc/$stompd_pid"/task/*/schedstat | awk '{ ns += $1 } END { print int(ns / 1000) }'; }
+
+idle() {
+	local seconds=${1:-20} before
+	start_stompd
+	sleep 2
+	before=$(cpu_us)
+	sleep "$seconds"
+	echo "$(memory_mib VmRSS) MiB resident; $((($(cpu_us) - before) / seconds)) µs of CPU a second"
+}
+
 case ${1:-} in
-drift | stuck | ring) "$@" ;;
+drift | stuck | ring | idle) "$@" ;;
 *)
-	echo "usage: $0 drift|stuck|ring [NUMBER]" >&2
+	echo "usage: $0 drift|stuck|ring|idle [NUMBER]" >&2
 	exit 2
 	;;
 esac
