@@ -14,7 +14,8 @@ const walCategory vfs.DiskWriteCategory = "pebble-wal"
 
 // fatalFS ends the process, naming the file and the cause, when an open database cannot write or
 // sync its write-ahead log. Pebble would end it too, but while it changes logs it does so with a
-// panic that names neither.
+// panic that names neither. As the one layer that sees Pebble make its files, it also puts a logFile
+// under each log, and makes the names of manifests durable.
 type fatalFS struct {
 	vfs.FS
 	logger pebbleLogger
