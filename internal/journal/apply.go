@@ -65,7 +65,7 @@ func (s *Store) runMachine(b *pebble.Batch, entries []Stored) (Position, error) 
 	}
 	s.scratch = s.scratch[:0]
 	for _, e := range entries {
-		if e.Type == 0 && len(e.Data) > 0 {
+		if e.forMachine() {
 			s.scratch = append(s.scratch, Entry{e.Index, e.Data})
 		}
 	}

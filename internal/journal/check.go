@@ -106,7 +106,7 @@ func (s *Store) auditBelowFloor() error {
 func (s *Store) auditAboveFloor(machine Auditor) error {
 	var bad error
 	err := s.Survey(func(e Stored) {
-		if bad == nil && e.Type == 0 && len(e.Data) > 0 {
+		if bad == nil && e.forMachine() {
 			if err := machine.AuditEntry(e.Data); err != nil {
 				bad = fmt.Errorf("entry %d: %w", e.Index, err)
 			}

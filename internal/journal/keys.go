@@ -35,7 +35,7 @@ var (
 // Position names an entry.
 type Position struct{ Index, Term uint64 }
 
-// Stored is an entry as Raft knows it. Only one of Type 0 that has data is for the Machine.
+// Stored is an entry as Raft knows it.
 type Stored struct {
 	Index, Term uint64
 	Type        uint8
@@ -43,6 +43,9 @@ type Stored struct {
 }
 
 func (e Stored) position() Position { return Position{e.Index, e.Term} }
+
+// forMachine leaves out changes of membership, and the empty entry that starts a term.
+func (e Stored) forMachine() bool { return e.Type == 0 && len(e.Data) > 0 }
 
 // Local is a value that belongs to this node alone, such as its vote. A nil Value deletes it.
 type Local struct {
