@@ -4,7 +4,6 @@ import (
 	"io"
 	"net"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -16,32 +15,28 @@ const backlog = 3000
 
 func TestKilledHalfWayAndRunAgain(t *testing.T) {
 	t.Parallel()
-	for name, start := range map[string]func(*testing.T) string{
-		"from stompd":   func(t *testing.T) string { return stompdtest.Start(t).Addr },
-		"from ActiveMQ": startActiveMQ,
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			source, target := start(t), stompdtest.Start(t)
-			want := fill(t, source, "/queue/orders", backlog, true)
-			killHalfWay(t, source, target.Addr)
+	killAndRunAgain(t, stompdtest.Start(t).Addr)
+}
 
-			tr := Transfer{From: Broker{Address: source, Queue: "/queue/orders"}, To: Broker{Address: target.Addr, Queue: "/queue/orders"}}
-			if dropped, err := moveAll(t, tr, backlog/2); err != nil || dropped == 0 {
-				t.Fatalf("the second run met %d duplicates, and ended with %v", dropped, err)
-			}
-			for i, h := range expect(t, target.Addr, "/queue/orders", want) {
-				if !strings.Contains(h, "\norder="+want[i]+"\n") {
-					t.Fatalf("message %d has %s", i, h)
-				}
-			}
-			expect(t, source, "/queue/orders", nil)
+func killAndRunAgain(t *testing.T, source string) {
+	target := stompdtest.Start(t)
+	want := fill(t, source, "/queue/orders", backlog, true)
+	killHalfWay(t, source, target.Addr)
 
-			want = fill(t, target.Addr, "/queue/out", 100, false)
-			mustMove(t, Transfer{From: Broker{Address: target.Addr, Queue: "/queue/out"}, To: Broker{Address: source, Queue: "/queue/in"}}, 100, 0)
-			expect(t, source, "/queue/in", want)
-		})
+	tr := Transfer{From: Broker{Address: source, Queue: "/queue/orders"}, To: Broker{Address: target.Addr, Queue: "/queue/orders"}}
+	if dropped, err := moveAll(t, tr, backlog/2); err != nil || dropped == 0 {
+		t.Fatalf("the second run met %d duplicates, and ended with %v", dropped, err)
 	}
+	for i, h := range expect(t, target.Addr, "/queue/orders", want) {
+		if !strings.Contains(h, "\norder="+want[i]+"\n") {
+			t.Fatalf("message %d has %s", i, h)
+		}
+	}
+	expect(t, source, "/queue/orders", nil)
+
+	want = fill(t, target.Addr, "/queue/out", 100, false)
+	mustMove(t, Transfer{From: Broker{Address: target.Addr, Queue: "/queue/out"}, To: Broker{Address: source, Queue: "/queue/in"}}, 100, 0)
+	expect(t, source, "/queue/in", want)
 }
 
 // killHalfWay runs the command through a proxy that lets half of the receipts by, and kills it
@@ -80,32 +75,4 @@ func killHalfWay(t *testing.T, source, target string) {
 		}
 	}
 	check(t, command.Process.Kill())
-}
-
-// startActiveMQ runs a broker of this test's own, on a loopback port and in a scratch directory.
-func startActiveMQ(t *testing.T) (address string) {
-	const home = "/usr/share/activemq"
-	if _, err := os.Stat(home + "/bin/activemq.jar"); err != nil {
-		stompdtest.Missing(t, "activemq", err)
-	}
-	address, base := stompdtest.Address(t), t.TempDir()
-	log, err := os.Create(filepath.Join(base, "log"))
-	check(t, err)
-	java := stompdtest.Command(t, stompdtest.NeedTool(t, "activemq", "java"), "-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC",
-		"-Dactivemq.home="+home, "-Dactivemq.base="+base, "-Dactivemq.conf="+base, "-Dactivemq.data="+base+"/data",
-		"-Dstomp.address="+address, "-jar", home+"/bin/activemq.jar",
-		"start", "xbean:file:"+filepath.Join(stompdtest.Root(t), "bench", "activemq.xml"))
-	java.Stdout, java.Stderr = log, log
-	check(t, java.Start())
-	t.Cleanup(func() {
-		_, _, _ = java.Process.Kill(), java.Wait(), log.Close()
-		if text, _ := os.ReadFile(log.Name()); t.Failed() {
-			t.Logf("ActiveMQ:\n%.4000s", text)
-		}
-	})
-	stompdtest.Eventually(t, "ActiveMQ to listen", func() bool {
-		c, err := dial(t.Context(), "broker", Broker{Address: address}, stompdtest.Patience)
-		return err == nil && c.socket.Close() == nil
-	})
-	return address
 }

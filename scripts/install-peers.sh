@@ -1,0 +1,41 @@
+#!/usr/bin/env bash
+# Installs the brokers that tests with the build tag "peers" start. It starts none, and skips what is there.
+# Needs Debian, and root if a package is missing.
+set -euo pipefail
+
+# internal/stompdtest/peers looks in the same place.
+peers=${XDG_CACHE_HOME:-$HOME/.cache}/stompd-peers
+artemis_version=2.40.0
+
+install_debian_packages() {
+	local missing=() package
+	for package in "$@"; do
+		[[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+	done
+	if ((${#missing[@]})); then
+		apt-get update -q
+		DEBIAN_FRONTEND=noninteractive apt-get install -qy -o DPkg::Lock::Timeout=300 --no-install-recommends "${missing[@]}"
+	fi
+}
+
+# Leaves the distribution in artemis/, and in artemis/stock/ the instance that "artemis create" makes, for tests to copy.
+install_artemis() {
+	local work=$peers/artemis.partial
+	if [[ -f $peers/artemis/lib/artemis-server-$artemis_version.jar ]]; then
+		return
+	fi
+	rm -rf "$work" "$peers/artemis"
+	mkdir -p "$work"
+	(cd "$work" && mvn --batch-mode --quiet dependency:copy -DoutputDirectory=. \
+		"-Dartifact=org.apache.activemq:apache-artemis:$artemis_version:tar.gz:bin")
+	tar -xzf "$work"/*.tar.gz -C "$work" --strip-components=1
+	rm "$work"/*.tar.gz
+	"$work/bin/artemis" create "$work/stock" --silent --user admin --password admin --allow-anonymous \
+		--host 127.0.0.1 --aio --no-autotune --no-web >/dev/null
+	mv "$work" "$peers/artemis"
+}
+
+mkdir -p "$peers"
+# Debian's activemq comes with no instance enabled.
+install_debian_packages activemq libaio1 maven
+install_artemis
