@@ -67,7 +67,7 @@ func (c *core) do(cl *client, ops []Op) []Op {
 			c.closeClient(cl, answer, false)
 		case op.Kind == OpHangUp || result.err != nil:
 			answer.hasReceipt = answer.hasReceipt && answer.err != nil
-			c.closeClient(cl, answer, true)
+			c.closeClient(cl, answer, !op.Blameless)
 		case op.WantReceipt:
 			answer.kind, answer.gate = EventReceipt, c.barrier()
 			c.post(cl, answer)

@@ -115,7 +115,7 @@ const (
 	OpCommit                      // Tx, Sends
 	OpAbort                       // Tx, Redeliver
 	OpDisconnect                  // an orderly end: the receipt, if any, then EventClosed
-	OpHangUp                      // the connection is lost, or refused with Err: EventClosed
+	OpHangUp                      // the connection is lost, or refused with Err: EventClosed. Blameless
 )
 
 // Op is one request of a client. Its byte slices need to last only until Do returns.
@@ -139,4 +139,7 @@ type Op struct {
 	Tx    uint64
 	Sends []Message
 	Err   *Error
+	// Blameless says of an OpHangUp that the broker or an operator ended the connection, so no
+	// message that the client holds is taken for the cause.
+	Blameless bool
 }
