@@ -1,9 +1,9 @@
 package session
 
 import (
-	"strings"
-	"unicode/utf8"
+	"errors"
 
+	"github.com/stompd/stompd/internal/address"
 	"github.com/stompd/stompd/queue"
 )
 
@@ -15,18 +15,6 @@ type route struct {
 	durable string // the shared durable subscription of "topic::name"
 
 	permitted [2]bool // by auth.Send and auth.Consume, once checked
-}
-
-var prefixes = []struct {
-	text string
-	kind queue.Kind
-}{
-	{"/queue/", queue.Queue},
-	{"/amq/queue/", queue.Queue},
-	{"jms.queue.", queue.Queue},
-	{"/topic/", queue.Topic},
-	{"jms.topic.", queue.Topic},
-	{replyPrefix, queue.Temporary},
 }
 
 // routeCache spares a producer's usual destinations the parsing, and the copy of their names.
@@ -76,54 +64,19 @@ func (s *session) bareKind(r *request, typeHeader header) queue.Kind {
 }
 
 func (s *session) parseRoute(r *request, spelled string, bare queue.Kind) route {
-	if isPrivate(spelled) {
+	if address.IsPrivate(spelled) {
 		return route{spelled: spelled, address: s.replyQueue(r, []byte(spelled)).address}
 	}
-	prefix, kind := s.config.prefixOf(spelled, bare)
-	to := route{spelled: spelled, prefix: prefix, address: queue.Address{Kind: kind, Name: spelled[len(prefix):]}}
-	address, queueName, qualified := strings.Cut(to.address.Name, "::")
-	switch {
-	case prefix == "" && strings.HasPrefix(spelled, "/exchange/"):
-		r.fail(noExchanges(spelled))
-	case !utf8.ValidString(spelled):
-		r.invalid(hDestination, "a name in UTF-8")
-	case address == "" || qualified && queueName == "":
-		r.invalid(hDestination, "a whole name, such as /queue/orders")
-	case qualified && kind == queue.Queue:
-		to.address.Name = queueName
-	case qualified && kind == queue.Topic:
-		to.address.Name, to.durable = address, durableName("address", address, queueName)
+	spelling := address.Spelling{Bare: address.Kind(bare), AnycastPrefix: s.config.AnycastPrefix, MulticastPrefix: s.config.MulticastPrefix}
+	parsed, err := spelling.Parse(spelled)
+	bad, failed := errors.AsType[*address.Error](err)
+	if failed {
+		r.fail(refuse(codeInvalidHeader, bad.Cure, "header destination of %v is %.80q, %s", r.frame.Command, spelled, bad.Cause))
 	}
-	return to
-}
-
-// prefixOf returns the prefix of a destination, which may be empty, and what it makes it.
-func (c *Config) prefixOf(spelled string, bare queue.Kind) (prefix string, kind queue.Kind) {
-	kind = bare
-	consider := func(text string, itsKind queue.Kind) {
-		if len(text) > len(prefix) && strings.HasPrefix(spelled, text) {
-			prefix, kind = text, itsKind
-		}
+	return route{
+		spelled: spelled,
+		prefix:  parsed.Prefix,
+		address: queue.Address{Kind: queue.Kind(parsed.Kind), Name: parsed.Name},
+		durable: parsed.Durable,
 	}
-	consider(c.AnycastPrefix, queue.Queue)
-	consider(c.MulticastPrefix, queue.Topic)
-	for _, p := range prefixes {
-		consider(p.text, p.kind)
-	}
-	return prefix, kind
-}
-
-func noExchanges(spelled string) *queue.Error {
-	advice := "Use /queue/NAME for one consumer a message, or /topic/NAME for all subscribers."
-	if key, ok := strings.CutPrefix(spelled, "/exchange/amq.topic/"); ok {
-		advice = "Use /topic/" + strings.Map(printable, key) + " instead: topics take the same wildcards."
-	}
-	return refuse(codeInvalidHeader, advice, "header destination is %.80q, but there are no exchanges: use /topic/ or /queue/", spelled)
-}
-
-func printable(c rune) rune {
-	if c < ' ' || c >= 0x7f && c < 0xa0 {
-		return utf8.RuneError
-	}
-	return c
 }

@@ -1,20 +1,6 @@
 package session
 
-import "strings"
-
-// The engine knows a durable subscription by one name, which is stored and shown to operators:
-//
-//	client/CLIENT-ID/NAME   client-id with durable-subscription-name, or a synonym
-//	queue/NAME              durable:true with x-queue-name
-//	topic/TOPIC/ID          durable:true without it
-//	address/TOPIC/NAME      the destination TOPIC::NAME
-//
-// The middle part has % and / escaped, so that no two subscriptions get the same name.
-func durableName(scheme, owner, name string) string {
-	return scheme + "/" + ownerEscaper.Replace(owner) + "/" + name
-}
-
-var ownerEscaper = strings.NewReplacer("%", "%25", "/", "%2F")
+import "github.com/stompd/stompd/internal/address"
 
 // clientDurable returns the name that a frame gives in the style of Artemis and ActiveMQ, if any.
 func (s *session) clientDurable(r *request) string {
@@ -27,19 +13,19 @@ func (s *session) clientDurable(r *request) string {
 		r.fail(refuse(codeMissingHeader, "Add a header such as client-id:billing to CONNECT.",
 			"%v has %v, but CONNECT had no client-id header", r.frame.Command, h))
 	}
-	return durableName("client", s.clientID, string(name))
+	return address.ClientDurable(s.clientID, string(name))
 }
 
 // rabbitDurable returns the name that a frame with durable:true gives in the style of RabbitMQ.
 func (s *session) rabbitDurable(r *request, topic string) string {
 	if name := s.name(r, hQueueName); len(name) > 0 {
-		return "queue/" + string(name)
+		return address.QueueDurable(string(name))
 	}
 	id := s.name(r, hID)
 	if len(id) == 0 {
 		r.missing(hID, "billing")
 	}
-	return durableName("topic", topic, string(id))
+	return address.TopicDurable(topic, string(id))
 }
 
 // durableToJoin returns the durable subscription that a SUBSCRIBE to a topic asks for, if any.

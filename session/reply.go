@@ -2,13 +2,10 @@ package session
 
 import (
 	"crypto/rand"
-	"strings"
 
+	"github.com/stompd/stompd/internal/address"
 	"github.com/stompd/stompd/queue"
 )
-
-// replyPrefix starts the public name of a reply queue, which is what a responder sees in reply-to.
-const replyPrefix = "/reply-queue/"
 
 // replyQueue is a queue that is private to this connection, which calls it /temp-queue/NAME.
 type replyQueue struct {
@@ -17,12 +14,6 @@ type replyQueue struct {
 	address   queue.Address
 	consumers int
 	implicit  *subscription // made by a reply-to while there were no consumers
-}
-
-func isPrivate[T string | []byte](destination T) bool {
-	const prefix = len("/temp-queue/")
-	return len(destination) > prefix &&
-		(string(destination[:prefix]) == "/temp-queue/" || string(destination[:prefix]) == "/temp-topic/")
 }
 
 // replyQueue returns the queue with a private name, and makes it on first use.
@@ -38,8 +29,8 @@ func (s *session) replyQueue(r *request, private []byte) *replyQueue {
 		r.fail(overLimit("reply queues on this connection", count, s.config.Subscriptions, "max-subscriptions",
 			"Use one reply queue and tell replies apart by correlation-id"))
 	}
-	q := &replyQueue{private: string(private), public: replyPrefix + rand.Text()}
-	q.address = queue.Address{Kind: queue.Temporary, Name: strings.TrimPrefix(q.public, replyPrefix)}
+	q := &replyQueue{private: string(private), address: queue.Address{Kind: queue.Temporary, Name: rand.Text()}}
+	q.public = q.address.String()
 	s.replyQueues[q.private], s.replyQueues[q.public] = q, q
 	s.batch.add(queue.OpMakeTemporary).Name = q.address.Name
 	return q
@@ -48,7 +39,7 @@ func (s *session) replyQueue(r *request, private []byte) *replyQueue {
 // expectReply returns the public name for a private reply-to, or "" for any other. Clients of
 // RabbitMQ never subscribe to a reply queue, so one without consumers is given one.
 func (s *session) expectReply(r *request) string {
-	if !isPrivate(r.text(hReplyTo)) {
+	if !address.IsPrivate(r.text(hReplyTo)) {
 		return ""
 	}
 	q := s.replyQueue(r, s.name(r, hReplyTo))

@@ -55,7 +55,7 @@ func (s *session) newSubscription(id string, from *route) *subscription {
 		sub.Label = protocol.AppendHeader(sub.Label, s.reader.Version, "destination", from.spelled)
 	}
 	if from.address.Kind == queue.Temporary {
-		sub.reply = s.replyQueues[from.spelled]
+		sub.reply = s.replyQueues[from.address.String()]
 	}
 	return sub
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stompd/stompd/internal/address"
 	"github.com/stompd/stompd/internal/wildcard"
 	"github.com/stompd/stompd/queue"
 )
@@ -34,12 +35,9 @@ type Grant struct {
 
 // ParseGrant reads a pattern such as orders.#, which /queue/ or /topic/ may limit to one kind.
 func ParseGrant(right Right, text string) (Grant, error) {
-	g := Grant{right: right, pattern: text}
-	if name, ok := strings.CutPrefix(text, "/queue/"); ok {
-		g.kind, g.pattern = queue.Queue, name
-	} else if name, ok := strings.CutPrefix(text, "/topic/"); ok {
-		g.kind, g.pattern = queue.Topic, name
-	} else if strings.HasPrefix(text, "/") {
+	kind, pattern := address.CutPattern(text)
+	g := Grant{right: right, kind: queue.Kind(kind), pattern: pattern}
+	if kind == 0 && strings.HasPrefix(text, "/") {
 		return g, fmt.Errorf("%q has an unknown prefix: use /queue/, /topic/, or none for both", text)
 	}
 	if strings.Contains(text, ",") {

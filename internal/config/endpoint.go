@@ -90,7 +90,7 @@ func parseEndpoint(setting, text string, shared TLS) (Endpoint, error) {
 			return e, err
 		}
 	}
-	return e, address(hostPort)
+	return e, checkHostPort(hostPort)
 }
 
 func (t *TLS) override(options string) error {

@@ -5,18 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
+	"github.com/stompd/stompd/internal/address"
 	"github.com/stompd/stompd/internal/wildcard"
 	"github.com/stompd/stompd/queue"
 )
 
-const (
-	destinationTable = "destination"
-	queuePrefix      = "/queue/"
-	topicPrefix      = "/topic/"
-)
+const destinationTable = "destination"
 
 // rule is one setting for the destinations that match a pattern.
 type rule struct {
@@ -85,12 +81,8 @@ func (c *Config) addRule(pattern, name string, value fileValue) error {
 }
 
 func parsePattern(text string) (rule, error) {
-	r := rule{pattern: text}
-	if name, ok := strings.CutPrefix(text, queuePrefix); ok {
-		r = rule{kind: queue.Queue, pattern: name}
-	} else if name, ok := strings.CutPrefix(text, topicPrefix); ok {
-		r = rule{kind: queue.Topic, pattern: name}
-	}
+	kind, pattern := address.CutPattern(text)
+	r := rule{kind: queue.Kind(kind), pattern: pattern}
 	if r.pattern == "" {
 		return r, errors.New(`it names nothing; "#" matches every name`)
 	}

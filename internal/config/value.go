@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/stompd/stompd/internal/address"
 )
 
 // Value reads and shows one place in a Config.
@@ -52,7 +54,7 @@ func notEmpty(text string) error {
 	return nil
 }
 
-func address(text string) error {
+func checkHostPort(text string) error {
 	_, port, err := net.SplitHostPort(text)
 	if _, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil {
 		return fmt.Errorf("%q is not HOST:PORT, such as 127.0.0.1:61613", text)
@@ -68,10 +70,19 @@ func queueName(p *string, valid check) Value {
 	v := text(p, "QUEUE", valid)
 	set := v.set
 	v.set = func(name string) error {
-		if strings.HasPrefix(name, topicPrefix) {
-			return fmt.Errorf("%q is a topic, and this must be a queue", name)
+		if name == "" {
+			return set(name)
 		}
-		return set(strings.TrimPrefix(name, queuePrefix))
+		to, err := address.Spelling{}.Resolve(name)
+		switch {
+		case err != nil:
+			return err
+		case to.Kind == address.Topic:
+			return fmt.Errorf("%q is a topic, and this must be a queue", name)
+		case to.Kind != address.Queue:
+			return fmt.Errorf("%q is a subscription or a reply queue, and this must be a queue", name)
+		}
+		return set(to.Name)
 	}
 	return v
 }

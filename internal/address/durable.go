@@ -1,0 +1,25 @@
+package address
+
+import "strings"
+
+// The engine knows a durable subscription by one name, which is stored and shown to operators.
+// Each way to ask for one has a first word of its own, and the middle part has % and / escaped,
+// so no two subscriptions get the same name.
+
+// ClientDurable names the subscription that a client id owns: client/CLIENT-ID/NAME.
+func ClientDurable(clientID, name string) string { return durable("client", clientID, name) }
+
+// QueueDurable names the subscription that x-queue-name asks for: queue/NAME.
+func QueueDurable(name string) string { return "queue/" + name }
+
+// TopicDurable names the subscription that has only a topic and an id: topic/TOPIC/ID.
+func TopicDurable(topic, id string) string { return durable("topic", topic, id) }
+
+// SharedDurable names the subscription that is spelled TOPIC::NAME: address/TOPIC/NAME.
+func SharedDurable(topic, name string) string { return durable("address", topic, name) }
+
+func durable(scheme, owner, name string) string {
+	return scheme + "/" + ownerEscaper.Replace(owner) + "/" + name
+}
+
+var ownerEscaper = strings.NewReplacer("%", "%25", "/", "%2F")
