@@ -3,6 +3,7 @@ package queue
 import (
 	"errors"
 	"fmt"
+	"strconv"
 )
 
 // Why an operator's request fails.
@@ -80,4 +81,31 @@ func (e *Engine) Delete(address Address) error {
 		c.doom(q)
 		return nil
 	}))
+}
+
+// DeleteSeen is Delete tied to a dry run, and describes the destination as it found it. A dry run
+// stores in seen what it saw. Otherwise it fails if seen is not empty and the destination has changed.
+func (e *Engine) DeleteSeen(address Address, seen *string, dryRun bool) (found Summary, err error) {
+	err = e.change(on(address, func(c *core, q *queue) error {
+		found = c.summarize(q)
+		found.Ready += q.pending.messages
+		messages := found.Ready + found.InFlight + found.Delayed
+		arrivals := q.counters.Sent // tells these messages from as many others
+		if messages == 0 {
+			arrivals = 0
+		}
+		state := fmt.Sprint(e.fingerprint(), q.declared.ID, messages, arrivals, len(q.consumers))
+		now := strconv.FormatUint(digestOf(address.String(), state), 36)
+		switch {
+		case dryRun:
+			*seen = now
+		case *seen != "" && *seen != now:
+			return refusal(codeChanged, "Nothing was deleted. Look again before you delete it.",
+				"%q has changed since it was shown: its count of messages is %d, and of consumers %d", address, messages, len(q.consumers))
+		default:
+			c.doom(q)
+		}
+		return nil
+	}))
+	return found, err
 }

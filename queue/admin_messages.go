@@ -52,7 +52,7 @@ func (s *slot) key() string {
 func (q *queue) parseKey(key string) (record.Ref, error) {
 	var n [3]uint64
 	if !parseNumbers([]byte(key), n[:]) || n[2] >= record.RunLength {
-		return record.Ref{}, fmt.Errorf("%w: %.80q is not a message key; take one from a listing of the messages", ErrInvalid, key)
+		return record.Ref{}, fmt.Errorf("%w: %.80q is not a message key or id; take one from a listing of the messages", ErrInvalid, key)
 	}
 	return record.Ref{RunKey: record.RunKey{Queue: q.declared.ID, Rank: n[0], First: n[1]}, Slot: int(n[2])}, nil
 }
@@ -65,6 +65,10 @@ func compareRefs(a, b record.Ref) int {
 func (p *Page) start(q *queue) (record.Ref, error) {
 	if p.After == "" {
 		return record.Ref{RunKey: q.rankKey(0), Slot: -1}, nil
+	}
+	_, isID := parseMessageID([]byte(p.After))
+	if isID {
+		return record.Ref{}, fmt.Errorf("%w: a page starts after a key, and %s is an id; give that message's key", ErrInvalid, p.After)
 	}
 	return q.parseKey(p.After)
 }
@@ -164,14 +168,23 @@ func (e *Engine) InFlight(address Address, page Page) (reports []MessageReport, 
 	return reports, err
 }
 
-// Message reports one unsettled message, with up to bodyBytes of its body.
+// Message reports one unsettled message, with up to bodyBytes of its body. It takes the message's
+// Key, or its ID, which costs a scan. Of several copies with one id it reports one.
 func (e *Engine) Message(address Address, key string, bodyBytes int) (report MessageReport, err error) {
+	gone := fmt.Errorf("message %s of %q: %w; it may have been consumed or moved", key, address, ErrNotFound)
+	id, isID := parseMessageID([]byte(key))
+	if isID {
+		key, err = e.keyOf(address, id)
+		if err != nil || key == "" {
+			return report, cmp.Or(err, gone)
+		}
+	}
 	err = e.inspect(on(address, func(c *core, q *queue) error {
 		ref, err := q.parseKey(key)
 		if err != nil {
 			return err
 		}
-		err = fmt.Errorf("message %s of %q: %w; it may have been consumed or moved", key, address, ErrNotFound)
+		err = gone
 		c.visitSlot(q, ref, func(s *slot) {
 			report, err = c.report(s, bodyBytes), nil
 			if s.state != slotOut {
@@ -186,4 +199,15 @@ func (e *Engine) Message(address Address, key string, bodyBytes int) (report Mes
 		return err
 	}))
 	return report, err
+}
+
+// keyOf returns the key of a message that has an id, or nothing.
+func (e *Engine) keyOf(address Address, id MessageID) (key string, err error) {
+	err = e.runJob(context.Background(), address, func(_ *core, j *job) error {
+		j.ids = map[MessageID]bool{id: true}
+		j.inFlightToo = true
+		j.act = func(s *slot) { key, j.over = s.key(), true }
+		return nil
+	})
+	return key, err
 }

@@ -9,8 +9,9 @@ type scan struct {
 	from, to record.RunKey
 	// visit returns false to be asked about the same message again a little later.
 	visit   func(*slot) bool
-	done    func() // may be nil
-	stopped bool   // set by visit to end early
+	passOut func(*slot) // told of each message that is in flight; may be nil
+	done    func()      // may be nil
+	stopped bool        // set by visit to end early
 }
 
 const scanPauseMs = 10
@@ -68,7 +69,11 @@ func (c *core) visitRun(sc *scan, r *run) bool {
 	for i := range r.slots {
 		c.budget--
 		c.out.Boundary(0)
-		if s := &r.slots[i]; s.waiting() && !sc.visit(s) {
+		s := &r.slots[i]
+		if s.state == slotOut && sc.passOut != nil {
+			sc.passOut(s)
+		}
+		if s.waiting() && !sc.visit(s) {
 			return false
 		}
 	}
