@@ -3,12 +3,9 @@
 package overload
 
 import (
-	"bytes"
-	"crypto/rand"
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -26,45 +23,26 @@ func run(t testing.TB, program string, args ...string) string {
 	return strings.TrimSpace(string(out))
 }
 
-// emptyImage makes an image with no files, and removes it when the test ends. Its name is the
-// test's own, so that runs side by side do not take it from each other.
-func emptyImage(t *testing.T) string {
-	name := "stompd-test-" + strings.ToLower(rand.Text())
-	cmd := exec.Command("docker", "import", "--message", name, "-", name)
-	cmd.Stdin = bytes.NewReader(make([]byte, 1024)) // a tar file with nothing in it
-	if err := cmd.Run(); err != nil {
-		stompdtest.Missing(t, "docker.io", err)
-	}
-	t.Cleanup(func() {
-		// Docker refuses until it has removed the container, which it does in its own time.
-		stompdtest.Eventually(t, "the image is removed", func() bool { return exec.Command("docker", "rmi", name).Run() == nil })
-	})
-	return name
-}
-
-// capped is a node in a container whose kernel kills it at 1 GiB.
+// capped is a node that is killed if it takes more memory than its cap, which fails the test.
 type capped struct {
 	*stompdtest.Node
 	live *stompdtest.Node // whose log has the refusals
 	t    *testing.T
-	name string
-	proc string
 	rest usage // before any client came
 }
 
 type usage struct{ goroutines, descriptors, residentMiB int }
 
-// confine makes a node's next launch a capped one.
+// confine caps a node at 1 GiB from its next launch on.
 func confine(t *testing.T, n *stompdtest.Node) *capped {
-	c := &capped{Node: n, live: n, t: t, name: "stompd-test-" + rand.Text()}
-	binary, parent := stompdtest.Binary(t), filepath.Dir(n.Dir)
-	n.Wrap = []string{
-		"docker", "run", "--rm", "--name", c.name, "--memory", "1g", "--memory-swap", "1g", "--network", "host",
-		"--ulimit", "nofile=16384", "--user", strconv.Itoa(os.Getuid()), "--log-driver", "none",
-		"-v", binary + ":" + binary + ":ro", "-v", parent + ":" + parent, emptyImage(t),
-	}
-	t.Cleanup(func() { _ = exec.Command("docker", "rm", "--force", c.name).Run() }) // it may be gone
-	return c
+	n.MemoryCap = 1024 * mib
+	earlier := n.MemoryKills()
+	t.Cleanup(func() {
+		if n.MemoryKills() > earlier {
+			t.Errorf("the broker at %s was killed for taking more than %d MiB", n.Addr, n.MemoryCap/mib)
+		}
+	})
+	return &capped{Node: n, live: n, t: t}
 }
 
 func startCapped(t *testing.T, args ...string) *capped {
@@ -76,13 +54,14 @@ func startCapped(t *testing.T, args ...string) *capped {
 
 func (c *capped) noteRest() {
 	c.WaitReady()
-	c.proc = "/proc/" + run(c.t, "docker", "inspect", "--format", "{{.State.Pid}}", c.name)
 	c.rest = c.usage()
 }
 
+func (c *capped) proc(file string) string { return fmt.Sprintf("/proc/%d/%s", c.PID(), file) }
+
 func (c *capped) read(file string) string {
 	c.t.Helper()
-	text, err := os.ReadFile(filepath.Join(c.proc, file))
+	text, err := os.ReadFile(c.proc(file))
 	if err != nil {
 		c.t.Fatalf("the broker has ended, perhaps killed for its memory: %v", err)
 	}
@@ -112,7 +91,7 @@ func (c *capped) cpuTime() (total time.Duration) {
 }
 
 func (c *capped) usage() usage {
-	descriptors, err := os.ReadDir(c.proc + "/fd")
+	descriptors, err := os.ReadDir(c.proc("fd"))
 	check(c.t, err)
 	_, metrics := c.Get("/metrics")
 	return usage{c.numberAfter("go_goroutines ", metrics), len(descriptors), c.kib("VmRSS") >> 10}

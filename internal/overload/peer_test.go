@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"strconv"
 	"strings"
 	"sync"
@@ -21,11 +20,6 @@ const mib = 1 << 20
 
 // largest is a body of max-body-size. Smaller ones are cut from it.
 var largest = []byte(strings.Repeat("x", 16*mib))
-
-func TestMain(m *testing.M) {
-	os.Setenv("CGO_ENABLED", "0") // the container holds nothing but the binary
-	m.Run()
-}
 
 func check(t testing.TB, err error) {
 	t.Helper()

@@ -66,30 +66,42 @@ func Root(t testing.TB) string {
 func build(root, program, tag string) (string, error) {
 	info, _ := debug.ReadBuildInfo()
 	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+	variant := crc32.ChecksumIEEE(fmt.Append(nil, root, race, os.Getenv("CGO_ENABLED"), tag))
+	path := filepath.Join(cacheDir(), fmt.Sprintf("%08x", variant), filepath.Base(program))
+	unlock, err := lockOutput(path)
+	if err != nil {
+		return "", err
+	}
+	defer unlock()
+	err = runIn(root, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-tags="+tag, fmt.Sprint("-race=", race), "-o", path, "./"+program)
+	if err != nil {
+		return "", err
+	}
+	return path, noticeSources(root)
+}
+
+func cacheDir() string {
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		cache = os.TempDir()
 	}
-	variant := crc32.ChecksumIEEE(fmt.Append(nil, root, race, os.Getenv("CGO_ENABLED"), tag))
-	dir := filepath.Join(cache, "stompdtest", fmt.Sprintf("%08x", variant))
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return "", err
+	return filepath.Join(cache, "stompdtest")
+}
+
+// lockOutput makes the directory of path, and waits until no other process is building path.
+func lockOutput(path string) (unlock func(), err error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
 	}
-	path := filepath.Join(dir, filepath.Base(program))
 	lock, err := os.Create(path + ".lock")
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	defer lock.Close()
 	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
-		return "", err
+		lock.Close()
+		return nil, err
 	}
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-tags="+tag, fmt.Sprint("-race=", race), "-o", path, "./"+program)
-	cmd.Dir = root
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("%w\n%s", err, out)
-	}
-	return path, noticeSources(root)
+	return func() { lock.Close() }, nil
 }
 
 // noticeSources looks at every Go file, so that go test, which records that, does not reuse a

@@ -41,7 +41,12 @@ type Result struct {
 // Run runs stompd to its end.
 func Run(t testing.TB, stdin string, args ...string) Result {
 	t.Helper()
-	binary := Binary(t)
+	return RunBinary(t, Binary(t), stdin, args...)
+}
+
+// RunBinary is Run with another stompd, such as the released one.
+func RunBinary(t testing.TB, binary, stdin string, args ...string) Result {
+	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), Patience)
 	defer cancel()
 	var stdout, stderr strings.Builder

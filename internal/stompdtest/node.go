@@ -26,12 +26,18 @@ type Node struct {
 	Env  []string
 	// Login is for Get and Status, on a node that has users.
 	Login *url.Userinfo
-	Wrap  []string // a command that runs the binary, such as docker run
+	Wrap  []string // a command that runs the binary, such as prlimit
+	// Binary is the stompd to run. Empty is the one built from this checkout.
+	Binary string
+	// MemoryCap, in bytes, is told to the process, which is killed if it takes more. It needs Linux.
+	MemoryCap int
 
 	t      testing.TB
 	log    transcript
 	cmd    *exec.Cmd
 	exited chan struct{}
+
+	watchdogs []*watchdog // one for each launch with a MemoryCap
 }
 
 // New gives a node its addresses and an empty data directory, and does not start it.
@@ -78,8 +84,15 @@ func (n *Node) Launch() {
 	if n.Running() {
 		n.t.Fatalf("%s is running already", n.Addr)
 	}
-	args := slices.Concat(n.Wrap, []string{Binary(n.t), "serve", "--data", n.Dir, "--listen", n.Addr, "--http", n.HTTP}, n.Args)
+	binary := n.Binary
+	if binary == "" {
+		binary = Binary(n.t)
+	}
+	args := slices.Concat(n.Wrap, []string{binary, "serve", "--data", n.Dir, "--listen", n.Addr, "--http", n.HTTP}, n.Args)
 	cmd, exited := Prepare(context.Background(), args[0], args[1:]), make(chan struct{})
+	if n.MemoryCap > 0 {
+		cmd.Env = append(cmd.Env, statedLimit(n.MemoryCap))
+	}
 	cmd.Env = append(cmd.Env, n.Env...)
 	cmd.Stdout, cmd.Stderr = &n.log, &n.log
 	if err := cmd.Start(); err != nil {
@@ -90,6 +103,9 @@ func (n *Node) Launch() {
 		_ = cmd.Wait() // Wait reads the outcome from ProcessState
 	}()
 	n.cmd, n.exited = cmd, exited
+	if n.MemoryCap > 0 {
+		n.watchMemory()
+	}
 }
 
 // Restart kills the process if it runs, and starts another that is ready for clients.
@@ -115,6 +131,7 @@ func (n *Node) PID() int { return n.cmd.Process.Pid }
 
 func (n *Node) signal(s syscall.Signal) {
 	if n.Running() {
+		n.PeakMemory()              // it cannot be read once the process has ended
 		_ = n.cmd.Process.Signal(s) // fails only if it has just ended
 	}
 }
