@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/stompd/stompd/dupdetect"
+	"github.com/stompd/stompd/internal/address"
 	"github.com/stompd/stompd/internal/headers"
 	"github.com/stompd/stompd/queue/internal/record"
 )
@@ -41,8 +41,8 @@ type Result struct {
 }
 
 // Purge removes messages.
-func (e *Engine) Purge(ctx context.Context, address Address, sel Selection) (Result, error) {
-	purge := edit{action: "purge", from: address, sel: sel}
+func (e *Engine) Purge(ctx context.Context, from Address, sel Selection) (Result, error) {
+	purge := edit{action: "purge", from: from, sel: sel}
 	return purge.run(ctx, e)
 }
 
@@ -67,21 +67,21 @@ func (e *Engine) Move(ctx context.Context, from, to Address, sel Selection) (Res
 // Retry sends dead letters, and expired messages, back to the queue or durable subscription that
 // they came from. It skips those of a plain subscriber or a reply queue that is gone, and those of a
 // queue that no consumer can name.
-func (e *Engine) Retry(ctx context.Context, address Address, sel Selection) (Result, error) {
-	return e.relocate(ctx, edit{action: "retry", from: address, sel: sel,
+func (e *Engine) Retry(ctx context.Context, from Address, sel Selection) (Result, error) {
+	return e.relocate(ctx, edit{action: "retry", from: from, sel: sel,
 		target: func(c *core, m *record.Message) (Address, bool) {
 			to, ok := undivert(m)
 			q := c.queues[to]
 			readable := to.Kind != Queue || plainName(to.Name) || q != nil && len(q.consumers) > 0
-			return to, ok && to != address && readable
+			return to, ok && to != from && readable
 		}})
 }
 
 // plainName reports whether subscribing to /queue/NAME reaches the queue of that very name. Any
 // producer can write original-destination, so it may hold any text.
 func plainName(name string) bool {
-	return utf8.ValidString(name) && !strings.ContainsRune(name, 0) && !strings.Contains(name, "::") &&
-		strings.TrimRight(name, " \t") == name
+	route, err := address.Spelling{}.Parse(address.QueuePrefix + name)
+	return err == nil && route.Address == address.Address{Kind: address.Queue, Name: name}
 }
 
 // undivert takes off what divert added, and returns where the message came from.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
@@ -90,6 +91,15 @@ func TestAJobTakesOnlyWhatItsDryRunSaw(t *testing.T) {
 	o.wantResult(Result{Messages: 1})(o.Move(t.Context(), elsewhere, orders, Selection{}))
 	o.wantResult(Result{Messages: 9})(o.Purge(t.Context(), orders, Selection{Seen: &seen}))
 	o.wantIn(orders, "p3nm")
+}
+
+func TestAJobLeavesAMessageWhoseDelayEndedAfterItsDryRun(t *testing.T) {
+	o, seen := newOperator(t), ""
+	o.wantResult(Result{Messages: 10})(o.Purge(t.Context(), orders, Selection{DryRun: true, Seen: &seen}))
+	o.store(Message{To: orders, DeliverAt: time.Now().UnixMilli() + 20, Priority: 9}, "d")
+	o.hold("n IS NULL")() // waits until it is due
+	o.wantResult(Result{Messages: 10})(o.Purge(t.Context(), orders, Selection{Seen: &seen}))
+	o.wantIn(orders, "d")
 }
 
 func TestAJobStopsWhereTheLimitOfItsDryRunDid(t *testing.T) {
@@ -220,9 +230,9 @@ func TestARetriedMessageKeepsItsLastValueKey(t *testing.T) {
 
 func TestRetrySkipsNamesThatNoConsumerCanRead(t *testing.T) {
 	o := newOperator(t)
-	for _, name := range []string{"a::b", "a ", "a\x00b", "a\xff", ""} {
+	for _, name := range []string{"a::b", "a ", "a\x00b", "a\xff", "", "/reply-queue/x"} {
 		o.store(Message{To: elsewhere, Headers: headers.Block{}.Append(headerOriginalDestination, "/queue/"+name)}, "x")
 	}
-	o.wantResult(Result{Skipped: 5})(o.Retry(t.Context(), elsewhere, Selection{}))
+	o.wantResult(Result{Skipped: 6})(o.Retry(t.Context(), elsewhere, Selection{}))
 	o.wantRefusal("NUL")(o.Move(t.Context(), orders, Address{Queue, "a\x00b"}, Selection{}))
 }
