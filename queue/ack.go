@@ -21,7 +21,7 @@ func (c *core) acknowledge(cl *client, op *Op) outcome {
 			verdict = verdictReject
 		}
 	}
-	if k.sub.Mode != AckCumulative {
+	if k.sub.Mode != AckCumulative || op.Single {
 		return c.decide(k, d, verdict, op.Tx)
 	}
 	last := d.number

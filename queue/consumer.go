@@ -51,8 +51,8 @@ func (c *core) subscribe(cl *client, sub *Subscription) *Error {
 	if refused != nil {
 		return refused
 	}
-	if sub.From.Kind == Topic && !sub.Browse {
-		f = filter{} // the queue has done the choosing
+	if sub.From.Kind == Topic && q.filtersFor(sub) {
+		f = filter{}
 	}
 	c.lastConsumer++
 	k := &consumer{number: c.lastConsumer, client: cl, sub: sub, queue: q}

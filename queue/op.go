@@ -54,6 +54,8 @@ type Message struct {
 	Since    uint64
 	Resent   bool
 	Priority uint8 // 0 to 9
+	// QueueFirst sends a message for a topic to the queue of that name instead, if there is one.
+	QueueFirst bool
 }
 
 // AckMode says what settles a delivery.
@@ -82,6 +84,14 @@ type Subscription struct {
 	Browse         bool // show what waits, settle nothing, then EventBrowseEnd
 	Exclusive      bool
 	NoLocal        bool
+	// QueueFirst consumes from the queue that has the topic's name instead, if there is one.
+	QueueFirst bool
+	// Unshared is for a durable subscription as JMS 1.1 has it: this consumer is refused if there
+	// is another, and a change of topic or filter deletes the messages that it holds.
+	Unshared bool
+	// AsQueue is for a durable subscription that takes every message of its topic. Selector and
+	// NoLocal then choose among those for this consumer alone, as they do on a queue.
+	AsQueue bool
 	// ID and Label are the caller's: its name for the subscription, and anything that it wants
 	// at hand to write a delivery.
 	ID    string
@@ -111,7 +121,7 @@ const (
 	OpDeleteDurable               // Name, Guard. Ends that subscription's consumers, this client's quietly
 	OpMakeTemporary               // Name, unique in the broker. It dies with the client. May be repeated
 	OpAck                         // Ref, ByMessageID, Subscription if the client named one, Tx
-	OpNack                        // as OpAck, and DeadLetter
+	OpNack                        // as OpAck, DeadLetter and Single
 	OpCommit                      // Tx, Sends
 	OpAbort                       // Tx, Redeliver
 	OpDisconnect                  // an orderly end: the receipt, if any, then EventClosed
@@ -133,6 +143,7 @@ type Op struct {
 	Ref          []byte // a Token as text, or with ByMessageID also a MessageID
 	ByMessageID  bool
 	DeadLetter   bool
+	Single       bool // covers no earlier delivery, even with AckCumulative
 	Redeliver    bool
 	// Tx is the caller's number for an open transaction, 0 for none. The caller keeps its
 	// messages until OpCommit; the engine keeps its acks.

@@ -134,9 +134,11 @@ func (c *core) deadLetter(s *slot, reason string) bool {
 // entry, and no limit or duplicate id refuses it.
 func (c *core) divert(s *slot, m *record.Message, to Address, reason string) {
 	from := s.run.queue.address
-	// It no longer expires, and must not again when a client sends it on.
-	block := headers.Block(m.Headers).Without(
-		headerOriginalDestination, headerOriginalSubscription, headerDeadLetterReason, "expires", "expiration")
+	block := headers.Block(m.Headers).Without(headerOriginalDestination, headerOriginalSubscription, headerDeadLetterReason)
+	if s.Expires != 0 {
+		// It no longer expires, and must not again when a client sends it on.
+		block = block.Without("expires", "expiration")
+	}
 	if from.Kind == Durable {
 		block = block.Append(headerOriginalSubscription, from.Name)
 	}

@@ -87,6 +87,9 @@ func (c *core) plan(cl *client, m *Message) *Error {
 }
 
 func (c *core) sendDestination(m *Message) (*queue, *Error) {
+	if m.QueueFirst {
+		m.To = c.queueFirst(m.To)
+	}
 	q := c.queues[m.To]
 	switch {
 	case m.To.Kind == Topic && m.DeliverAt > c.wall() && (q == nil || q.declared.ID == 0):
