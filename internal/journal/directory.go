@@ -71,8 +71,10 @@ func (d directory) inspect() (marker, error) {
 	if slices.Contains(names, restoringFile) {
 		return marker{}, errRestoring
 	}
-	if slices.Contains(names, markerFile) {
-		return d.readMarker()
+	// By name, since on some file systems a listing misses a file that is being replaced.
+	m, err := d.readMarker()
+	if !errors.Is(err, fs.ErrNotExist) {
+		return m, err
 	}
 	if slices.Contains(names, lockFile) && slices.ContainsFunc(names, isDatabase) {
 		return marker{}, damage("%s is missing", markerFile)
@@ -91,7 +93,9 @@ func significant(names []string) []string {
 
 // claim locks the directory, and makes it if need be.
 func (d directory) claim() (io.Closer, marker, error) {
-	if _, err := d.inspect(); err != nil {
+	// This first look keeps a lock file out of a directory that is not ours. It cannot prove damage,
+	// since another process may be writing.
+	if _, err := d.inspect(); err != nil && !errors.Is(err, ErrDamaged) {
 		return nil, marker{}, err
 	}
 	if err := makeDirectory(d.fs, d.path); err != nil {

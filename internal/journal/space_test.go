@@ -84,7 +84,7 @@ type gauge struct {
 }
 
 func (g *gauge) GetDiskUsage(string) (vfs.DiskUsage, error) {
-	return vfs.DiskUsage{AvailBytes: g.free.Load()}, nil
+	return vfs.DiskUsage{AvailBytes: g.free.Load(), TotalBytes: 1 << 40}, nil
 }
 
 func TestFullAndTheBallastFollowFreeSpace(t *testing.T) {

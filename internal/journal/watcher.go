@@ -2,18 +2,13 @@ package journal
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"syscall"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
 const (
-	// The ballast is space set aside for a full disk, on which even deleting needs room: for a
-	// new write-ahead log, a flush and a compaction.
-	ballastBytes = 128 << 20
 	// With less free than this the ballast is given up.
 	lowBytes = 64 << 20
 	// With less free than this Pebble may not finish opening.
@@ -67,15 +62,21 @@ func (s *Store) saveMarker(next marker) error {
 	return nil
 }
 
-// measureDisk updates Full, and gives up the ballast if it is time. Not every file system can
-// tell its free space.
+// DiskUsage measures the disk that holds path. Not every file system can tell: some fail, and some,
+// such as FUSE ones, give zeros throughout. A disk that is full still has a size.
+func DiskUsage(files vfs.FS, path string) (usage vfs.DiskUsage, known bool) {
+	usage, err := files.GetDiskUsage(path)
+	return usage, err == nil && usage != vfs.DiskUsage{}
+}
+
+// measureDisk updates Full, and gives up the ballast if it is time.
 func (s *Store) measureDisk() (free uint64, known bool) {
-	usage, err := s.dir.fs.GetDiskUsage(s.dir.path)
-	if err == nil && usage.AvailBytes < lowBytes && s.dir.fs.Remove(s.dir.join(ballastFile)) == nil {
+	usage, known := DiskUsage(s.dir.fs, s.dir.path)
+	if known && usage.AvailBytes < lowBytes && s.dir.fs.Remove(s.dir.join(ballastFile)) == nil {
 		s.log.Warn().Msg("the disk is nearly full: released the ballast file so that consumers can go on")
-		usage, err = s.dir.fs.GetDiskUsage(s.dir.path)
+		usage, known = DiskUsage(s.dir.fs, s.dir.path)
 	}
-	if err != nil {
+	if !known {
 		return 0, false
 	}
 	free = usage.AvailBytes
@@ -102,48 +103,6 @@ func (s *Store) checkRoomToOpen() error {
 		return fmt.Errorf("its disk has only %d bytes free. Free %d MiB and start again", free, lowBytes>>20)
 	}
 	return nil
-}
-
-// keepBallast makes the ballast whenever that leaves ample room.
-func (s *Store) keepBallast(ctx context.Context) {
-	if free, known := s.measureDisk(); !known || free < max(s.minFreeBytes, lowBytes)+2*ballastBytes {
-		return
-	}
-	path := s.dir.join(ballastFile)
-	if info, err := s.dir.fs.Stat(path); err == nil && info.Size() == ballastBytes {
-		return
-	}
-	f, err := s.dir.fs.Create(path, vfs.WriteCategoryUnspecified)
-	if err == nil {
-		err = errors.Join(occupy(ctx, f), f.Close())
-	}
-	if err != nil && ctx.Err() == nil {
-		s.log.Debug().Err(err).Msg("cannot make the ballast file")
-	}
-}
-
-// occupy gives f the ballast's size in real blocks, writing them only if they cannot be reserved.
-func occupy(ctx context.Context, f vfs.File) error {
-	zeros := make([]byte, 64<<10)
-	var offset int64
-	if f.Preallocate(0, ballastBytes) == nil && allocatedBytes(f) >= ballastBytes {
-		offset = ballastBytes - int64(len(zeros))
-	}
-	for ; offset < ballastBytes && ctx.Err() == nil; offset += int64(len(zeros)) {
-		if _, err := f.WriteAt(zeros, offset); err != nil {
-			return err
-		}
-	}
-	return ctx.Err()
-}
-
-func allocatedBytes(f vfs.File) int64 {
-	if info, err := f.Stat(); err == nil {
-		if stat, ok := info.Sys().(*syscall.Stat_t); ok {
-			return stat.Blocks * 512
-		}
-	}
-	return 0
 }
 
 func wake(c chan<- struct{}) {
