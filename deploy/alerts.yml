@@ -26,7 +26,13 @@ groups:
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.job }} confirms messages with one copy. Bring the backup back."
+          summary: "{{ $labels.job }} would confirm the next message with one copy. Bring the other data nodes back."
+      - alert: StompdNoReceipts
+        expr: max by (job) (stompd_cluster_receipt_copies) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.job }} can confirm nothing. See: stompd cluster status"
       - alert: StompdMemberLags
         expr: max by (job, member) (stompd_member_lag_entries) > 10000
         for: 5m

@@ -32,6 +32,9 @@ type Config struct {
 	MaxRelayed int
 	// TurnAway gets a client beyond those, and returns when it has closed conn.
 	TurnAway func(conn net.Conn)
+	// Screen sees each client that comes while no node is live, before it is held. It returns the
+	// connection to go on with, or nil if it has closed conn. outage says why none is live.
+	Screen func(conn net.Conn, outage func() error) net.Conn
 	// Profile describes this member to the others, which get it from Node.Profiles.
 	Profile func() []byte
 	// ServeForwarded is the live node's end of Node.Forward. It returns when it has closed conn.

@@ -47,6 +47,15 @@ type proposal struct {
 
 func (e *epoch) Epoch() uint64 { return e.number }
 
+func (e *epoch) hasEnded() bool {
+	select {
+	case <-e.ended:
+		return true
+	default:
+		return false
+	}
+}
+
 func (e *epoch) Append(payloads [][]byte) error {
 	if i := slices.IndexFunc(payloads, func(p []byte) bool { return len(p) > link.MaxEntryBytes }); i >= 0 {
 		return fmt.Errorf("an entry of %d bytes is too large to replicate: keep max-body-size and max-transaction-size under 1GiB", len(payloads[i]))

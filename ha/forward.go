@@ -34,7 +34,7 @@ func (n *Node) Forward(ctx context.Context, user, remote string) (net.Conn, erro
 		case <-time.After(relayRetry):
 		}
 	}
-	return nil, errNoneLive
+	return nil, n.outage()
 }
 
 type forwardedConn struct {
@@ -52,6 +52,6 @@ func (n *Node) serveForwarded(conn *link.Conn, hello link.Hello) {
 	up, err := n.whileLinked(hello.From)
 	if err == nil && n.cfg.ServeForwarded != nil {
 		defer context.AfterFunc(up, conn.Abort)()
-		n.cfg.ServeForwarded(relayedConn{conn, hello.Client}, hello.Client.Identity)
+		n.cfg.ServeForwarded(relayedConn{conn, hello.Client, n, hello.From, up}, hello.Client.Identity)
 	}
 }

@@ -18,18 +18,20 @@ const (
 	stopPatience = 3 * time.Second
 	// successorPatience is how long a handover waits for a node to catch up, and then to go live.
 	successorPatience = 3 * time.Second
-	handoverTimeout   = stopPatience + 3*successorPatience
-	pollInterval      = 5 * time.Millisecond
+	// beginPatience is how long a node that is stopping stays for its successor's first entries.
+	beginPatience   = time.Second
+	handoverTimeout = stopPatience + 3*successorPatience
+	pollInterval    = 5 * time.Millisecond
 )
 
-var errNoneLive = errors.New("no node is live now: see stompd cluster status")
+var errLiveChanged = errors.New("the live node is changing: try again, or see stompd cluster status")
 
 // HandOver makes another data node live: the one named, or else the best placed. Any member may be
 // asked. It returns the name of the new live node. If it is refused, no client has noticed.
 func (n *Node) HandOver(to string) (string, error) {
 	switch live := n.route.Load().live; live {
 	case "":
-		return "", errNoneLive
+		return "", n.outage()
 	case to:
 		return to, nil
 	case n.cfg.Node:
@@ -82,7 +84,7 @@ func (n *Node) serveHandover(conn *link.Conn) {
 func (n *Node) handOverHere(to string) (string, error) {
 	e, err := ask(n, func() (*epoch, error) {
 		if e := n.epoch; e == nil || e.closing.Err() != nil {
-			return nil, errNoneLive
+			return nil, errLiveChanged
 		}
 		if _, err := n.replica.Successor(to); err != nil {
 			return nil, err
@@ -98,10 +100,7 @@ func (n *Node) handOverHere(to string) (string, error) {
 
 // handOver passes the lead on once the broker of e, which is closing, has stopped.
 func (n *Node) handOver(e *epoch, to string) (string, error) {
-	select {
-	case <-e.ended:
-	case <-time.After(stopPatience):
-	}
+	n.await(stopPatience, func() bool { return e.hasEnded() || n.stranded(e) })
 	var successor string
 	var err error
 	n.await(successorPatience, func() bool {
@@ -117,13 +116,19 @@ func (n *Node) handOver(e *epoch, to string) (string, error) {
 				n.replica.Resign()
 			}
 		})
-		return "", cmp.Or(err, errNoneLive)
+		return "", cmp.Or(err, errLiveChanged)
 	}
 	n.log.Info().Str("to", successor).Msg("handing over")
 	if !n.awaitLive(successor) {
 		return "", fmt.Errorf("%s did not take over: see stompd cluster status", successor)
 	}
 	return successor, nil
+}
+
+// stranded reports that a node which is leaving waits in vain for its last entries to be confirmed.
+// They are on its disk, and count if it is the next to be live.
+func (n *Node) stranded(e *epoch) bool {
+	return e.pending != nil && e.pending.last != 0 && n.replica.Stranded(e.pending.last)
 }
 
 // awaitLive reports whether this node comes to see the named one as live.
@@ -163,6 +168,9 @@ func (n *Node) leave() {
 	if e != nil && e.over.Err() == nil {
 		if _, err := n.handOver(e, ""); err != nil {
 			n.log.Warn().Err(err).Msg("stopping with no node to take over")
+		} else {
+			// Otherwise the successor would go solo just to record that its epoch has begun.
+			n.await(beginPatience, n.replica.EpochBegun)
 		}
 	}
 	time.Sleep(replica.TickInterval) // for the links to carry the farewell

@@ -39,6 +39,7 @@ func (n *Node) loop() (err error) {
 			n.ticked.Store(true)
 			n.replica.SetDiskFull(n.disk.store.Full())
 			n.otherDiskFull.Store(n.replica.OtherDiskFull())
+			n.wouldGoSolo.Store(n.replica.WouldGoSolo())
 			n.founded.Store(n.replica.Founded())
 			n.narrate()
 		}

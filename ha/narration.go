@@ -8,7 +8,7 @@ const narrateTicks = 20
 // narration is what the log has been told.
 type narration struct {
 	ticks      int
-	mode       string
+	mode       replica.Mode
 	seen, told string // whether a failover would work
 }
 
@@ -19,13 +19,16 @@ func (n *Node) narrate() {
 	}
 	report := n.replica.Report()
 	s := n.status(report)
-	if s.Role == "live" && s.Mode == string(replica.Solo) && t.mode != s.Mode {
+	if s.Role == "live" && report.Mode == replica.Solo && t.mode != report.Mode && s.Copies == 1 {
 		n.log.Warn().Msg("going on solo: until the backup has caught up, a receipt means one copy")
 	}
-	t.mode = s.Mode
+	t.mode = report.Mode
 	event, now := n.log.Info, "a failover would work"
-	if !s.FailoverReady {
-		event, now = n.log.Warn, "not ready for a failover: "+s.Reason
+	switch s.Health {
+	case healthDown:
+		event, now = n.log.Warn, "the cluster is down: "+s.Reason
+	case healthOneCopy, healthDegraded:
+		event, now = n.log.Warn, "not ready for a failover: "+s.Reason+"; the next receipt means "+inCopies(s.Copies)
 	}
 	if report.Conflict {
 		event = n.log.Error

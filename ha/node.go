@@ -56,6 +56,7 @@ type Node struct {
 	receiving     atomic.Bool // a snapshot
 	founded       atomic.Bool
 	otherDiskFull atomic.Bool
+	wouldGoSolo   atomic.Bool
 	ticked        atomic.Bool // since watchLoop last looked
 	diskEnded     chan struct{}
 	loopEnded     chan struct{}
@@ -234,6 +235,10 @@ func (n *Node) Backup() (stream io.ReadCloser, aboutBytes uint64, err error) {
 
 // DiskFull reports, without blocking, that some data node's disk has too little room.
 func (n *Node) DiskFull() bool { return n.disk.store.Full() || n.otherDiskFull.Load() }
+
+// WouldGoSolo reports, without blocking, that the next entry would leave the backup of a pair, which
+// is away, unable to take over. What can wait should not be written meanwhile.
+func (n *Node) WouldGoSolo() bool { return n.wouldGoSolo.Load() }
 
 // Err says what is wrong with the process, or is nil.
 func (n *Node) Err() error {

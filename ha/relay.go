@@ -2,6 +2,7 @@ package ha
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net"
 	"runtime"
@@ -69,6 +70,13 @@ func (n *Node) followRoute() {
 // appears within a few seconds.
 func (n *Node) Serve(conn net.Conn) {
 	full := n.relayed.Add(1) > int64(n.cfg.MaxRelayed)
+	if !full && n.cfg.Screen != nil && n.route.Load().live == "" {
+		conn = n.cfg.Screen(conn, n.outage)
+	}
+	if conn == nil {
+		n.relayed.Add(-1)
+		return
+	}
 	broker, upstream, r := n.findLive(conn, full)
 	if upstream != nil {
 		relay(r.valid, conn, upstream)
@@ -107,21 +115,32 @@ func (n *Node) findLive(conn net.Conn, full bool) (_ Broker, upstream *link.Conn
 	}
 }
 
-// relay copies bytes both ways until the live node closes, the client fails, or ctx ends.
+// relay copies bytes both ways until the live node closes, the client fails, or ctx ends. Only the
+// client's own end is passed on by CloseWrite, which is how the live node tells it from this node's.
 func relay(ctx context.Context, client net.Conn, upstream *link.Conn) {
 	defer upstream.Abort()
 	defer context.AfterFunc(ctx, func() {
 		_ = upstream.SetDeadline(time.Now().Add(lastWordsTime))
 		_ = client.SetWriteDeadline(time.Now().Add(lastWordsTime))
 	})()
-	clientEnded := make(chan struct{})
+	passedOn, clientEnded := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(clientEnded)
 		pipe(upstream, client)
-		_ = upstream.CloseWrite() // the client may still be waiting for a receipt
+		if ctx.Err() == nil {
+			_ = upstream.CloseWrite() // the client may still be waiting for a receipt
+		}
+		close(passedOn)
 		pipe(io.Discard, client)
 	}()
-	pipe(client, upstream) // however it ends, the client learns by the close
+	// However this ends, the client learns by the close.
+	if clientFailed := pipe(client, upstream); clientFailed {
+		select {
+		case <-passedOn:
+		case <-ctx.Done():
+		case <-time.After(lingerTime):
+		}
+	}
 	upstream.Abort()
 	if half, ok := client.(interface{ CloseWrite() error }); ok {
 		_ = half.CloseWrite()
@@ -132,61 +151,41 @@ func relay(ctx context.Context, client net.Conn, upstream *link.Conn) {
 
 var busyBuffers = sync.Pool{New: func() any { return new([busyBytes]byte) }}
 
-// pipe copies until either end fails. It waits on a small buffer, since most clients are idle, and
-// borrows a larger one while reads would have filled that.
-func pipe(to io.Writer, from io.Reader) {
+// pipe copies until either end fails, and reports whether that was the end it writes to. It waits on
+// a small buffer, since most clients are idle, and borrows a larger one while reads would have filled that.
+func pipe(to io.Writer, from io.Reader) (writeFailed bool) {
 	idle := make([]byte, idleBytes)
-	for full, ok := copyOnce(to, from, idle); ok; full, ok = copyOnce(to, from, idle) {
-		if full {
-			busy := busyBuffers.Get().(*[busyBytes]byte)
-			for full && ok {
-				full, ok = copyOnce(to, from, busy[:])
-				runtime.Gosched() // hundreds of busy clients must not hold up the heartbeats
-			}
-			if busyBuffers.Put(busy); !ok {
-				return
-			}
+	for {
+		full, err := copyOnce(to, from, idle)
+		if full && err == nil {
+			err = copyWhileBusy(to, from)
+		}
+		if err != nil {
+			return errors.Is(err, errWriteFailed)
 		}
 	}
 }
 
-func copyOnce(to io.Writer, from io.Reader, buffer []byte) (full, ok bool) {
+func copyWhileBusy(to io.Writer, from io.Reader) error {
+	busy := busyBuffers.Get().(*[busyBytes]byte)
+	defer busyBuffers.Put(busy)
+	for {
+		full, err := copyOnce(to, from, busy[:])
+		runtime.Gosched() // hundreds of busy clients must not hold up the heartbeats
+		if !full || err != nil {
+			return err
+		}
+	}
+}
+
+var errWriteFailed = errors.New("the write failed")
+
+func copyOnce(to io.Writer, from io.Reader, buffer []byte) (full bool, err error) {
 	n, err := from.Read(buffer)
 	if n > 0 {
 		if _, err := to.Write(buffer[:n]); err != nil {
-			return false, false
+			return false, errWriteFailed
 		}
 	}
-	return n >= idleBytes, err == nil
+	return n >= idleBytes, err
 }
-
-// serveRelayed is the live node's end. If the relaying node vanishes, the client's messages return
-// when the link to that node is lost, without waiting for TCP to give up.
-func (n *Node) serveRelayed(conn *link.Conn, hello link.Hello) {
-	up, err := n.whileLinked(hello.From)
-	if broker := n.route.Load().brokerFor(hello.Client.Epoch); broker != nil && err == nil {
-		defer context.AfterFunc(up, conn.Abort)()
-		broker.Serve(relayedConn{conn, hello.Client})
-	}
-}
-
-// relayedConn is a client's connection as the live node sees it.
-type relayedConn struct {
-	*link.Conn
-	client link.Client
-}
-
-func (c relayedConn) RemoteAddr() net.Addr { return clientAddress(c.client.Address) }
-
-// Identity is the name in the client's certificate, which the relaying node has verified.
-func (c relayedConn) Identity() string { return c.client.Identity }
-
-func (c relayedConn) Close() error {
-	c.Abort()
-	return nil
-}
-
-type clientAddress string
-
-func (clientAddress) Network() string  { return "tcp" }
-func (a clientAddress) String() string { return string(a) }

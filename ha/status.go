@@ -16,8 +16,14 @@ type Status struct {
 	Epoch uint64 `json:"epoch"`
 	// Live names the live node, if one is known.
 	Live string `json:"live,omitempty"`
-	// Mode is how a pair commits: paired, solo or rejoining.
+	// Mode is how a pair would commit the next entry: paired, solo or rejoining.
 	Mode string `json:"mode,omitempty"`
+	// Copies is on how many data nodes the next receipt would be synced, at the least. It is 0 if none can be given.
+	Copies int `json:"copies"`
+	// Health is ready (for a failover), degraded, one-copy or down.
+	Health string `json:"health"`
+	// Summary says in whole sentences how the cluster is, the verdict first.
+	Summary []string `json:"summary"`
 	// Serving says that a client of this node would be served.
 	Serving bool `json:"serving"`
 	// FailoverReady is true only when losing any one node now would be survived. Else Reason says why not.
@@ -54,18 +60,35 @@ type LinkStatus struct {
 func (n *Node) Status() Status {
 	status, err := ask(n, func() (Status, error) { return n.status(n.replica.Report()), nil })
 	if err != nil {
-		return Status{Node: n.cfg.Node, Role: n.role(n.cfg.Node, ""), Reason: err.Error()}
+		status = Status{Node: n.cfg.Node, Role: n.role(n.cfg.Node, ""), Reason: err.Error()}
+		status.summarize()
 	}
 	return status
+}
+
+// outage is the error for a request that found no live node.
+func (n *Node) outage() error {
+	status := n.Status()
+	if status.Copies > 0 {
+		return errLiveChanged
+	}
+	return errors.New(status.outage())
 }
 
 func (n *Node) status(report replica.Report) Status {
 	route := n.route.Load()
 	s := Status{
 		Node: n.cfg.Node, Role: n.role(n.cfg.Node, route.live), Epoch: report.Term, Live: route.live, Mode: string(report.Mode),
-		Serving: route.live != "" && !report.Blocked && !n.isWitness(), Reason: report.Obstacle,
+		Reason: report.Obstacle,
 	}
-	if s.Reason == "" && route.live == "" {
+	if route.live != "" {
+		s.Copies = report.Copies
+	}
+	s.Serving = s.Copies > 0 && !n.isWitness()
+	if s.Copies == 1 && n.cfg.Witness != "" {
+		s.Mode = string(replica.Solo)
+	}
+	if s.Reason == "" && s.Copies == 0 {
 		s.Reason = "the live node is changing"
 	}
 	if report.Blocked {
@@ -87,13 +110,14 @@ func (n *Node) status(report replica.Report) Status {
 		}
 	}
 	s.FailoverReady = s.Reason == ""
+	s.summarize()
 	return s
 }
 
 func (n *Node) role(name, live string) string {
 	switch name {
 	case n.cfg.Witness:
-		return "witness"
+		return roleWitness
 	case live:
 		return "live"
 	default:
@@ -101,7 +125,11 @@ func (n *Node) role(name, live string) string {
 	}
 }
 
-const stateUnreachable = "unreachable"
+const (
+	roleWitness      = "witness"
+	stateUnreachable = "unreachable"
+	stateDiskFull    = "disk-full"
+)
 
 func memberState(m replica.MemberReport) string {
 	switch {
@@ -110,7 +138,7 @@ func memberState(m replica.MemberReport) string {
 	case m.Leaving:
 		return "stopping"
 	case m.Full:
-		return "disk-full"
+		return stateDiskFull
 	case !m.Votes:
 		return "joining"
 	default:

@@ -16,6 +16,9 @@ type Config struct {
 	Resolve func(notes map[string]string) func(Address) Settings
 	// DiskFull reports, without blocking, that sends must be refused. Nil means never.
 	DiskFull func() bool
+	// PostponeHousekeeping reports, without blocking, that records which no client needs should
+	// wait: those that remove idle queues and old duplicate ids. Nil means never.
+	PostponeHousekeeping func() bool
 
 	MaxDestinations  int           // max-destinations
 	OutboundBytes    int           // messages waiting for consumers' sockets: a quarter of max-memory

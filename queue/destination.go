@@ -177,8 +177,16 @@ func (c *core) removeIfIdle(q *queue, limit int64) {
 		c.alarms.set(&q.idleAlarm, q.usedAt+limit)
 		return
 	}
+	if q.declared.ID != 0 && c.housekeepingWaits() { // removing one that is not declared takes no record
+		c.alarms.set(&q.idleAlarm, c.now+limit)
+		return
+	}
 	c.doom(q)
 	c.unloadRing(c.rings[q.address])
+}
+
+func (c *core) housekeepingWaits() bool {
+	return c.cfg.PostponeHousekeeping != nil && c.cfg.PostponeHousekeeping()
 }
 
 func (c *core) makeTemporary(cl *client, name string) *Error {

@@ -116,7 +116,7 @@ func (c *core) forgetRing(r *ring) {
 // sweepRings drops, a few at a time, the rings of destinations that have long been gone.
 func (c *core) sweepRings(after record.RingKey) {
 	stored, err := c.disk.Rings(after)
-	if !c.ok(err) || len(stored) == 0 {
+	if !c.ok(err) || len(stored) == 0 || c.housekeepingWaits() {
 		c.after(c.now+ringSweepMs, func() { c.sweepRings(record.RingKey{}) })
 		return
 	}

@@ -45,6 +45,9 @@ func (s *session) logIn(r *request) {
 
 func (s *session) untilEngineStops() (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithDeadline(context.Background(), s.info.Since.Add(s.config.ConnectTimeout+time.Second))
+	if s.engine == nil { // no node is live
+		return ctx, cancel
+	}
 	go func() {
 		select {
 		case <-s.engine.Done():

@@ -19,6 +19,7 @@ const (
 	codeHeartBeatTimeout    = "heart-beat-timeout"
 	codeIdleTimeout         = "idle-timeout"
 	codeClosedByOperator    = "closed-by-operator"
+	codeClusterDown         = "cluster-down"
 	codeMissingHeader       = "missing-header"
 	codeInvalidHeader       = "invalid-header"
 	codeLimit               = "limit-exceeded"

@@ -67,6 +67,9 @@ func (s *session) handshake() *writer {
 		o.position = s.engine.Position()
 	}
 	s.client.Store(s.engine.Connect(o.clientID))
+	if s.ousted.Load() { // during the login, when there was no client to close
+		s.hangUpIfBlameless()
+	}
 	return newWriter(s, o)
 }
 
@@ -90,6 +93,9 @@ func (s *session) readFirst(source io.Reader) (*protocol.Frame, error) {
 	s.reader = protocol.NewReader(source, protocol.FromClient, limits)
 	s.reader.Frugal = true
 	for {
+		if err := refuseForeign(s.reader.Buffered()); err != nil {
+			return nil, err
+		}
 		f, err := s.reader.Next()
 		if f != nil || err != nil {
 			return f, err

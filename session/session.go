@@ -23,6 +23,7 @@ type session struct {
 
 	client   atomic.Pointer[queue.Client] // nil until connected
 	expelled atomic.Pointer[queue.Error]  // why another goroutine ended this session
+	ousted   atomic.Bool                  // another goroutine has done so, perhaps with no reason to tell
 	trace    atomic.Pointer[trace]        // nil unless an operator watches
 	dead     atomic.Bool                  // the peer went silent, so its writer need not be waited for
 
@@ -165,6 +166,17 @@ func (s *session) hangUp(refusal *queue.Error, receipt []byte) {
 	s.openBatch()
 	op := s.batch.add(queue.OpHangUp)
 	op.Err, op.WantReceipt, op.Receipt = refusal, receipt != nil, string(receipt)
+	op.Blameless = s.blameless()
+}
+
+// blameless reports whether the broker or an operator has caused this connection's end. Then it is
+// no failure of the messages that the client holds.
+func (s *session) blameless() bool {
+	if s.ousted.Load() || s.user.Lifetime().Err() != nil {
+		return true
+	}
+	relayed, ok := s.link.Conn.(interface{ RelayFailed() bool })
+	return ok && relayed.RelayFailed()
 }
 
 // explain turns the error that ended reading into what the client is told, if anything.
@@ -195,9 +207,17 @@ func (s *session) explain(err error) (refusal *queue.Error, receipt []byte) {
 // expel ends the session from any goroutine, whether its reader waits on the socket or the engine.
 func (s *session) expel(refusal *queue.Error) {
 	s.expelled.CompareAndSwap(nil, refusal)
+	s.ousted.Store(true)
 	s.link.interrupt()
-	if client := s.client.Load(); client != nil {
-		client.Do([]queue.Op{{Kind: queue.OpHangUp, Err: refusal}})
+	s.hangUpIfBlameless()
+}
+
+// hangUpIfBlameless closes the engine's client, if there is one yet, for an end that is not its own
+// doing. Any goroutine may call it.
+func (s *session) hangUpIfBlameless() {
+	client := s.client.Load()
+	if client != nil && s.blameless() {
+		client.Do([]queue.Op{{Kind: queue.OpHangUp, Err: s.expelled.Load(), Blameless: true}})
 	}
 }
 

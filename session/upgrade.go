@@ -25,6 +25,9 @@ var errNoUpgrade = errors.New("not a WebSocket handshake that we accept")
 const notHTTP = `This is the STOMP port of stompd. It takes STOMP, plain or over WebSocket, and no other HTTP.
 The console, API and metrics are at the broker's --http address, by default on port 8161.`
 
+// subprotocols are in the order preferred. The last is not registered, but some clients offer only that.
+var subprotocols = []string{"v12.stomp", "v11.stomp", "v10.stomp", "stomp"}
+
 // upgrade answers the HTTP request that starts with alreadyRead.
 func (s *session) upgrade(alreadyRead []byte) (*webSocket, error) {
 	_ = s.link.SetWriteDeadline(s.link.until) // if it fails, so will the write
@@ -48,7 +51,7 @@ func (s *session) upgrade(alreadyRead []byte) (*webSocket, error) {
 		http.Error(w, fmt.Sprintf("Pages from %.80q may not connect. Add that origin to the broker's allowed-origins setting.", origin), http.StatusForbidden)
 	default:
 		// The origin has been checked, by a rule that the library's patterns cannot express.
-		options := &websocket.AcceptOptions{Subprotocols: []string{"v12.stomp", "v11.stomp", "v10.stomp"}, InsecureSkipVerify: true}
+		options := &websocket.AcceptOptions{Subprotocols: subprotocols, InsecureSkipVerify: true}
 		if conn, err := websocket.Accept(w, request, options); err == nil {
 			conn.SetReadLimit(-1) // a message may hold any number of frames, and those have limits
 			return &webSocket{conn: conn}, nil

@@ -62,6 +62,7 @@ func (w *writer) run(readEnded <-chan struct{}) time.Duration {
 	select {
 	case <-readEnded:
 	case <-timer.C:
+		w.session.hangUpIfBlameless() // else Release counts a failure
 	}
 	return 0
 }

@@ -28,17 +28,8 @@ func ShowStatus(ctx context.Context, out io.Writer, flags api.Flags, asJSON bool
 
 func describe(s ha.Status) string {
 	var text strings.Builder
-	if s.FailoverReady {
-		text.WriteString("A failover would work now: any one member can be lost.\n")
-	} else {
-		fmt.Fprintf(&text, "A failover might NOT work now: %s.\n", s.Reason)
-	}
-	if s.Live != "" {
-		fmt.Fprintf(&text, "%s is live in epoch %d%s.\n", s.Live, s.Epoch, map[string]string{
-			"paired":    ", and a receipt means two copies",
-			"rejoining": ", and waits for its backup again",
-			"solo":      ", solo: a receipt means one copy",
-		}[s.Mode])
+	for _, sentence := range summary(s) {
+		fmt.Fprintln(&text, sentence)
 	}
 	for _, warning := range s.Warnings {
 		fmt.Fprintf(&text, "Warning: %s.\n", warning)
@@ -58,6 +49,20 @@ func describe(s ha.Status) string {
 	}
 	_ = table.Flush() // into memory
 	return text.String()
+}
+
+// summary is the member's own words. One of the first release has none, and may be asked during an upgrade.
+func summary(s ha.Status) []string {
+	switch {
+	case len(s.Summary) > 0:
+		return s.Summary
+	case s.FailoverReady:
+		return []string{"A failover would work now: any one member can be lost."}
+	case s.Live == "":
+		return []string{fmt.Sprintf("The cluster is down, as %s sees it: %s.", s.Node, s.Reason)}
+	default:
+		return []string{fmt.Sprintf("A failover might NOT work now: %s.", s.Reason)}
+	}
 }
 
 // HandOver asks a member to have another node made live, and waits until it is.

@@ -188,7 +188,7 @@ func TestMisconfiguredMemberIsToldWhatToChange(t *testing.T) {
 			}
 			for _, n := range c.Data {
 				n.WaitLog(`"level":"error"`, want)
-				awaitStatus(t, n, "might NOT work now", want)
+				awaitStatus(t, n, "The cluster is down", want)
 			}
 		})
 	}

@@ -109,7 +109,7 @@ func (m *Metrics) collect(out chan<- prometheus.Metric) {
 	s.put("build_info", "Always 1.", 1, label{"version", m.sources.Version})
 	s.put("connections", "STOMP connections that this node serves, relayed ones too.", float64(m.sources.Connections()))
 	s.node(m.sources.Status())
-	if disk, err := vfs.Default.GetDiskUsage(m.sources.Dir); err == nil { // not every file system can tell
+	if disk, known := journal.DiskUsage(vfs.Default, m.sources.Dir); known {
 		s.put("disk_free_bytes", "Free space on the data directory's disk.", float64(disk.AvailBytes))
 		s.put("disk_size_bytes", "The size of that disk.", float64(disk.TotalBytes))
 		s.put("disk_min_free_bytes", "With less free space than this, sends are refused.", float64(m.sources.MinFreeBytes))
@@ -127,7 +127,8 @@ func (s scrape) node(status ha.Status) {
 	s.put("failover_ready", "1 if losing any one node now would be survived.", oneIf(status.FailoverReady))
 	s.put("cluster_members", "Members of the cluster, or 0 without one.", float64(len(status.Members)))
 	if len(status.Members) > 0 {
-		s.put("cluster_solo", "1 while a pair confirms messages with one copy.", oneIf(status.Mode == "solo"))
+		s.put("cluster_solo", "1 while the next receipt would mean one copy.", oneIf(status.Copies == 1))
+		s.put("cluster_receipt_copies", "How many synced copies the next receipt would mean, or 0 if none can be given.", float64(status.Copies))
 	}
 	for _, member := range status.Members {
 		name, reachable := label{"member", member.Name}, member.State != "unreachable"

@@ -30,11 +30,12 @@ func (m *member) run(ctx context.Context) (err error) {
 	m.node, err = ha.Open(ha.Config{
 		Node: c.Node, Members: c.Members, Witness: c.Witness, Secret: c.Secret, AlsoSecret: c.AlsoSecret, ForbidSolo: !c.AllowSolo,
 		CatchUpBytes: uint64(c.CatchUpBytes), MaxRelayed: m.cfg.Session.Connections, Log: m.log,
-		TurnAway: m.hub.TurnAway, ServeForwarded: m.serveForwarded, Profile: m.profile,
+		TurnAway: m.hub.TurnAway, Screen: m.hub.Screen, ServeForwarded: m.serveForwarded, Profile: m.profile,
 	}, m.storeOptions(state))
 	if err != nil {
 		return err
 	}
+	m.cfg.Queue.PostponeHousekeeping = m.node.WouldGoSolo
 	clients, err := m.openPorts(ctx)
 	if err != nil {
 		return errors.Join(err, m.node.Close())

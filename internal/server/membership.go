@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -31,6 +32,14 @@ func checkCluster(cfg *config.Config) error {
 	default:
 		return ha.Config{Node: c.Node, Members: c.Members, Witness: c.Witness, Secret: c.Secret, AlsoSecret: c.AlsoSecret}.Check()
 	}
+}
+
+// notServing is what /readyz says. Anyone may ask that, so it names no member.
+func notServing(s ha.Status) error {
+	if len(s.Members) > 0 && s.Copies == 0 {
+		return fmt.Errorf("not serving clients (role: %s): the cluster is down, and stompd cluster status says why", s.Role)
+	}
+	return fmt.Errorf("not serving clients (role: %s)", s.Role)
 }
 
 func (m *member) profile() []byte {

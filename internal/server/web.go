@@ -36,7 +36,7 @@ func (w *web) report(n node) {
 	w.mux.Handle("GET /healthz", probe(n.healthy))
 	w.mux.Handle("GET /readyz", probe(func() error {
 		if !n.ready() {
-			return fmt.Errorf("not serving clients (role: %s)", n.standing().Role)
+			return notServing(n.standing())
 		}
 		return n.healthy()
 	}))

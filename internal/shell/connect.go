@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/stompd/stompd/client"
@@ -43,10 +45,18 @@ func (c Connection) with(ctx context.Context, work func(context.Context, *client
 	outage.Stop()
 	defer outage.Stop()
 
+	var reached atomic.Bool // some address has accepted a connection
 	dialing, stopDialing := context.WithTimeout(ctx, c.Timeout)
 	defer stopDialing()
 	broker, err := client.Dial(dialing, client.Config{
 		Addresses: c.Addresses, Login: c.Login, Passcode: c.Passcode, TLS: c.TLS,
+		Dial: func(ctx context.Context, network, address string) (net.Conn, error) {
+			conn, err := new(net.Dialer).DialContext(ctx, network, address)
+			if err == nil {
+				reached.Store(true)
+			}
+			return conn, err
+		},
 		OnConnect: func(address string) {
 			if outage.Stop() {
 				c.notice("connected to %s", address)
@@ -60,11 +70,7 @@ func (c Connection) with(ctx context.Context, work func(context.Context, *client
 		},
 	})
 	if errors.Is(err, context.DeadlineExceeded) {
-		cause := strings.TrimSuffix(err.Error(), ": "+context.DeadlineExceeded.Error())
-		if strings.Contains(cause, "tls: ") {
-			return fmt.Errorf("%s. %s", cause, tlsAdvice)
-		}
-		return fmt.Errorf("%s within %v. Start one with `stompd serve`, or give its --address", cause, c.Timeout)
+		return c.explainSilence(ctx, err, reached.Load())
 	}
 	if err != nil {
 		return explain(err)
@@ -74,7 +80,7 @@ func (c Connection) with(ctx context.Context, work func(context.Context, *client
 	closing, stopClosing := c.windDown(ctx)
 	defer stopClosing()
 	if errors.Is(context.Cause(ctx), gone) {
-		err = errors.Join(gone, err)
+		err = errors.Join(gone, c.askOutage(context.WithoutCancel(ctx)), err)
 		stopClosing()
 	}
 	_ = broker.Close(closing) // work has waited for all that it cares about

@@ -174,7 +174,7 @@ func (c *Conn) greet(hello Hello) error {
 // Accept greets a connection that has come in, and closes it on failure. admit may turn away a
 // member for now.
 func (e *Endpoint) Accept(raw net.Conn, admit func(Hello) error) (*Conn, Hello, error) {
-	conn := &Conn{tls.Server(raw, e.tls)}
+	conn := &Conn{tls.Server(&watched{Conn: raw}, e.tls)}
 	hello, err := e.answer(conn, admit)
 	if err != nil {
 		conn.Abort()

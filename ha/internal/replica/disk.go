@@ -114,6 +114,9 @@ func (r *Replica) store(m *pb.Message, mustSync bool) {
 func (r *Replica) apply(m *pb.Message) {
 	job := &Job{Apply: m.GetEntries(), responses: m.GetResponses()}
 	for _, e := range job.Apply {
+		if e.GetType() == pb.EntryNormal && len(e.GetData()) > 0 {
+			r.payloadTerm = e.GetTerm()
+		}
 		if e.GetType() != pb.EntryConfChangeV2 {
 			continue
 		}

@@ -62,6 +62,7 @@ type Beacon struct {
 	Mode     Mode   `json:"mode,omitempty"`
 	Obstacle string `json:"obstacle,omitempty"` // why a failover would not work
 	Blocked  bool   `json:"blocked,omitempty"`
+	Copies   *int   `json:"copies,omitempty"` // that the next receipt would mean
 }
 
 // peer is another member, as last heard.
@@ -104,6 +105,7 @@ func (r *Replica) beacon() Beacon {
 	if r.lead != nil {
 		b.Leads, b.Live, b.Probe = true, r.Epoch() != 0, r.lead.probe
 		b.Needed, b.Mode, b.Obstacle, b.Blocked = r.lead.needed, r.mode(), r.obstacle(), r.blocked()
+		b.Copies = new(r.copies())
 	}
 	return b
 }
@@ -156,6 +158,12 @@ func (r *Replica) LinkLost(name string) {
 		p.lost = true
 		r.checkLeaderLink()
 	}
+}
+
+// Hears reports whether the named member has been heard from lately.
+func (r *Replica) Hears(name string) bool {
+	p := r.peer(name)
+	return p != nil && r.hears(p)
 }
 
 func (r *Replica) hears(p *peer) bool {

@@ -77,6 +77,8 @@ type Replica struct {
 	election electionTimer
 	lead     *leadership // nil unless this node leads
 	disk     diskWatch
+	// payloadTerm is that of the last entry with a payload that this process has applied.
+	payloadTerm uint64
 
 	standalone bool // holds data that belongs to no cluster
 	mayFound   bool
@@ -309,6 +311,9 @@ func (r *Replica) SnapshotSent(m Message, ok bool) {
 
 // Leave tells the others that this member is about to stop, so that none waits for it.
 func (r *Replica) Leave() { r.leaving = true }
+
+// EpochBegun reports whether this member has seen the live node commit a payload in this term.
+func (r *Replica) EpochBegun() bool { return r.payloadTerm == r.term() }
 
 func (r *Replica) term() uint64    { return r.state.GetTerm() }
 func (r *Replica) isWitness() bool { return r.cfg.Name == r.cfg.Witness }

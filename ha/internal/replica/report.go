@@ -3,6 +3,7 @@ package replica
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"go.etcd.io/raft/v3/tracker"
 )
@@ -17,6 +18,8 @@ type Report struct {
 	Conflict bool
 	// Blocked is set if there is a live node, but it may confirm nothing until a backup is there.
 	Blocked bool
+	// Copies is how many the next receipt would mean, or 0 if none can be given.
+	Copies  int
 	Members []MemberReport
 }
 
@@ -60,6 +63,7 @@ func (r *Replica) Report() Report {
 		head = p.Beacon
 	}
 	report.Mode, report.Blocked = head.Mode, head.Blocked
+	report.Copies = r.copiesUnder(head)
 	for _, name := range r.cfg.Names {
 		b, heard := own, true
 		if p := r.peer(name); p != nil {
@@ -127,15 +131,52 @@ func (r *Replica) obstacle() string {
 }
 
 func (r *Replica) whyNoLeader() string {
-	absent := r.findPeer(func(p *peer) bool { return !p.witness && (!r.hears(p) || p.Last == 0) })
-	if w := r.peer(r.cfg.Witness); w != nil && absent != nil && r.hears(w) && w.Last > r.log.last() {
-		return fmt.Sprintf("no node is live: %s went on alone, and %s lacks what it stored. Bring %[1]s back with its data, or see stompd cluster force-promote",
-			absent.name, r.cfg.Name)
+	if why := r.staleBackup(); why != "" {
+		return "no node is live: " + why
+	}
+	if why := r.noMajority(); why != "" {
+		return "no node is live: " + why
 	}
 	if why := r.brokenLink(); why != "" {
 		return "no node is live, and " + why
 	}
 	return "no node is live: an election is under way"
+}
+
+// staleBackup describes a pair whose only data node at hand is behind the witness.
+func (r *Replica) staleBackup() string {
+	absent := r.findPeer(func(p *peer) bool { return !p.witness && (!r.hears(p) || p.Last == 0) })
+	other := r.findPeer(func(p *peer) bool { return p != absent && r.hears(p) && p.Last > 0 })
+	if r.cfg.Witness == "" || absent == nil || other == nil {
+		return ""
+	}
+	backup, backupLast, witnessLast := r.cfg.Name, r.log.last(), other.Last
+	if r.isWitness() {
+		backup, backupLast, witnessLast = other.name, other.Last, r.log.last()
+	}
+	if witnessLast <= backupLast {
+		return ""
+	}
+	return fmt.Sprintf("%s went on alone, and %s lacks what it stored. Bring %[1]s back with its data, or see stompd cluster force-promote",
+		absent.name, backup)
+}
+
+// noMajority names the members that are missed, if too few are left to elect a leader.
+func (r *Replica) noMajority() string {
+	var missed []string
+	for _, p := range r.peers {
+		if !r.hears(p) {
+			missed = append(missed, p.name)
+		} else if !p.Votes {
+			missed = append(missed, p.name+" (empty or still joining, so it has no vote)")
+		}
+	}
+	members := len(r.cfg.Names)
+	if members-len(missed) >= majority(members) || len(r.members.Voters) < members {
+		return ""
+	}
+	return fmt.Sprintf("an election takes %d of the %d members, and %s is without %s. Start them, or mend the network",
+		majority(members), members, r.cfg.Name, strings.Join(missed, " and "))
 }
 
 func (r *Replica) obstacleAsLeader() string {

@@ -158,6 +158,11 @@ func (r *Replica) backupOverdue() bool {
 	if !ok || l.match >= l.last {
 		return false
 	}
+	if r.leaving {
+		// What is left to write is the record of this stop, or has no receipt yet. That is not
+		// worth barring the backup for, with the only other data node about to go.
+		return false
+	}
 	if r.cfg.ForbidSolo || r.replaced(seat) {
 		// Only the witness can help vote a wiped backup out. Confirmed still waits for two copies.
 		return r.replaced(seat)
@@ -165,7 +170,10 @@ func (r *Replica) backupOverdue() bool {
 	p := r.peer(seat.Name)
 	// Time without a word counts too, or a takeover would wait for the dead node twice.
 	waited := r.now - min(l.round.startedAt, p.heardAt)
-	return waited > soloTicks || p.Leaving || p.lost && !l.served
+	if p.Leaving {
+		return p.lost || waited > rejoinTicks // until its link closes, it still acknowledges
+	}
+	return waited > soloTicks || p.lost && !l.served
 }
 
 // witnessAnswers asks the witness for a round trip, and reports whether it has been made. A leader

@@ -45,9 +45,15 @@ function picture({ members, links }) {
     members.map((m, i) => member(m, at[i])));
 }
 
+export const healthTones = { ready: "good", degraded: "warn", "one-copy": "warn", down: "bad" };
+
+// A cluster's words are the broker's, as `stompd cluster status` prints them.
 function verdict(status, cluster, clusterHidden) {
-  if ((cluster ?? status).failover_ready) return h("p.notice.good", h("strong", "A failover would work."), " Any one node may be lost.");
-  if (cluster) return h("p.notice.warn", h("strong", "Not ready for a failover:"), ` ${cluster.reason}.`);
+  if (cluster) {
+    const [first, ...rest] = cluster.summary;
+    return h("p.notice", { class: healthTones[cluster.health] }, h("strong", first), ` ${rest.join(" ")}`);
+  }
+  if (status.failover_ready) return h("p.notice.good", h("strong", "A failover would work now:"), " any one member can be lost.");
   if (clusterHidden) return h("p.notice.warn", h("strong", "Not ready for a failover."));
   return h("p.notice", h("strong", "Not ready for a failover."), " A standby, or a backup and a witness, can take over when a node is lost.");
 }

@@ -1,5 +1,6 @@
 // The bar at the top: where to go, which node this is, and who is asking.
 
+import { healthTones } from "./cluster.js";
 import { h, render } from "./dom.js";
 import { broker } from "./monitor.js";
 import { href } from "./route.js";
@@ -14,6 +15,13 @@ function node() {
   return role && badge([cluster && `${cluster.node} · `, role], role === "live" ? "good" : "info");
 }
 
+// Every page shows it when a receipt means less than it should.
+function health() {
+  const { cluster, failure } = broker;
+  const label = { "one-copy": "one copy", down: "cluster down" }[cluster?.health];
+  return label && failure?.code !== "away" && badge(label, healthTones[cluster.health]);
+}
+
 export function drawHeader({ section, frozen, toggleFrozen }) {
   render(document.getElementById("header"), h("div.bar",
     button("Skip to content", () => document.getElementById("main").focus(), { class: "skip" }),
@@ -23,5 +31,6 @@ export function drawHeader({ section, frozen, toggleFrozen }) {
     h("div.who",
       broker.overview?.user && h("span.muted.user", broker.overview.user),
       node(),
+      health(),
       button(frozen ? "Unfreeze" : "Freeze", toggleFrozen, { class: frozen ? "small primary" : "small", title: "Stop or start this page's refreshing" }))));
 }

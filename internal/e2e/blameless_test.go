@@ -1,0 +1,73 @@
+package e2e
+
+import (
+	"encoding/json"
+	"net"
+	"testing"
+
+	"github.com/go-stomp/stomp/v3/frame"
+
+	"github.com/stompd/stompd/internal/stompdtest"
+)
+
+// fate waits until the one message of a queue, which a lost consumer held, is back in it or among
+// the dead letters, and returns which.
+func fate(t *testing.T, n *stompdtest.Node, queue string) string {
+	t.Helper()
+	p := dial(t, n.Addr)
+	check(t, p.confirm(subscribe(queue, "1"), subscribe("/queue/DLQ", "1")))
+	f, err := p.next()
+	check(t, err)
+	check(t, p.confirm(ack(f), frame.New(frame.DISCONNECT)))
+	return f.Header.Get(frame.Destination)
+}
+
+func TestOnlyAClientsOwnEndIsTheFailureOfARelayedMessage(t *testing.T) {
+	t.Parallel()
+	c := stompdtest.StartPair(t, "--max-delivery-attempts", "1")
+	a, b := c.Node("a"), c.Node("b")
+	for _, end := range []struct {
+		name     string
+		happen   func(consumer *peer)
+		wantDead bool
+	}{
+		{"closed", func(p *peer) { check(t, p.Close()) }, true},
+		{"reset", func(p *peer) {
+			check(t, p.Conn.(*net.TCPConn).SetLinger(0))
+			check(t, p.Close())
+		}, true},
+		{"backup-stopped", func(*peer) { b.Stop() }, false},
+		{"backup-killed", func(*peer) { b.Kill() }, false},
+		{"closed-by-operator", func(p *peer) {
+			expectOutput(t, stompdtest.Run(t, "", "connections", "close", connectionID(t, a, p), "--http", a.HTTP), true, "")
+		}, false},
+	} {
+		makeLive(t, c.Start(), a)
+		queue := "/queue/" + end.name
+		consumer := dial(t, b.Addr)
+		check(t, consumer.confirm(send(queue, "payment")))
+		consumer.receive(t, queue)
+		end.happen(consumer)
+		if got := fate(t, a, queue); (got != queue) != end.wantDead {
+			t.Errorf("%s: the message went to %s", end.name, got)
+		}
+	}
+}
+
+func connectionID(t *testing.T, n *stompdtest.Node, p *peer) string {
+	var page struct {
+		Connections []struct {
+			ID     string `json:"id"`
+			Remote string `json:"remote"`
+		} `json:"items"`
+	}
+	_, text := n.Get("/api/v1/connections")
+	check(t, json.Unmarshal([]byte(text), &page))
+	for _, c := range page.Connections {
+		if c.Remote == p.LocalAddr().String() {
+			return c.ID
+		}
+	}
+	t.Fatalf("%s is not among %s", p.LocalAddr(), text)
+	return ""
+}
