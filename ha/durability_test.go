@@ -66,9 +66,7 @@ func TestAppendReturnsOnlyOnceBothDisksHaveSynced(t *testing.T) {
 	others := goleak.IgnoreCurrent()
 	t.Cleanup(func() { goleak.VerifyNone(t, others) })
 	disks := map[string]*vfs.MemFS{"a": vfs.NewCrashableMem(), "b": vfs.NewCrashableMem(), "w": vfs.NewCrashableMem()}
-	options := func(disk vfs.FS) journal.Options {
-		return journal.Options{Dir: "data", FS: disk, Machine: hoarder{}, MemoryBytes: 2 << 20}
-	}
+	options := func(disk vfs.FS) journal.Options { return smallStore(disk, hoarder{}) }
 	epochs := startPair(t, func(name string) journal.Options { return options(disks[name]) })
 	log := <-epochs
 	for i := range 10 {
@@ -106,8 +104,13 @@ func survives(t *testing.T, options journal.Options, payload []byte) bool {
 	if who, _, err := readMember(store); who.ID == 0 || err != nil {
 		t.Fatalf("after a power loss the directory is no member's: %v", err)
 	}
-	for index := store.Last().Index; index > 0; index-- {
-		if data, _ := entries.ReadEntry(index); bytes.Equal(data, payload) {
+	return entries.holds(store.Last().Index, payload)
+}
+
+// holds reports whether some entry up to last is the payload.
+func (r *reader) holds(last uint64, payload []byte) bool {
+	for index := last; index > 0; index-- {
+		if data, _ := r.ReadEntry(index); bytes.Equal(data, payload) {
 			return true
 		}
 	}
