@@ -42,9 +42,11 @@ func (d image) checkpoint() Checkpoint {
 	return Checkpoint{Position: d.position(d.Applied), Members: d.Members}
 }
 
-func (d image) asNewAs(other image) bool {
-	a, b := d.last(), other.last()
-	return cmp.Or(cmp.Compare(a.Term, b.Term), cmp.Compare(a.Index, b.Index)) >= 0
+func (d image) asNewAs(other image) bool { return !newer(other.last(), d.last()) }
+
+// newer compares the ends of two logs as a voter does.
+func newer(a, b Position) bool {
+	return cmp.Or(cmp.Compare(a.Term, b.Term), cmp.Compare(a.Index, b.Index)) > 0
 }
 
 // holds reports whether the disk has a receipted message, applied or still in its log.
@@ -127,6 +129,7 @@ type history struct {
 	leaders   map[uint64]*Replica // the process that led each term
 	receipts  []proposal
 	lastEpoch uint64
+	soloUpTo  Position // the newest entry that a leader had while it was solo
 
 	snapshots int
 	wentSolo  bool
@@ -187,6 +190,9 @@ func (n *node) checkProcess() {
 	}
 	h.leaders[r.term()] = r
 	h.wentSolo = h.wentSolo || r.lead.solo
+	if last := (Position{Index: r.lead.last, Term: r.term()}); r.mode() == Solo && newer(last, h.soloUpTo) {
+		h.soloUpTo = last
+	}
 	if r.Epoch() > h.lastEpoch {
 		h.lastEpoch = r.Epoch()
 		n.checkAppliedAll()
@@ -215,6 +221,20 @@ func (w *world) checkDisks() {
 	witness := w.node(w.cfg.Witness)
 	if !slices.ContainsFunc(w.nodes, func(n *node) bool { return n != witness && n.synced.asNewAs(witness.synced) }) {
 		w.failf("the witness, at %v, is ahead of every data node", witness.synced.last())
+	}
+	if newer(witness.synced.last(), w.history.soloUpTo) {
+		w.checkEitherCouldLead(witness)
+	}
+}
+
+// checkEitherCouldLead demands that the witness would vote for each data node. Only going solo may
+// cost a pair that. It does not ask what the leader says, since a leader that let the witness run
+// ahead would truthfully say that no failover would work.
+func (w *world) checkEitherCouldLead(witness *node) {
+	for _, n := range w.nodes {
+		if n.synced.Members.votes(n.synced.ID) && !n.synced.asNewAs(witness.synced) {
+			w.failf("%s could not take over, though nobody went solo: it is at %v, and the witness at %v", n.name, n.synced.last(), witness.synced.last())
+		}
 	}
 }
 

@@ -298,11 +298,19 @@ func TestSeedReplaysExactly(t *testing.T) {
 
 func TestSimulatorCatchesABrokenWitnessRule(t *testing.T) {
 	skipIfShort(t)
-	for want, sabotage := range map[string]func(*Replica){
+	// As soloUpTo, this silences the check that would otherwise be the first to notice all three.
+	endOfTime := Position{Term: math.MaxUint64}
+	for want, sabotage := range map[string]func(*world, *Replica){
 		// The witness gets entries that the leader has not synced.
-		"is ahead of every data node": func(r *Replica) { r.releaseToWitness(math.MaxUint64) },
+		"is ahead of every data node": func(w *world, r *Replica) {
+			w.history.soloUpTo = endOfTime
+			r.releaseToWitness(math.MaxUint64)
+		},
+		// The witness gets entries that the backup lacks, and the leader admits it.
+		"could not take over, though nobody went solo": func(_ *world, r *Replica) { r.releaseToWitness(r.synced()) },
 		// The witness gets entries that the backup lacks, while the pair counts as paired.
-		"says that a failover would work": func(r *Replica) {
+		"says that a failover would work": func(w *world, r *Replica) {
+			w.history.soloUpTo = endOfTime
 			sent := r.lead.sent
 			r.releaseToWitness(r.synced())
 			r.lead.sent = sent

@@ -33,7 +33,7 @@ type world struct {
 	history history
 	// lossExpected is set by a script that destroys more than a cluster promises to survive.
 	lossExpected bool
-	sabotage     func(*Replica)
+	sabotage     func(*world, *Replica)
 	trace        func(string)
 	digest       uint64 // of every message sent
 }
@@ -261,7 +261,7 @@ func (n *node) flush(before headline) {
 	r := n.replica
 	r.Flush()
 	if n.sabotage != nil && r.lead != nil {
-		n.sabotage(r)
+		n.sabotage(n.world, r)
 	}
 	if h := r.headline(); h != before {
 		n.logf("%s: term %d, last %d, %+v", n.name, r.term(), r.log.last(), h)
