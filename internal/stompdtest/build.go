@@ -66,7 +66,9 @@ func Root(t testing.TB) string {
 func build(root, program, tag string) (string, error) {
 	info, _ := debug.ReadBuildInfo()
 	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-	variant := crc32.ChecksumIEEE(fmt.Append(nil, root, race, os.Getenv("CGO_ENABLED"), tag))
+	// A program with a planted bug must not replace the one that other tests are running.
+	planted := strings.Contains(os.Getenv("GOFLAGS"), "-overlay=")
+	variant := crc32.ChecksumIEEE(fmt.Append(nil, root, race, planted, os.Getenv("CGO_ENABLED"), tag))
 	path := filepath.Join(cacheDir(), fmt.Sprintf("%08x", variant), filepath.Base(program))
 	unlock, err := lockOutput(path)
 	if err != nil {

@@ -1,5 +1,5 @@
 // Command torture runs real stompd processes under a mixed load and random faults, and checks what
-// the clients were told against the guarantees. See docs/guarantees.md.
+// the clients were told against the guarantees. See docs/testing.md.
 package main
 
 import (
