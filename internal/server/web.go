@@ -27,7 +27,7 @@ type web struct {
 
 func newWeb(s *server) *web { return &web{server: s, mux: http.NewServeMux()} }
 
-// report adds the routes that tell how a node is, and the console.
+// report adds the routes that tell how a node is, its profiles, and the console.
 func (w *web) report(n node) {
 	w.mux.HandleFunc("GET "+api.StatusRoute.Path, func(out http.ResponseWriter, _ *http.Request) {
 		s := n.standing()
@@ -40,6 +40,7 @@ func (w *web) report(n node) {
 		}
 		return n.healthy()
 	}))
+	admin.AddProfiles(w.mux)
 	console.Add(w.mux)
 }
 
