@@ -77,8 +77,8 @@ func (e *Engine) Retry(ctx context.Context, from Address, sel Selection) (Result
 		}})
 }
 
-// plainName reports whether subscribing to /queue/NAME reaches the queue of that very name. Any
-// producer can write original-destination, so it may hold any text.
+// plainName reports whether subscribing to /queue/NAME reaches the queue of that very name. A data
+// directory may hold queues of other names, whose messages can still expire.
 func plainName(name string) bool {
 	route, err := address.Spelling{}.Parse(address.QueuePrefix + name)
 	return err == nil && route.Address == address.Address{Kind: address.Queue, Name: name}

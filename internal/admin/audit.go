@@ -5,13 +5,15 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/stompd/stompd/internal/admin/api"
 	"github.com/stompd/stompd/queue"
 )
 
 // audit starts the log line of a change, which has been tried with the given result. A dry run,
 // or a request that surely did nothing, has none.
 func (c *call) audit(action string, dryRun bool, err error) *zerolog.Event {
-	if dryRun || errors.Is(err, queue.ErrNotFound) || errors.Is(err, queue.ErrInvalid) {
+	refusal, refused := errors.AsType[*queue.Error](err)
+	if dryRun || refused && refusal.Code == api.CodeChanged || errors.Is(err, queue.ErrNotFound) || errors.Is(err, queue.ErrInvalid) {
 		return nil
 	}
 	return Audit(c.Log, action, c.user.Name(), c.remote).Err(err)

@@ -92,7 +92,7 @@ func TestEachRouteNeedsTheAdminRightToAllItTouches(t *testing.T) {
 		shop.send("shop.orders", "")
 		expectForbidden(shop)
 		shop.deadLetter("/queue/shop." + c.Name(n))
-		equal(t, "retried", call(shop, api.RetryRoute, all("DLQ")), api.Outcome{Messages: 1, Skipped: 1})
+		equal(t, "retried", call(shop, api.RetryRoute, all("DLQ")), api.Outcome{Destination: "/queue/DLQ", Messages: 1, Skipped: 1})
 		call(shop, api.PauseRoute, at("/subscription/queue/shop.news"))
 		call(shop, api.ChangeRoute, api.ChangeSettings{Pattern: "shop.*", Set: map[string]string{"max-length": "9"}})
 		if list := shop.run(true, "destinations", "list"); strings.Contains(list, "bank") || strings.Contains(list, "#") || !strings.Contains(list, "shop.orders") {

@@ -15,16 +15,17 @@ func TestDestructiveCommandsNeedConsent(t *testing.T) {
 	for _, body := range []string{"1", "2", "3"} {
 		b.send("q", body, "n", body)
 	}
-	contains(t, b.run(false, "messages", "purge", "q"), "purge 3 messages from q", "--yes")
+	contains(t, b.run(false, "messages", "purge", "q"), "purge 3 messages from /queue/q", "--yes")
 	contains(t, b.run(false, "destinations", "delete", "q"), "with 3 messages", "--yes")
 	contains(t, b.run(false, "messages", "purge", "q", "--yes", "--selector="), "--selector is empty")
 	contains(t, b.run(false, "messages", "purge", "q", "--yes", "--limit=0"), "--limit must be")
-	contains(t, b.run(true, "messages", "move", "q", "other", "--dry-run", "--yes"), "Would move 3 messages from q to other.")
+	contains(t, b.run(true, "messages", "move", "q", "other", "--dry-run", "--yes"), "Would move 3 messages from /queue/q to /queue/other.")
 	equal(t, "untouched", b.bodies("q", 0), []string{"1", "2", "3"})
 
 	contains(t, b.run(true, "messages", "list", "q", "--limit=2"), "For more: --after ")
-	equal(t, "moved", b.run(true, "messages", "move", "q", "other", "--selector", "n = 2", "--yes", "--json"), `{"messages":1,"skipped":0,"dry_run":false}`+"\n")
-	contains(t, b.run(true, "messages", "purge", "q", "--limit=1", "-y"), "Purged 1 message from q.")
+	equal(t, "moved", b.run(true, "messages", "move", "q", "other", "--selector", "n = 2", "--yes", "--json"),
+		`{"destination":"/queue/q","to":"/queue/other","messages":1,"skipped":0,"dry_run":false}`+"\n")
+	contains(t, b.run(true, "messages", "purge", "q", "--limit=1", "-y"), "Purged 1 message from /queue/q.")
 	equal(t, "what is left", [][]string{b.bodies("q", 0), b.bodies("other", 0)}, [][]string{{"3"}, {"2"}})
 	b.run(true, "destinations", "delete", "q", "--yes")
 	contains(t, b.run(false, "messages", "list", "q"), "not found")

@@ -159,19 +159,20 @@ func (c *call) setPaused(action string, in api.Named, paused bool) (api.Paused, 
 }
 
 func (c *call) delete(in api.Removal) (out api.Deleted, err error) {
-	address, err := c.address(in.Destination)
+	address, err := c.victim(in.Destination)
 	if err != nil {
 		return out, err
 	}
-	d, err := c.engine.Inspect(address)
-	out = api.Deleted{Messages: d.Ready + d.InFlight + d.Delayed, DryRun: in.DryRun}
+	seen := in.Seen
+	d, err := c.engine.DeleteSeen(address, &seen, in.DryRun)
+	out = api.Deleted{Destination: address.String(), Messages: d.Ready + d.InFlight + d.Delayed, DryRun: in.DryRun}
 	if address.Kind != queue.Topic { // whose subscriptions stay
 		out.Consumers = d.Consumers
 	}
-	if err == nil && !in.DryRun {
-		err = c.engine.Delete(address)
-		c.audit("delete", false, err).Stringer("destination", address).Int64("messages", out.Messages).Msg(AuditMessage)
+	if in.DryRun {
+		out.Seen = seen
 	}
+	c.audit("delete", in.DryRun, err).Stringer("destination", address).Int64("messages", out.Messages).Msg(AuditMessage)
 	return out, err
 }
 
@@ -181,19 +182,24 @@ func (c *call) lookUpID(in api.LookUpID) (api.IDCache, error) {
 		return api.IDCache{}, err
 	}
 	report, err := c.engine.LookUpID(address, []byte(in.ID))
-	return api.IDCache{Known: report.Known, IDs: report.IDs, CoveredSeconds: age(report.OldestID)}, err
+	return api.IDCache{Destination: address.String(), Known: report.Known, IDs: report.IDs, CoveredSeconds: age(report.OldestID)}, err
 }
 
-func (c *call) clearIDs(in api.Removal) (api.Cleared, error) {
-	if in.DryRun {
-		cache, err := c.lookUpID(api.LookUpID{Named: in.Named})
-		return api.Cleared{IDs: cache.IDs, DryRun: true}, err
+func (c *call) clearIDs(in api.Removal) (out api.Cleared, err error) {
+	if in.Seen != "" {
+		return out, invalid("seen is for a delete: leave it out")
 	}
-	address, err := c.address(in.Destination)
+	address, err := c.victim(in.Destination)
 	if err != nil {
-		return api.Cleared{}, err
+		return out, err
 	}
-	cleared, err := c.engine.ClearIDs(address)
-	c.audit("clear-duplicates", false, err).Stringer("destination", address).Int("ids", cleared).Msg(AuditMessage)
-	return api.Cleared{IDs: cleared}, err
+	out = api.Cleared{Destination: address.String(), DryRun: in.DryRun}
+	if in.DryRun {
+		report, err := c.engine.LookUpID(address, nil)
+		out.IDs = report.IDs
+		return out, err
+	}
+	out.IDs, err = c.engine.ClearIDs(address)
+	c.audit("clear-duplicates", false, err).Stringer("destination", address).Int("ids", out.IDs).Msg(AuditMessage)
+	return out, err
 }

@@ -17,7 +17,7 @@ func Refuse(out http.ResponseWriter, err error) {
 	}
 	Answer(out, map[string]int{
 		api.CodeInvalid: http.StatusBadRequest, api.CodeForbidden: http.StatusForbidden,
-		api.CodeNotFound: http.StatusNotFound, api.CodeRefused: http.StatusConflict,
+		api.CodeNotFound: http.StatusNotFound, api.CodeRefused: http.StatusConflict, api.CodeChanged: http.StatusConflict,
 		api.CodeNotLive: http.StatusServiceUnavailable, api.CodeInterrupted: http.StatusServiceUnavailable,
 	}[e.Code], e)
 }
@@ -47,6 +47,8 @@ func explain(err error, method string) error {
 		return failure(api.CodeNotFound, "%v", err)
 	case errors.Is(err, queue.ErrInvalid):
 		return invalid("%v", err)
+	case refused && refusal.Code == api.CodeChanged:
+		return failure(api.CodeChanged, "%s. %s", refusal.Message, refusal.Advice)
 	case refused:
 		return failure(api.CodeRefused, "%s. %s", refusal.Message, refusal.Advice)
 	}

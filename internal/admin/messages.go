@@ -2,7 +2,6 @@ package admin
 
 import (
 	"cmp"
-	"context"
 	"math"
 
 	"github.com/stompd/stompd/internal/admin/api"
@@ -30,7 +29,7 @@ func (c *call) messages(in api.ListMessages) (out api.Messages, err error) {
 	if len(reports) > limit {
 		reports, out.Next = reports[:limit], reports[limit-1].Key
 	}
-	out.Items = []api.Message{}
+	out.Destination, out.Items = address.String(), []api.Message{}
 	peer := c.peers()
 	for i := range reports {
 		out.Items = append(out.Items, describeMessage(&reports[i], peer))
@@ -67,45 +66,4 @@ func describeMessage(r *queue.MessageReport, peer peers) api.Message {
 		m.Headers = append(m.Headers, api.Header{Name: string(name), Value: string(value)})
 	}
 	return m
-}
-
-func (c *call) purge(in api.Selection) (api.Outcome, error) {
-	return c.edit("purge", in, "", c.engine.Purge)
-}
-
-func (c *call) retry(in api.Selection) (api.Outcome, error) {
-	return c.edit("retry", in, "", c.engine.Retry)
-}
-
-func (c *call) move(in api.Move) (api.Outcome, error) {
-	to, err := c.address(in.To)
-	if err != nil {
-		return api.Outcome{}, err
-	}
-	return c.edit("move", in.Selection, to.String(), func(ctx context.Context, from queue.Address, sel queue.Selection) (queue.Result, error) {
-		return c.engine.Move(ctx, from, to, sel)
-	})
-}
-
-type job func(context.Context, queue.Address, queue.Selection) (queue.Result, error)
-
-func (c *call) edit(action string, in api.Selection, to string, run job) (api.Outcome, error) {
-	from, err := c.address(in.Destination)
-	switch {
-	case err != nil:
-		return api.Outcome{}, err
-	case in.Limit < 0:
-		return api.Outcome{}, invalid("limit is %d, and must be more than 0, or left out for no limit", in.Limit)
-	case in.Keys != nil && len(in.Keys) == 0: // surely not meant as every message
-		return api.Outcome{}, invalid("keys is empty: name a message, or leave keys out to take all")
-	}
-	result, err := run(c.ctx, from, queue.Selection{
-		Keys: in.Keys, Selector: in.Selector, Limit: in.Limit, DryRun: in.DryRun, MayGoTo: c.administers,
-	})
-	line := c.audit(action, in.DryRun, err).Stringer("destination", from)
-	if to != "" {
-		line.Str("to", to)
-	}
-	line.Int64("messages", result.Messages).Msg(AuditMessage)
-	return api.Outcome{Messages: result.Messages, Skipped: result.Skipped, DryRun: in.DryRun}, err
 }

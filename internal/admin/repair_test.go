@@ -38,7 +38,8 @@ func TestAStuckMessageIsFoundAndSentBack(t *testing.T) {
 	dead := call(b, api.MessagesRoute, api.ListMessages{Named: at("DLQ"), Selector: "region = 'EU'"}).Items[0]
 	whole := call(b, api.MessageRoute, api.GetMessage{Named: at("DLQ"), Key: dead.Key})
 	equal(t, "the dead letter", []string{whole.Body, whole.Header("original-destination")}, []string{"first body", orders})
-	equal(t, "retried", call(b, api.RetryRoute, api.Selection{Named: at("DLQ"), Keys: []string{dead.Key}}), api.Outcome{Messages: 1})
+	equal(t, "retried", call(b, api.RetryRoute, api.Selection{Named: at("DLQ"), Keys: []string{dead.Key}}),
+		api.Outcome{Destination: "/queue/DLQ", Messages: 1})
 	equal(t, "while paused", b.bodies(orders, 2), []string{"second body", "first body", "late body"})
 
 	call(b, api.ResumeRoute, at(orders))
@@ -56,7 +57,8 @@ func TestDuplicateCachesAreAskedAndCleared(t *testing.T) {
 	b := start(t)
 	known := func(id string) bool { return call(b, api.LookUpIDRoute, api.LookUpID{Named: at("q"), ID: id}).Known }
 	b.send("q", "", "_AMQ_DUPL_ID", "7")
-	equal(t, "dry run", call(b, api.ClearIDsRoute, api.Removal{Named: at("q"), DryRun: true}), api.Cleared{IDs: 1, DryRun: true})
+	equal(t, "dry run", call(b, api.ClearIDsRoute, api.Removal{Named: at("q"), DryRun: true}),
+		api.Cleared{Destination: "/queue/q", IDs: 1, DryRun: true})
 	equal(t, "before", []bool{known("7"), known("8"), b.send("q", "", "_AMQ_DUPL_ID", "7").Duplicate}, []bool{true, false, true})
 	equal(t, "cleared", call(b, api.ClearIDsRoute, api.Removal{Named: at("q")}).IDs, 1)
 	b.Restart()

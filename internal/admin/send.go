@@ -12,28 +12,51 @@ import (
 
 // send goes through a session of its own, so that headers, limits and rights are those of a SEND.
 func (c *call) send(in api.Send) (out api.Sent, err error) {
-	to, err := c.address(in.Destination)
-	switch {
-	case err != nil:
-		return out, err
-	case to.Kind != queue.Queue && to.Kind != queue.Topic || strings.Contains(to.Name, "::"):
-		return out, invalid("send to /queue/NAME or /topic/NAME, with no :: in it, and not to %.80q", to)
-	case in.Body != "" && len(in.BodyBase64) > 0:
-		return out, invalid("give body or body_base64, not both")
-	}
-	frames, err := sendFrames(to, in)
+	to, err := c.target(in.Destination)
 	if err != nil {
 		return out, err
 	}
+	if in.Body != "" && len(in.BodyBase64) > 0 {
+		return out, invalid("give body or body_base64, not both")
+	}
+	destination, err := c.forSession(in.Destination, to)
+	if err != nil {
+		return out, err
+	}
+	frames, err := sendFrames(destination, in)
+	if err != nil {
+		return out, err
+	}
+	// A session drops a late reply without a word, since the replier is not at fault. An operator
+	// is told. A reply queue's name never comes again, so one that is there afterwards has the message.
+	isReply := to.Kind == queue.Temporary
+	if isReply && !c.exists(to) {
+		return out, failure(api.CodeNotFound, "there is no reply queue %.200q, so nothing was sent: it ends with the connection that made it", to)
+	}
 	out, err = c.exchange(frames)
+	if err == nil && isReply && !c.exists(to) {
+		err = failure(api.CodeRefused, "reply queue %q ended just as the message was sent, so it may not have been read: ask its owner", to)
+	}
+	out.Destination = to.String()
 	c.audit("send", false, err).Stringer("destination", to).Msg(AuditMessage)
 	return out, err
 }
 
-func sendFrames(to queue.Address, in api.Send) ([]byte, error) {
+// forSession returns the destination header by which a session reaches to, which is how text was read.
+func (c *call) forSession(text string, to queue.Address) (string, error) {
+	for _, header := range []string{to.String(), text} {
+		route, err := c.spelling().Parse(header)
+		if err == nil && route.Prefix != "" && inEngine(route.Target()) == to {
+			return header, nil
+		}
+	}
+	return "", invalid("a message cannot be sent straight to %.200q: send it to a queue or a topic, or move it there", to)
+}
+
+func sendFrames(destination string, in api.Send) ([]byte, error) {
 	b := protocol.AppendHeader(protocol.AppendCommand(nil, protocol.Connect), protocol.V12, "accept-version", "1.2")
 	b = protocol.AppendCommand(protocol.AppendBody(b, nil), protocol.Send)
-	b = protocol.AppendHeader(b, protocol.V12, "destination", to.String())
+	b = protocol.AppendHeader(b, protocol.V12, "destination", destination)
 	b = protocol.AppendHeader(b, protocol.V12, "receipt", "sent")
 	body := in.Bytes()
 	b = protocol.AppendNumber(b, "content-length", uint64(len(body)))

@@ -21,6 +21,7 @@ const (
 	CodeForbidden   = "forbidden"
 	CodeNotFound    = "not-found"
 	CodeRefused     = "refused"
+	CodeChanged     = "changed"     // since the dry run, so nothing was done
 	CodeNotLive     = "not-live"    // nothing was done, so another node may be asked
 	CodeInterrupted = "interrupted" // some of the work may have been done
 )
@@ -69,7 +70,7 @@ type Overview struct {
 // Destination is a queue, a topic, a durable subscription or a reply queue.
 type Destination struct {
 	Destination string `json:"destination"`        // Its name with the prefix of its kind, as other routes take it.
-	Kind        string `json:"kind"`               // One of queue, topic, subscription and temp-queue.
+	Kind        string `json:"kind"`               // One of queue, topic, subscription and reply-queue.
 	Topic       string `json:"topic,omitempty"`    // What a durable subscription listens to.
 	Selector    string `json:"selector,omitempty"` // Of a durable subscription.
 	Paused      bool   `json:"paused"`
@@ -90,7 +91,7 @@ type Paging struct {
 // ListDestinations filters and sorts destinations.
 type ListDestinations struct {
 	Search string `json:"search,omitempty"` // Text that the name must hold, in any case.
-	Kind   string `json:"kind,omitempty"`   // One of queue, topic, subscription and temp-queue.
+	Kind   string `json:"kind,omitempty"`   // One of queue, topic, subscription and reply-queue, which is also called temp-queue.
 	// One of name (the default), ready, in_flight, delayed, bytes, consumers, sent_rate, settled_rate
 	// and oldest_in_flight. Numbers come largest first.
 	Sort    string `json:"sort,omitempty"`
@@ -106,7 +107,8 @@ type Destinations struct {
 
 // Named is a request about one destination.
 type Named struct {
-	// /queue/NAME, /topic/NAME, /subscription/NAME or /temp-queue/NAME. A bare name is a queue.
+	// A name as it is listed, such as /queue/NAME or /subscription/NAME, or as a STOMP client may spell
+	// it. A bare name is a queue.
 	Destination string `json:"destination"`
 }
 
@@ -143,13 +145,17 @@ type Paused struct {
 type Removal struct {
 	Named
 	DryRun bool `json:"dry_run,omitempty"` // Say what would happen, and change nothing.
+	// Only for a delete: the seen of a dry run. If the destination has changed since, it is not deleted.
+	Seen string `json:"seen,omitempty"`
 }
 
 // Deleted is what went with a destination.
 type Deleted struct {
-	Messages  int64 `json:"messages"`
-	Consumers int   `json:"consumers"` // Their connections are closed.
-	DryRun    bool  `json:"dry_run"`
+	Destination string `json:"destination"` // The name as it was read.
+	Messages    int64  `json:"messages"`
+	Consumers   int    `json:"consumers"` // Their connections are closed.
+	DryRun      bool   `json:"dry_run"`
+	Seen        string `json:"seen,omitempty"` // From a dry run, to give with the delete.
 }
 
 // LookUpID asks a destination's duplicate cache about an id.
@@ -160,13 +166,15 @@ type LookUpID struct {
 
 // IDCache is what a duplicate cache says.
 type IDCache struct {
-	Known          bool    `json:"known"` // Whether a send with the id would now be a duplicate.
+	Destination    string  `json:"destination"` // The name as it was read.
+	Known          bool    `json:"known"`       // Whether a send with the id would now be a duplicate.
 	IDs            int     `json:"ids"`
 	CoveredSeconds float64 `json:"covered_seconds"` // The age of the oldest id.
 }
 
 // Cleared is how many ids a duplicate cache forgot.
 type Cleared struct {
-	IDs    int  `json:"ids"`
-	DryRun bool `json:"dry_run"`
+	Destination string `json:"destination"` // The name as it was read.
+	IDs         int    `json:"ids"`
+	DryRun      bool   `json:"dry_run"`
 }

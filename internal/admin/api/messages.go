@@ -46,9 +46,9 @@ func (c Content) Bytes() []byte { return append([]byte(c.Body), c.BodyBase64...)
 
 // Message is a message that is not settled.
 type Message struct {
-	Key        string    `json:"key"` // Names it within its destination, until it leaves or its delay ends.
-	ID         string    `json:"message_id"`
-	State      string    `json:"state"` // One of ready, backing-off, delayed and in-flight.
+	Key        string    `json:"key"`        // Names it within its destination, until it leaves or its delay ends.
+	ID         string    `json:"message_id"` // Names it wherever a key can, at the cost of a scan.
+	State      string    `json:"state"`      // One of ready, backing-off, delayed and in-flight.
 	SentAt     time.Time `json:"sent_at"`
 	AgeSeconds float64   `json:"age_seconds"`
 	ExpiresAt  time.Time `json:"expires_at,omitzero"`
@@ -81,14 +81,15 @@ type ListMessages struct {
 
 // Messages is a page of messages, in the order in which they will leave.
 type Messages struct {
-	Items []Message `json:"items"`
-	Next  string    `json:"next,omitempty"` // Absent on the last page.
+	Destination string    `json:"destination"` // The name as it was read.
+	Items       []Message `json:"items"`
+	Next        string    `json:"next,omitempty"` // Absent on the last page.
 }
 
 // GetMessage names one message.
 type GetMessage struct {
 	Named
-	Key       string `json:"key"`
+	Key       string `json:"key"`                  // Its key or its message_id.
 	BodyBytes int    `json:"body_bytes,omitempty"` // How much of the body to give: all unless set.
 }
 
@@ -96,10 +97,14 @@ type GetMessage struct {
 // alone. With no keys, selector or limit it takes all.
 type Selection struct {
 	Named
-	Keys     []string `json:"keys,omitempty"` // At most 1000.
+	Keys     []string `json:"keys,omitempty"` // Each a key or a message_id. At most 1000.
 	Selector string   `json:"selector,omitempty"`
 	Limit    int64    `json:"limit,omitempty"`
 	DryRun   bool     `json:"dry_run,omitempty"` // Count, and change nothing.
+	// The seen of a dry run of the same request. Then only messages that the dry run counted are taken.
+	Seen string `json:"seen,omitempty"`
+	// Move or retry although a queue has no room under max-length or max-size. See unfit and dropped.
+	Force bool `json:"force,omitempty"`
 }
 
 // Move is a selection and where it goes.
@@ -110,9 +115,15 @@ type Move struct {
 
 // Outcome is what a purge, a move or a retry did. It is durable.
 type Outcome struct {
-	Messages int64 `json:"messages"`
-	Skipped  int64 `json:"skipped"` // Left in place: they have nowhere to go that the user may administer.
-	DryRun   bool  `json:"dry_run"`
+	Destination  string `json:"destination"`  // The name as it was read.
+	To           string `json:"to,omitempty"` // Likewise, for a move.
+	Messages     int64  `json:"messages"`
+	Skipped      int64  `json:"skipped"` // Left in place: they have nowhere to go that a consumer can read and the user may administer.
+	DryRun       bool   `json:"dry_run"`
+	Seen         string `json:"seen,omitempty"`          // From a dry run, to give with the request itself.
+	Unfit        int64  `json:"unfit,omitempty"`         // Messages past the limit of a queue that blocks or refuses when full. It takes force.
+	Dropped      int64  `json:"dropped,omitempty"`       // Old messages that drop-oldest drops to keep to max-length. It takes force.
+	DroppedBytes int64  `json:"dropped_bytes,omitempty"` // The least that drop-oldest drops to keep to max-size. It takes force.
 }
 
 // Send is a message to send. Its headers mean what they do in a SEND frame.
@@ -124,7 +135,8 @@ type Send struct {
 
 // Sent says that a message is stored.
 type Sent struct {
-	Duplicate bool `json:"duplicate"` // Its duplicate id was known, so it was dropped.
+	Destination string `json:"destination"` // The name as it was read.
+	Duplicate   bool   `json:"duplicate"`   // Its duplicate id was known, so it was dropped.
 }
 
 // Header returns the first value of a header, or nothing.

@@ -3,6 +3,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -68,9 +69,11 @@ type deed[In, Out any] struct {
 	// verb and past begin a sentence, such as "purge" and "Purged", and what ends it.
 	verb, past string
 	what       func(Out) string
-	// empty, if set, says that there is nothing to do. agreed, if set, is told what the person said yes to.
-	empty  func(Out) bool
-	agreed func(Out)
+	// The rest may be nil. empty says that there is nothing to do, and obstacle why the request would
+	// be refused. agreed is told what the person said yes to.
+	empty    func(Out) bool
+	obstacle func(Out) error
+	agreed   func(Out)
 }
 
 func (d deed[In, Out]) run(ctx context.Context, c *careful) error {
@@ -81,6 +84,9 @@ func (d deed[In, Out]) run(ctx context.Context, c *careful) error {
 		}
 		if d.empty != nil && d.empty(preview) {
 			return emit(&c.common, preview, func(p *page, out Out) { p.say("%s %s.", d.past, d.what(out)) })
+		}
+		if d.obstacle != nil && d.obstacle(preview) != nil {
+			return d.obstacle(preview)
 		}
 		if err := confirm(ctx, oneLine("This will "+d.verb+" "+d.what(preview)+".")); err != nil {
 			return err
@@ -122,8 +128,23 @@ func confirm(ctx context.Context, statement string) error {
 
 // named is a command's destination.
 type named struct {
-	Destination string `arg:"" help:"/queue/NAME, /topic/NAME or /subscription/NAME. A bare name is a queue."`
+	Destination string `arg:"" help:"/queue/NAME, /topic/NAME, or any other name that is listed or that a client may use. A bare name is a queue."`
 }
+
+// tied is the flag by which a script does what a person does by answering the question. It is a
+// pointer so that an empty one, such as a script's unset variable, is refused.
+type tied struct {
+	Seen *string `placeholder:"TOKEN" help:"Keep to what a dry run saw: the value of seen that --dry-run --json printed."`
+}
+
+func (t *tied) check() error {
+	if t.Seen != nil && *t.Seen == "" {
+		return errors.New("--seen is empty: give it the value from --dry-run --json, or leave it out")
+	}
+	return nil
+}
+
+func (t *tied) token() string { return *cmp.Or(t.Seen, new("")) }
 
 type paging struct {
 	Offset int `placeholder:"N" help:"How many to skip."`

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strconv"
+	"strings"
 
 	"github.com/stompd/stompd/internal/admin/api"
 	"github.com/stompd/stompd/internal/display"
@@ -20,7 +22,7 @@ type Destinations struct {
 
 type listDestinations struct {
 	Search  string `arg:"" optional:"" help:"Text that the name must hold."`
-	Kind    string `enum:",queue,topic,subscription,temp-queue" default:"" placeholder:"KIND" help:"Only one kind: queue, topic, subscription or temp-queue."`
+	Kind    string `enum:",queue,topic,subscription,reply-queue,temp-queue" default:"" placeholder:"KIND" help:"Only one kind: queue, topic, subscription or reply-queue."`
 	Sort    string `enum:"name,ready,in_flight,delayed,bytes,consumers,sent_rate,settled_rate,oldest_in_flight" default:"name" help:"One of ${enum}."`
 	Reverse bool   `help:"Turn the order round."`
 	paging
@@ -34,11 +36,19 @@ func (c *listDestinations) Run(ctx context.Context) error {
 			p.row("DESTINATION", "READY", "IN FLIGHT", "DELAYED", "CONSUMERS", "SENT/S", "SETTLED/S", "OLDEST", "STATE")
 		}
 		for _, d := range list.Items {
-			p.row(d.Destination, number(d.Ready), number(d.InFlight), number(d.Delayed), number(d.Consumers),
+			p.row(visible(d.Destination), number(d.Ready), number(d.InFlight), number(d.Delayed), number(d.Consumers),
 				rate(d.Rates.Sent), rate(d.Rates.Settled), span(d.OldestReadySeconds), state(d))
 		}
 		p.footer("destination", c.paging, len(list.Items), list.Total)
 	})
+}
+
+// visible quotes a name that ends in a space, which a table would hide.
+func visible(name string) string {
+	if strings.TrimSpace(name) != name {
+		return strconv.Quote(name)
+	}
+	return name
 }
 
 func state(d api.Destination) string {
@@ -114,13 +124,23 @@ func (r *removal) request(dryRun bool) api.Removal {
 	return api.Removal{Named: api.Named(r.named), DryRun: dryRun}
 }
 
-type deleteDestination struct{ removal }
+type deleteDestination struct {
+	removal
+	tied
+}
+
+func (c *deleteDestination) Validate() error { return c.check() }
 
 func (c *deleteDestination) Run(ctx context.Context) error {
 	return deed[api.Removal, api.Deleted]{
-		route: api.DeleteRoute, request: c.request, verb: "delete", past: "Deleted",
+		route: api.DeleteRoute, verb: "delete", past: "Deleted",
+		request: func(dryRun bool) api.Removal {
+			return api.Removal{Named: api.Named(c.named), DryRun: dryRun, Seen: c.token()}
+		},
+		agreed: func(d api.Deleted) { c.Seen = cmp.Or(c.Seen, &d.Seen) },
 		what: func(d api.Deleted) string {
-			return fmt.Sprintf("%s, with %s and %s", c.Destination, display.Count(d.Messages, "message"), display.Count(d.Consumers, "consumer"))
+			return fmt.Sprintf("%s, with %s and %s", visible(cmp.Or(d.Destination, c.Destination)),
+				display.Count(d.Messages, "message"), display.Count(d.Consumers, "consumer"))
 		},
 	}.run(ctx, &c.careful)
 }
@@ -144,10 +164,11 @@ func (c *checkID) Run(ctx context.Context) error {
 		} else if c.ID != "" {
 			p.say("%q is not in the cache: a send with it would be stored.", c.ID)
 		}
+		name := cmp.Or(cache.Destination, c.Destination)
 		if cache.IDs == 0 {
-			p.say("The cache of %s is empty.", c.Destination)
+			p.say("The cache of %s is empty.", name)
 		} else {
-			p.say("The cache of %s has %s, from the last %s.", c.Destination, display.Count(cache.IDs, "id"), span(cache.CoveredSeconds))
+			p.say("The cache of %s has %s, from the last %s.", name, display.Count(cache.IDs, "id"), span(cache.CoveredSeconds))
 		}
 	})
 }
@@ -157,6 +178,8 @@ type clearIDs struct{ removal }
 func (c *clearIDs) Run(ctx context.Context) error {
 	return deed[api.Removal, api.Cleared]{
 		route: api.ClearIDsRoute, request: c.request, verb: "clear", past: "Cleared",
-		what: func(d api.Cleared) string { return display.Count(d.IDs, "duplicate id") + " of " + c.Destination },
+		what: func(d api.Cleared) string {
+			return display.Count(d.IDs, "duplicate id") + " of " + cmp.Or(d.Destination, c.Destination)
+		},
 	}.run(ctx, &c.careful)
 }

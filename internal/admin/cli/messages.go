@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/stompd/stompd/internal/admin/api"
 	"github.com/stompd/stompd/internal/display"
@@ -92,7 +91,7 @@ func origin(m api.Message) string {
 
 type inspectMessage struct {
 	named
-	Key  string `arg:"" help:"The message's key, from stompd messages list."`
+	Key  string `arg:"" help:"The message's key, from stompd messages list, or its id."`
 	Body bool   `help:"Print only the body. A pipe or a file gets it as it is."`
 	common
 }
@@ -137,76 +136,4 @@ func describeMessage(p *page, m api.Message) {
 	if len(m.Headers) > 0 {
 		p.row()
 	}
-}
-
-// selection picks messages. Its flags are pointers so that an empty one, such as a script's unset
-// variable, is refused and not taken for every message.
-type selection struct {
-	Key      []string `placeholder:"KEY" sep:"none" help:"Only this message. May be repeated."`
-	Selector *string  `help:"Only those that match, as in \"region = 'EU'\"."`
-	Limit    *int64   `placeholder:"N" help:"At most this many."`
-	careful
-}
-
-func (s *selection) Validate() error {
-	if s.Selector != nil && strings.TrimSpace(*s.Selector) == "" {
-		return errors.New("--selector is empty: leave it out to take every message")
-	} else if s.Limit != nil && *s.Limit < 1 {
-		return errors.New("--limit must be 1 or more: leave it out to take every message")
-	}
-	return nil
-}
-
-func (s *selection) of(from named, dryRun bool) api.Selection {
-	return api.Selection{
-		Named: api.Named(from), Keys: s.Key, DryRun: dryRun,
-		Selector: *cmp.Or(s.Selector, new("")), Limit: *cmp.Or(s.Limit, new(int64)),
-	}
-}
-
-// edit runs a job on no more messages than were agreed to.
-func edit[In any](ctx context.Context, s *selection, d deed[In, api.Outcome], where string) error {
-	d.what = func(o api.Outcome) string {
-		if o.Skipped > 0 {
-			return fmt.Sprintf("%s %s (and not %d with nowhere to go)", display.Count(o.Messages, "message"), where, o.Skipped)
-		}
-		return display.Count(o.Messages, "message") + " " + where
-	}
-	d.empty = func(o api.Outcome) bool { return o.Messages == 0 }
-	d.agreed = func(o api.Outcome) { s.Limit = &o.Messages }
-	return d.run(ctx, &s.careful)
-}
-
-type purge struct {
-	named
-	selection
-}
-
-func (c *purge) Run(ctx context.Context) error {
-	return edit(ctx, &c.selection, deed[api.Selection, api.Outcome]{
-		route: api.PurgeRoute, verb: "purge", past: "Purged",
-		request: func(dryRun bool) api.Selection { return c.of(c.named, dryRun) },
-	}, "from "+c.Destination)
-}
-
-type retry purge
-
-func (c *retry) Run(ctx context.Context) error {
-	return edit(ctx, &c.selection, deed[api.Selection, api.Outcome]{
-		route: api.RetryRoute, verb: "send back", past: "Sent back",
-		request: func(dryRun bool) api.Selection { return c.of(c.named, dryRun) },
-	}, "from "+c.Destination)
-}
-
-type move struct {
-	named
-	To string `arg:"" help:"A queue, made if need be, or a durable subscription."`
-	selection
-}
-
-func (c *move) Run(ctx context.Context) error {
-	return edit(ctx, &c.selection, deed[api.Move, api.Outcome]{
-		route: api.MoveRoute, verb: "move", past: "Moved",
-		request: func(dryRun bool) api.Move { return api.Move{Selection: c.of(c.named, dryRun), To: c.To} },
-	}, "from "+c.Destination+" to "+c.To)
 }

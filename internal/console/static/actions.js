@@ -3,27 +3,40 @@
 import { post } from "./api.js";
 import { confirm } from "./dialog.js";
 import { h } from "./dom.js";
-import { count } from "./format.js";
+import { bytes, count } from "./format.js";
 import { toast } from "./notices.js";
 import { name } from "./widgets.js";
 
 const messages = (n) => count(n, "message");
 
+// cost says what a move or a retry does to queues that have no room.
+const cost = ({ unfit, dropped, dropped_bytes: droppedBytes }) => [
+  unfit > 0 && `${messages(unfit)} will not fit under max-length or max-size.`,
+  dropped > 0 && `The oldest ${messages(dropped)} there will be dropped for good, to keep to max-length.`,
+  droppedBytes > 0 && `At least ${bytes(droppedBytes)} of the oldest messages there will be dropped for good, to keep to max-size.`,
+].filter(Boolean).join(" ");
+
 // edit works on a selection, {destination, keys, selector}.
 function edit(route, selection, { fate, done, ...plan }) {
   const request = (to, more) => ({ ...selection, ...(to && { to }), ...more });
+  const where = (found) => found.to && [" to ", name(found.to)];
   return confirm({
     ...plan,
     dryRun: (to, signal) => post(route, request(to, { dry_run: true }), signal),
     possible: (found) => found.messages > 0,
     describe: (found) => [
       h("p", h("strong", messages(found.messages)), " in ", name(selection.destination),
-        selection.selector && [" matching ", name(selection.selector)], ` will ${fate}.`),
-      found.skipped > 0 && h("p", `${messages(found.skipped)} will stay, having nowhere to go that you administer.`),
-      h("p.muted", "Messages in flight are left alone."),
+        selection.selector && [" matching ", name(selection.selector)], ` will ${fate}`, where(found), "."),
+      found.skipped > 0 && h("p", `${messages(found.skipped)} will stay, having nowhere to go that a consumer can read and you administer.`),
+      h("p.muted", "Messages in flight, and those that arrive from now on, are left alone."),
     ],
-    // The limit keeps to the number that was agreed to, however many have arrived since.
-    run: async (found, to) => `${done} ${messages((await post(route, request(to, { limit: found.messages }))).messages)}.`,
+    warning: (found) => cost(found) && `There is no room. ${cost(found)}`,
+    async run(found, to) {
+      // The limit is for a live node of the first release, which gives no seen.
+      const agreed = { seen: found.seen, limit: found.messages, ...(cost(found) && { force: true }) };
+      const outcome = await post(route, request(to, agreed));
+      return [`${done} ${messages(outcome.messages)}`, where(outcome), "."];
+    },
   });
 }
 
@@ -36,16 +49,16 @@ export const retry = (selection) => edit("messages/retry", selection, {
 });
 
 export const move = (selection) => edit("messages/move", selection, {
-  title: "Move messages?", verb: "Move", fate: "move there", done: "Moved",
+  title: "Move messages?", verb: "Move", fate: "move", done: "Moved",
   ask: { label: "To", hint: "Name a queue, such as /queue/parked. It is made if need be." },
 });
 
-// removal is an action whose route takes dry_run and nothing that depends on it.
+// removal is an action whose route takes dry_run, and then the seen that its dry run may give.
 const removal = (route, request, { report, ...plan }) => confirm({
   ...plan,
   danger: true,
   dryRun: (_, signal) => post(route, { ...request, dry_run: true }, signal),
-  run: async () => report(await post(route, request)),
+  run: async ({ seen }) => report(await post(route, { ...request, seen })),
 });
 
 export const deleteDestination = (destination) => removal("destinations/delete", { destination }, {

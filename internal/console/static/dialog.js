@@ -12,6 +12,7 @@ const typingMs = 200;
 //   dryRun(answer, signal) resolves to what would happen
 //   describe(found)        says that
 //   possible(found)        is false if there is nothing to do
+//   warning(found)         is a harm that must be ticked before the action can run, if there is one
 //   run(found, answer)     does it, and resolves to a report
 export function confirm(plan) {
   const dialog = document.body.appendChild(document.createElement("dialog"));
@@ -19,12 +20,27 @@ export function confirm(plan) {
   let answer = "";
   let counting, timer;
 
-  const ready = () => state.found && !state.running && (plan.possible?.(state.found) ?? true);
+  const warning = () => plan.warning?.(state.found);
+  const ready = () => state.found && !state.running && (plan.possible?.(state.found) ?? true) && (!warning() || state.accepted);
 
   function status() {
-    if (state.failure) return problem(state.failure);
-    if (state.found) return plan.describe(state.found);
+    // Counting again takes a click of its own, so that a double click cannot agree to the new count.
+    if (state.failure) return [problem(state.failure), state.failure.code === "changed" && h("p", button("Count again", recount))];
+    if (state.found) return [plan.describe(state.found), warning() && consent()];
     return h("p.muted", plan.ask && !answer ? plan.ask.hint : "Counting…");
+  }
+
+  function consent() {
+    const onchange = (event) => show({ ...state, accepted: event.target.checked });
+    return [
+      h("p.notice.warn", warning()),
+      h("p", h("label", h("input", { type: "checkbox", checked: Boolean(state.accepted), onchange }), ` ${plan.verb} anyway`)),
+    ];
+  }
+
+  function recount() {
+    show({});
+    count();
   }
 
   function show(next) {

@@ -52,7 +52,7 @@ export function view(visit) {
 
 function actions(visit, { destination, kind, paused }) {
   return [
-    ["queue", "topic"].includes(kind) && h("a.button", { href: href("send", { destination }) }, "Send here"),
+    kind !== "subscription" && h("a.button", { href: href("send", { destination }) }, "Send here"),
     kind !== "topic" && button(paused ? "Resume" : "Pause", () => setPaused(destination, !paused).then(visit.reload), { class: paused && "primary" }),
     button("Delete…", async () => (await deleteDestination(destination)) && go(href("destinations")), { class: "risky" }),
   ];

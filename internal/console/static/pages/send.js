@@ -22,10 +22,11 @@ async function send({ state, draw }, { destination, headers, body }) {
   Object.assign(state, { sending: true, outcome: null });
   draw();
   try {
-    const { duplicate } = await post("messages/send", { destination, headers: parseHeaders(headers), body });
-    state.outcome = duplicate
-      ? h("p.notice.warn", h("strong", "Dropped as a duplicate."), " ", destinationLink(destination), " already knows its duplicate id.")
-      : h("p.notice.good", h("strong", "Sent"), " to ", destinationLink(destination), ` at ${clock(Date.now())}.`);
+    const sent = await post("messages/send", { destination, headers: parseHeaders(headers), body });
+    const to = destinationLink(sent.destination ?? destination);
+    state.outcome = sent.duplicate
+      ? h("p.notice.warn", h("strong", "Dropped as a duplicate."), " ", to, " already knows its duplicate id.")
+      : h("p.notice.good", h("strong", "Sent"), " to ", to, ` at ${clock(Date.now())}.`);
   } catch (failure) {
     state.outcome = problem(failure);
   }

@@ -1,0 +1,101 @@
+package admin
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/stompd/stompd/internal/address"
+	"github.com/stompd/stompd/queue"
+)
+
+// An operator names a destination as a client would, or as it is listed. The two can differ: to a
+// client /queue/a::b is the queue b, but a data directory may hold a queue that is called a::b. So
+// what a name means depends on what it is for:
+//
+//	target    where messages go: always what a client would mean, so that a consumer can read them
+//	address   what to look at or take from: the listed one if there is one, else what a client would mean
+//	victim    what to destroy: a name in the listed form never stands for another queue
+
+var kinds = map[string]queue.Kind{
+	"queue": queue.Queue, "topic": queue.Topic, "subscription": queue.Durable,
+	"reply-queue": queue.Temporary, "temp-queue": queue.Temporary,
+}
+
+func kindName(kind queue.Kind) string { return strings.Trim(address.Kind(kind).Prefix(), "/") }
+
+func inEngine(a address.Address) queue.Address {
+	return queue.Address{Kind: queue.Kind(a.Kind), Name: a.Name}
+}
+
+// spelling is the broker's, except that a bare name is a queue whatever default-routing says.
+func (c *call) spelling() address.Spelling {
+	return address.Spelling{AnycastPrefix: c.Config.Session.AnycastPrefix, MulticastPrefix: c.Config.Session.MulticastPrefix}
+}
+
+// publicName takes /temp-queue/X for /reply-queue/X, since a request has no reply queues of its own.
+func publicName(text string) string {
+	name, found := strings.CutPrefix(text, "/temp-queue/")
+	if found {
+		return address.ReplyPrefix + name
+	}
+	return text
+}
+
+// target reads a destination as a client would. The user must administer it.
+func (c *call) target(text string) (queue.Address, error) {
+	resolved, err := c.spelling().Resolve(publicName(text))
+	if err != nil {
+		return queue.Address{}, invalid("%.80q is not a destination: %v", text, advice(err))
+	}
+	to := inEngine(resolved)
+	if c.tooLong(to) {
+		return to, invalid("%.80q is not a destination: give a name within max-destination-size", text)
+	}
+	return to, c.needAdmin(to)
+}
+
+func advice(err error) string {
+	bad, ok := errors.AsType[*address.Error](err)
+	if ok {
+		return bad.Cure
+	}
+	return err.Error()
+}
+
+// tooLong spares durable subscriptions, whose names are made of several that a client gave.
+func (c *call) tooLong(a queue.Address) bool {
+	return a.Kind != queue.Durable && len(a.Name) > c.Config.Session.DestinationBytes
+}
+
+// address reads a destination that may exist under an odd name. The user must administer it.
+func (c *call) address(text string) (queue.Address, error) {
+	listed, isListed := address.Listed(text)
+	if isListed && c.exists(inEngine(listed)) {
+		return inEngine(listed), c.needAdmin(inEngine(listed))
+	}
+	meant, err := c.target(text)
+	if err != nil {
+		return meant, err
+	}
+	bare := queue.Address{Kind: queue.Queue, Name: text}
+	if !isListed && bare != meant && c.administers(bare, "") && c.exists(bare) {
+		return meant, invalid("%.80q could mean %.200q or %.200q: give one of those", text, meant, bare)
+	}
+	return meant, nil
+}
+
+// victim reads a destination from which something is to be destroyed. Deleting /queue/a::b twice
+// must not delete /queue/b.
+func (c *call) victim(text string) (queue.Address, error) {
+	listed, isListed := address.Listed(text)
+	if isListed && listed.Kind == address.Queue {
+		return inEngine(listed), c.needAdmin(inEngine(listed))
+	}
+	return c.address(text)
+}
+
+// exists says no also when the engine has stopped, which the request's next step finds out.
+func (c *call) exists(a queue.Address) bool {
+	_, err := c.engine.Consumers(a, 0)
+	return err == nil
+}
