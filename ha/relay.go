@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/stompd/stompd/ha/internal/link"
+	"github.com/stompd/stompd/internal/dialect"
 )
 
 const (
@@ -100,7 +101,7 @@ func (n *Node) findLive(conn net.Conn, full bool) (_ Broker, upstream *link.Conn
 			return r.broker, nil, r
 		}
 		if r.live != "" {
-			client := link.Client{Address: conn.RemoteAddr().String(), Epoch: r.epoch}
+			client := link.Client{Address: conn.RemoteAddr().String(), Dialect: dialect.Of(conn), Epoch: r.epoch}
 			if certified, ok := conn.(interface{ Identity() string }); ok {
 				client.Identity = certified.Identity()
 			}

@@ -32,6 +32,9 @@ func (c relayedConn) RemoteAddr() net.Addr { return clientAddress(c.client.Addre
 // Identity is the name in the client's certificate, which the relaying node has verified.
 func (c relayedConn) Identity() string { return c.client.Identity }
 
+// Dialect is that of the relaying node's listener.
+func (c relayedConn) Dialect() string { return c.client.Dialect }
+
 // RelayFailed reports whether the relaying node has dropped the connection or gone silent. When a
 // client itself hangs up, that node passes it on with a goodbye.
 func (c relayedConn) RelayFailed() bool {

@@ -9,19 +9,29 @@ import (
 func (s *session) acknowledge(r *request) {
 	op := s.batch.add(queue.OpAck)
 	if r.frame.Command == protocol.Nack {
-		op.Kind, op.DeadLetter = queue.OpNack, !r.flag(hRequeue, true)
+		op.Kind = queue.OpNack
+		op.DeadLetter = !r.flag(hRequeue, !s.habits.NackRejects)
+		op.Single = s.habits.NackIsSingle
 	}
 	usual, other := hMessageID, hID
-	if op.ByMessageID = s.reader.Version == protocol.V12; op.ByMessageID {
+	if s.reader.Version == protocol.V12 {
 		usual, other = hID, hMessageID
 	}
-	if op.Ref = r.text(r.oneOf(usual, other)); len(op.Ref) == 0 {
+	ref, owner := r.oneOf(usual, other), hSubscription
+	// Some libraries put the subscription's id in id.
+	if len(r.text(hMessageID)) > 0 && s.subscriptions[string(r.text(hID))] != nil {
+		ref = hMessageID
+		if !r.has(hSubscription) {
+			owner = hID
+		}
+	}
+	op.Ref = r.text(ref)
+	if len(op.Ref) == 0 {
 		r.missing(usual, "a1-1-1, from the ack header of the MESSAGE")
 	}
-	if id := r.text(hSubscription); id != nil {
-		if sub := s.subscriptions[string(id)]; sub != nil {
-			op.Subscription = &sub.Subscription
-		}
+	op.ByMessageID = s.reader.Version == protocol.V12 || s.habits.StableMessageID
+	if sub := s.subscriptions[string(r.text(owner))]; sub != nil {
+		op.Subscription = &sub.Subscription
 	}
 	if tx := s.transactionOf(r); tx != nil && s.admit(r, tx, 0) {
 		op.Tx = tx.number

@@ -243,7 +243,7 @@ func readFrame(in *bufio.Reader) (f seen, err error) {
 	return f, err
 }
 
-// promised are the headers that every frame of a kind must have.
+// promised are the headers that every frame of a kind must have, unless a test expects one to be absent.
 var promised = map[string][]string{
 	"CONNECTED": {"version:*", "session:?*", "server:?*", "heart-beat:*,*"},
 	"MESSAGE":   {"destination:?*", "message-id:?*", "subscription:?*", "redelivered:?*", "delivery-count:?*", "timestamp:?*", "content-length:?*"},
@@ -258,7 +258,11 @@ func (p *peer) expect(command string, patterns ...string) seen {
 	if err != nil || f.command != command {
 		p.t.Fatalf("want %s, got %.600q, %v", command, f.raw, err)
 	}
-	for _, pattern := range append(patterns, promised[command]...) {
+	always := slices.DeleteFunc(slices.Clone(promised[command]), func(pattern string) bool {
+		name, _, _ := strings.Cut(pattern, ":")
+		return slices.Contains(patterns, "!"+name)
+	})
+	for _, pattern := range append(patterns, always...) {
 		name, want, _ := strings.Cut(pattern, ":")
 		name, absent := strings.CutPrefix(name, "!")
 		if got, ok := f.get(name); ok == absent || ok && !glob(want, got) {

@@ -36,6 +36,8 @@ type Config struct {
 	DefaultRouting  queue.Kind // default-routing-type: queue.Queue or queue.Topic
 	AnycastPrefix   string     // anycast-prefix
 	MulticastPrefix string     // multicast-prefix
+	// RoutingOverridesDialect says that default-routing-type was given, and so holds in every dialect.
+	RoutingOverridesDialect bool
 	// AllowedOrigins (allowed-origins) are path.Match patterns for the web pages that may connect,
 	// besides those of the broker's own host and localhost.
 	AllowedOrigins []string

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"time"
+	"unicode/utf8"
 
 	"github.com/stompd/stompd/internal/clock"
 	"github.com/stompd/stompd/internal/headers"
@@ -16,7 +17,7 @@ func (o *output) connected(agreed offer) {
 	s, b := o.session, o.begin(protocol.Connected)
 	b = protocol.AppendHeader(b, protocol.V10, "version", agreed.version.String())
 	b = protocol.AppendHeader(b, protocol.V10, "session", s.info.ID)
-	b = protocol.AppendHeader(b, protocol.V10, "server", s.config.Server)
+	b = protocol.AppendHeader(b, protocol.V10, "server", s.server())
 	b = fmt.Appendf(b, "heart-beat:%d,%d\n", agreed.expects.Milliseconds(), agreed.sends.Milliseconds())
 	if o.wantPosition {
 		b = protocol.AppendNumber(b, "journal-position", agreed.position)
@@ -36,37 +37,57 @@ func (o *output) receipt(e *queue.Event) {
 }
 
 func (o *output) message(sub *queue.Subscription, d *queue.Delivery) {
+	habits := &o.session.habits
 	b := o.appendLabel(o.begin(protocol.Message), sub, d.Topic)
 	b = append(b, "message-id:"...)
 	switch {
 	case sub.Mode == queue.AckAuto || sub.Browse:
 		b = d.ID.Append(b)
-	case o.version == protocol.V12:
+	case o.version == protocol.V12 || habits.StableMessageID:
 		b = d.Token.Append(append(d.ID.Append(b), "\nack:"...))
 	default: // these versions can ack only by message-id
 		b = d.Token.Append(append(d.Token.Append(b), "\nack:"...))
 		b = d.ID.Append(append(b, "\nstable-id:"...))
 	}
-	if d.Count > 1 {
+	switch {
+	case d.Count > 1:
 		b = protocol.AppendNumber(append(b, "\nredelivered:true\n"...), "delivery-count", uint64(d.Count))
-	} else {
+	case habits.RedeliveredOnlyIfTrue:
+		b = append(b, "\ndelivery-count:1\n"...)
+	default:
 		b = append(b, "\nredelivered:false\ndelivery-count:1\n"...)
 	}
 	if d.AfterFailover {
 		b = append(b, "after-failover:true\n"...)
 	}
 	b = protocol.AppendNumber(b, "timestamp", uint64(d.Timestamp))
-	b = protocol.AppendNumber(b, "content-length", uint64(len(d.Body)))
-	o.end(appendUserHeaders(b, o.version, d.Headers), d.Body)
+	block, isBytes := cutBytesMark(d.Headers)
+	if !habits.textHasNoLength || isBytes || !isText(d.Body) {
+		b = protocol.AppendNumber(b, "content-length", uint64(len(d.Body)))
+	}
+	o.end(appendUserHeaders(b, o.version, block), d.Body)
 }
+
+// cutBytesMark takes content-length off the start of a message's stored headers. It is stored only
+// by a dialect in which a sender says with it that the body is bytes.
+func cutBytesMark(block headers.Block) (rest headers.Block, found bool) {
+	if !bytes.HasPrefix(block, []byte("content-length:")) {
+		return block, false
+	}
+	return block[bytes.IndexByte(block, '\n')+1:], true
+}
+
+func isText(body []byte) bool { return bytes.IndexByte(body, 0) < 0 && utf8.Valid(body) }
 
 // appendLabel appends the subscription and destination lines. See newSubscription.
 func (o *output) appendLabel(b []byte, sub *queue.Subscription, topic []byte) []byte {
-	whole := bytes.LastIndexByte(sub.Label, '\n') + 1
-	if b = append(b, sub.Label[:whole]...); sub.From.Kind != queue.Topic || bytes.IndexByte(sub.Label, '\n')+1 < whole {
+	lines, prefix, varies := bytes.Cut(sub.Label, []byte{0})
+	b = append(b, lines...)
+	if !varies {
 		return b
 	}
-	if o.scratch = append(append(o.scratch[:0], sub.Label[whole:]...), topic...); len(topic) == 0 {
+	o.scratch = append(append(o.scratch[:0], prefix...), topic...)
+	if len(topic) == 0 {
 		o.scratch = append(o.scratch, sub.From.Name...)
 	}
 	return protocol.AppendHeader(b, o.version, "destination", o.scratch)

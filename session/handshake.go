@@ -54,6 +54,7 @@ func (s *session) handshake() *writer {
 	}
 
 	s.reader.Version, s.reader.Limits = o.version, s.config.Limits
+	s.habits = s.chooseHabits(o)
 	s.clientID, s.heartBeats = o.clientID, o.sends > 0
 	s.link.until, s.link.silence = time.Time{}, s.config.ConnectionTTL
 	if s.heartBeats {

@@ -17,6 +17,7 @@ import (
 type Hub struct {
 	config   Config
 	refusals zerolog.Logger // sampled, since clients decide how many there are
+	hints    hintLogs
 
 	tight      atomic.Bool // half of the budget is held, so readers must be frugal
 	longLogins seats
@@ -33,6 +34,7 @@ func NewHub(config Config) *Hub {
 	return &Hub{
 		config:   config,
 		refusals: config.Log.Sample(&zerolog.BurstSampler{Burst: 20, Period: time.Second}),
+		hints:    newHintLogs(config.Log),
 		sessions: map[string]*session{},
 
 		longLogins: make(seats, max(1, config.MemoryBytes/8/(2*config.ConnectBytes))),

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"net"
 	"time"
+
+	"github.com/stompd/stompd/internal/dialect"
 )
 
 // While a cluster has no live node, a client is held and then closed without a word, since many
@@ -73,6 +75,8 @@ func (c *rewound) CloseWrite() error {
 	}
 	return errors.ErrUnsupported
 }
+
+func (c *rewound) Dialect() string { return dialect.Of(c.Conn) }
 
 func (c *rewound) Identity() string {
 	if certified, ok := c.Conn.(interface{ Identity() string }); ok {

@@ -3,7 +3,6 @@ package session
 import (
 	"crypto/rand"
 
-	"github.com/stompd/stompd/internal/address"
 	"github.com/stompd/stompd/queue"
 )
 
@@ -39,12 +38,12 @@ func (s *session) replyQueue(r *request, private []byte) *replyQueue {
 // expectReply returns the public name for a private reply-to, or "" for any other. Clients of
 // RabbitMQ never subscribe to a reply queue, so one without consumers is given one.
 func (s *session) expectReply(r *request) string {
-	if !address.IsPrivate(r.text(hReplyTo)) {
+	if !r.has(hReplyTo) || !s.spelling().IsPrivate(r.text(hReplyTo)) {
 		return ""
 	}
 	q := s.replyQueue(r, s.name(r, hReplyTo))
 	if q.consumers == 0 {
-		q.implicit = s.newSubscription(q.private, &route{spelled: q.private, address: q.address})
+		q.implicit = s.newSubscription(q.private, &route{spelled: q.private, echo: q.private, address: q.address})
 		s.attach(r, q.implicit)
 	}
 	return q.public

@@ -30,6 +30,13 @@ func (r *request) load(f *protocol.Frame) {
 	}
 }
 
+// ignore hides headers from the getters. On a SEND they still travel with the message.
+func (r *request) ignore(plain []header) {
+	for _, h := range plain {
+		r.first[h] = 0
+	}
+}
+
 func (r *request) fail(refusal *queue.Error) {
 	if r.refusal == nil {
 		r.refusal = refusal

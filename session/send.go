@@ -9,12 +9,18 @@ import (
 	"github.com/stompd/stompd/queue"
 )
 
-// lastInstant is the end of the year 9999 in epoch ms. Later times are taken as this one.
-const lastInstant = 253_402_300_799_999
+// The times that a header may give, in epoch ms.
+const (
+	// firstInstant starts the year 2000. What is less is a year, a span or a count of seconds.
+	firstInstant = 946_684_800_000
+	// lastInstant ends the year 9999. Later times are taken as this one.
+	lastInstant = 253_402_300_799_999
+)
 
 func (s *session) send(r *request) {
-	tx, to := s.transactionOf(r), s.route(r, hDestinationType)
-	if s.permit(r, auth.Send, to); r.refusal != nil {
+	tx := s.transactionOf(r)
+	to := s.permittedRoute(r, hDestinationType, auth.Send)
+	if r.refusal != nil {
 		return
 	}
 	block := s.userHeaders(r, s.expectReply(r))
@@ -30,6 +36,7 @@ func (s *session) send(r *request) {
 
 func (s *session) readMessage(r *request, to *route, block headers.Block, m *queue.Message) {
 	m.To, m.Headers, m.Body = to.address, block, r.frame.Body
+	m.QueueFirst = to.guessed
 	if to.durable != "" {
 		m.To = queue.Address{Kind: queue.Durable, Name: to.durable}
 	}
@@ -58,6 +65,11 @@ func (s *session) readMessage(r *request, to *route, block headers.Block, m *que
 // instant reads a time in epoch ms, or 0 if the header is absent.
 func instant(r *request, h header) int64 {
 	at, _ := r.number(h, 0, lastInstant, "a time in milliseconds since 1970")
+	if at != 0 && at < firstInstant {
+		r.fail(refuse(codeInvalidHeader,
+			"Give milliseconds since 1970, which have 13 digits, and not seconds or a span of time. If the header is your application's own, rename it.",
+			"header %v of SEND is %d, which as milliseconds since 1970 is before the year 2000", h, at))
+	}
 	return at
 }
 
@@ -88,6 +100,9 @@ func (s *session) userValue(value []byte) []byte {
 func (s *session) userHeaders(r *request, replyTo string) headers.Block {
 	block := s.batch.headers
 	start := len(block)
+	if len(s.habits.TextHasNoLength) > 0 && r.has(hContentLength) {
+		block = protocol.AppendNumber(block, "content-length", uint64(len(r.frame.Body))) // see cutBytesMark
+	}
 	for i, kind := range r.kinds {
 		switch h := &r.frame.Headers[i]; {
 		case kind.owned():

@@ -34,6 +34,7 @@ type session struct {
 	uncharged bool
 
 	user       *auth.User // set by the handshake
+	habits     habits     // likewise
 	clientID   string
 	heartBeats bool // the client promised them
 	seated     bool // in hub.longLogins
@@ -123,6 +124,7 @@ func (s *session) handle(f *protocol.Frame) bool {
 	s.traceIn(f)
 	r := &s.request
 	r.load(f)
+	r.ignore(s.habits.plain)
 	s.openBatch()
 	before := len(s.batch.ops)
 	switch f.Command {
@@ -145,7 +147,7 @@ func (s *session) handle(f *protocol.Frame) bool {
 	default:
 		r.fail(refuse(codeAlreadyConnected, "Send CONNECT once, as the first frame.", "CONNECT on a connection that is already connected"))
 	}
-	receipt := r.text(hReceipt)
+	receipt := s.userValue(r.raw(hReceipt))
 	if r.refusal != nil {
 		s.batch.truncate(before)
 		s.hangUp(r.refusal, receipt)
@@ -182,7 +184,7 @@ func (s *session) blameless() bool {
 // explain turns the error that ended reading into what the client is told, if anything.
 func (s *session) explain(err error) (refusal *queue.Error, receipt []byte) {
 	if e, ok := errors.AsType[*protocol.FrameError](err); ok {
-		return &queue.Error{Code: e.Code, Message: e.Message, Advice: e.Advice}, protocol.Trim(e.Receipt)
+		return &queue.Error{Code: e.Code, Message: e.Message, Advice: e.Advice}, s.userValue(e.Receipt)
 	}
 	switch {
 	case errors.Is(err, protocol.ErrTLS):

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -19,40 +20,47 @@ type subscription struct {
 }
 
 func (s *session) subscribe(r *request) {
-	from := s.route(r, hSubscriptionType)
-	if s.permit(r, auth.Consume, from); r.refusal != nil {
+	from := s.permittedRoute(r, hSubscriptionType, auth.Consume)
+	if r.refusal != nil {
 		return
 	}
 	id := string(s.name(r, hID))
-	if id == "" {
-		id = from.spelled
-	}
 	sub := s.newSubscription(id, from)
 	sub.Mode = ackMode(r)
-	sub.WindowMessages, sub.WindowBytes = window(r)
+	sub.WindowMessages, sub.WindowBytes = s.window(r)
 	sub.Selector = string(r.bounded(hSelector, r.text(hSelector), s.config.SelectorBytes, "max-selector-size"))
 	sub.Browse = r.flag(hBrowser, false)
 	sub.Exclusive = r.flag(hExclusive, false)
 	sub.NoLocal = r.flag(r.oneOf(hNoLocal, hActiveMQNoLocal), false)
 	if from.address.Kind == queue.Topic {
 		sub.Durable, sub.Guard = s.durableToJoin(r, from), s.guardDurable
+		sub.QueueFirst = from.guessed && sub.Durable == ""
+		sub.AsQueue = from.virtual
+		sub.Unshared = s.habits.UnsharedDurables && sub.Durable != "" && from.durable == ""
 	}
 	if sub.reply != nil && sub.reply.implicit != nil {
 		s.detach(sub.reply.implicit)
 	}
 	s.attach(r, sub)
+	if r.refusal == nil {
+		s.hintAtSubscription(r, sub)
+	}
 }
 
 // newSubscription makes the Label, which is the subscription and destination lines of each
-// MESSAGE. With wildcards the destination differs between messages, so the Label ends with the
-// prefix to put before the topic, in place of that line.
+// MESSAGE. With wildcards the destination differs between messages, so in place of that line the
+// Label has a NUL and then the prefix to put before the topic. id may be empty.
 func (s *session) newSubscription(id string, from *route) *subscription {
-	sub := &subscription{Subscription: queue.Subscription{ID: id, From: from.address}, spelled: from.spelled}
-	sub.Label = protocol.AppendHeader(nil, s.reader.Version, "subscription", id)
+	sub := &subscription{spelled: from.spelled}
+	sub.ID, sub.From = cmp.Or(id, from.spelled), from.address
+	// A client of 1.0 that gave no id would not know the one that it was told.
+	if id != "" || s.reader.Version != protocol.V10 {
+		sub.Label = protocol.AppendHeader(nil, s.reader.Version, "subscription", sub.ID)
+	}
 	if from.address.Kind == queue.Topic && strings.ContainsAny(from.address.Name, "*#>") {
-		sub.Label = append(sub.Label, from.prefix...)
+		sub.Label = append(append(sub.Label, 0), from.prefix...)
 	} else {
-		sub.Label = protocol.AppendHeader(sub.Label, s.reader.Version, "destination", from.spelled)
+		sub.Label = protocol.AppendHeader(sub.Label, s.reader.Version, "destination", from.echo)
 	}
 	if from.address.Kind == queue.Temporary {
 		sub.reply = s.replyQueues[from.address.String()]
@@ -73,11 +81,15 @@ func ackMode(r *request) queue.AckMode {
 }
 
 // window returns the limits on unsettled deliveries, where 0 is none.
-func window(r *request) (messages, bytes int) {
-	count, counted := r.number(r.oneOf(hPrefetchCount, hPrefetchSize), 0, math.MaxInt32, "a number of messages, or 0 for no limit")
-	size, sized := r.number(hWindowSize, -1, math.MaxInt32, "a number of bytes, 0 for one message at a time, or -1 for no limit")
+func (s *session) window(r *request) (messages, bytes int) {
+	inMessages, inBytes := r.oneOf(hPrefetchCount, hPrefetchSize), hWindowSize
+	if s.habits.PrefetchSizeInBytes {
+		inMessages, inBytes = hPrefetchCount, r.oneOf(hWindowSize, hPrefetchSize)
+	}
+	count, counted := r.number(inMessages, 0, math.MaxInt32, "a number of messages, or 0 for no limit")
+	size, sized := r.number(inBytes, -1, math.MaxInt32, "a number of bytes, 0 for one message at a time, or -1 for no limit")
 	switch {
-	case !counted && !sized:
+	case !counted && !sized && !s.habits.NoDefaultPrefetch:
 		return defaultPrefetch, 0
 	case sized && size == 0:
 		return 1, 0

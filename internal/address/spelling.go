@@ -2,6 +2,7 @@ package address
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -11,13 +12,17 @@ type Spelling struct {
 	Bare            Kind   // what a name without a prefix is: Queue, which 0 means too, or Topic
 	AnycastPrefix   string // one more prefix for queues
 	MulticastPrefix string // one more prefix for topics
+	Habits
 }
 
 // Route is what a client means by a destination.
 type Route struct {
 	Address        // the queue, topic or reply queue, which is what rights are checked on
-	Prefix  string // the part of the text that gave the kind; empty for a bare name
 	Durable string // the durable subscription to that topic that the text names, if it does
+	Virtual bool   // that subscription was spelled as a queue
+	// Echo is the destination header of its MESSAGEs. With wildcards that is Prefix and the
+	// message's own topic. Prefix is empty if the name is bare.
+	Echo, Prefix string
 }
 
 // Target returns where a message that is sent on the route is put.
@@ -27,11 +32,6 @@ func (r Route) Target() Address {
 	}
 	return r.Address
 }
-
-const (
-	exchangePrefix = "/exchange/"
-	topicExchange  = exchangePrefix + "amq.topic/"
-)
 
 type prefix struct {
 	text string
@@ -51,9 +51,9 @@ var builtIn = []prefix{
 
 // IsPrivate reports whether text is a connection's own name for one of its reply queues. Only
 // that connection can tell which queue it is, so Parse refuses it.
-func IsPrivate[T string | []byte](text T) bool {
+func (s Spelling) IsPrivate(text []byte) bool {
 	const length = len("/temp-queue/")
-	if len(text) <= length {
+	if s.Literal || len(text) <= length {
 		return false
 	}
 	return string(text[:length]) == "/temp-queue/" || string(text[:length]) == "/temp-topic/"
@@ -70,15 +70,18 @@ func (s Spelling) Parse(text string) (Route, error) {
 	if err != nil {
 		return Route{}, err
 	}
-	if IsPrivate(text) {
+	if s.IsPrivate([]byte(text)) {
 		return Route{}, &Error{Text: text, Cause: "which has a meaning only on the connection that made it",
 			Cure: "Use the /reply-queue/ name from the reply-to header of the request."}
 	}
 	p := s.prefixOf(text)
-	if p.text == "" && strings.HasPrefix(text, exchangePrefix) {
-		return Route{}, noExchanges(text)
+	if p.text == "" && !s.Literal && strings.HasPrefix(text, exchangePrefix) {
+		return s.exchange(text)
 	}
-	route := Route{Address: Address{p.kind, text[len(p.text):]}, Prefix: p.text}
+	route := Route{Address: Address{p.kind, text[len(p.text):]}, Prefix: p.text, Echo: text}
+	if s.EchoUsual {
+		route.Prefix, route.Echo = p.kind.Prefix(), route.String()
+	}
 	left, right, qualified := strings.Cut(route.Name, "::")
 	switch {
 	case left == "" || qualified && right == "":
@@ -88,6 +91,8 @@ func (s Spelling) Parse(text string) (Route, error) {
 	case qualified && route.Kind == Topic:
 		route.Name = left
 		route.Durable = SharedDurable(left, right)
+	case s.VirtualTopics && route.Kind == Queue:
+		route = virtual(route)
 	}
 	return route, nil
 }
@@ -132,7 +137,10 @@ func (s Spelling) prefixOf(text string) prefix {
 	consider(prefix{s.AnycastPrefix, Queue})
 	consider(prefix{s.MulticastPrefix, Topic})
 	for _, p := range builtIn {
-		consider(p)
+		ignored := s.Literal && p.kind != Temporary || slices.Contains(s.NotPrefixes, p.text)
+		if !ignored {
+			consider(p)
+		}
 	}
 	return longest
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/stompd/stompd/internal/dialect"
 	"github.com/stompd/stompd/queue"
 	"github.com/stompd/stompd/session"
 )
@@ -15,6 +16,7 @@ import (
 type Config struct {
 	Data           string
 	Listen         []string
+	Dialect        string // of the listeners that name none
 	HTTP           string
 	File           string
 	Standby        bool
@@ -55,6 +57,7 @@ func Default() *Config {
 	return &Config{
 		Data:        "./stompd-data",
 		Listen:      []string{"127.0.0.1:61613"},
+		Dialect:     dialect.None,
 		HTTP:        "127.0.0.1:8161",
 		MinFreeDisk: 256 << 20,
 		LogLevel:    "info",
@@ -95,6 +98,7 @@ func Load(flags map[string]string, environment []string) (*Config, error) {
 		}
 	}
 	c.Queue.OutboundBytes = c.Session.MemoryBytes / 4
+	c.Session.RoutingOverridesDialect = c.sources[routingSetting] != ""
 	c.Queue.Settings, c.Queue.Resolve = c.settingsByPattern(nil), c.settingsByPattern
 	return c, nil
 }

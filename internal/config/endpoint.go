@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+
+	"github.com/stompd/stompd/internal/dialect"
 )
 
 // TLS names the PEM files of a listener.
@@ -19,7 +22,8 @@ type TLS struct {
 type Endpoint struct {
 	Setting string // listen or http
 	Address string
-	TLS     *TLS // nil for none
+	TLS     *TLS   // nil for none
+	Dialect string // of a STOMP port
 }
 
 // Endpoints lists the HTTP port, and then the STOMP ports.
@@ -34,6 +38,7 @@ func (c *Config) Endpoints() ([]Endpoint, error) {
 		if err = cmp.Or(err, e.TLS.check()); err != nil {
 			return nil, fmt.Errorf("--%s %s: %w", setting, text, err)
 		}
+		e.Dialect = cmp.Or(e.Dialect, c.Dialect)
 		all = append(all, e)
 	}
 	for _, e := range all {
@@ -77,29 +82,57 @@ func parseEndpoint(setting, text string, shared TLS) (Endpoint, error) {
 	}
 	hostPort, options, hasOptions := strings.Cut(rest, "?")
 	e := Endpoint{Setting: setting, Address: hostPort}
+	var tlsOptions []string
+	if hasOptions {
+		tlsOptions = strings.Split(options, "&")
+	}
+	tlsOptions, err := e.takeDialect(tlsOptions)
 	switch {
+	case err != nil:
+		return e, err
 	case strings.Contains(hostPort, "://"):
 		return e, fmt.Errorf("%q is not HOST:PORT, or %sHOST:PORT for TLS", text, secure)
-	case hasOptions && !hasTLS:
-		return e, fmt.Errorf("%q has options, which are for TLS: start it with %s", text, secure)
+	case len(tlsOptions) > 0 && !hasTLS:
+		return e, fmt.Errorf("%q has options other than dialect, which are for TLS: start it with %s", text, secure)
 	case hasTLS:
 		e.TLS = &shared
 	}
-	if hasOptions {
-		if err := e.TLS.override(options); err != nil {
+	if len(tlsOptions) > 0 {
+		if err := e.TLS.override(tlsOptions); err != nil {
 			return e, err
 		}
 	}
 	return e, checkHostPort(hostPort)
 }
 
-func (t *TLS) override(options string) error {
+// takeDialect reads the dialect option, and returns the others.
+func (e *Endpoint) takeDialect(options []string) (others []string, err error) {
+	for _, option := range options {
+		name, value, _ := strings.Cut(option, "=")
+		value = strings.ToLower(value)
+		switch {
+		case name != "dialect":
+			others = append(others, option)
+		case e.Setting == "http":
+			return nil, errors.New("a dialect is for STOMP: put the option on a listen address")
+		case e.Dialect != "":
+			return nil, errors.New("the option dialect needs one value")
+		case !slices.Contains(dialect.Names(), value):
+			return nil, fmt.Errorf("dialect=%q is not one of %s", value, strings.Join(dialect.Names(), ", "))
+		default:
+			e.Dialect = value
+		}
+	}
+	return others, nil
+}
+
+func (t *TLS) override(options []string) error {
 	given := map[string]string{}
-	for option := range strings.SplitSeq(options, "&") {
+	for _, option := range options {
 		name, value, _ := strings.Cut(option, "=")
 		switch {
 		case name != "cert" && name != "key" && name != "client-ca" && name != "client-cert":
-			return fmt.Errorf("unknown option %q: the options are cert, key, client-ca and client-cert", name)
+			return fmt.Errorf("unknown option %q: the options are cert, key, client-ca, client-cert and dialect", name)
 		case value == "" || given[name] != "":
 			return fmt.Errorf("the option %s needs one value", name)
 		}

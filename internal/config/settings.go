@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stompd/stompd/internal/dialect"
 	"github.com/stompd/stompd/queue"
 )
 
@@ -23,7 +24,10 @@ func (s Setting) variable() string {
 // isSecret reports whether the value must never be shown.
 func (s Setting) isSecret() bool { return s.Form == "SECRET" }
 
-const fileSetting = "config"
+const (
+	fileSetting    = "config"
+	routingSetting = "default-routing-type"
+)
 
 type declaration struct {
 	name  string
@@ -103,7 +107,8 @@ func (c *Config) clientSettings() []Setting {
 	s, q := &c.Session, &c.Queue
 	routing := choice(&s.DefaultRouting, []string{"anycast", "multicast"}, []queue.Kind{queue.Queue, queue.Topic})
 	return group("Clients", []declaration{
-		{"default-routing-type", routing, "Whether a bare name is a queue (anycast) or a topic (multicast)."},
+		{"dialect", word(&c.Dialect, dialect.Names()...), "The broker whose habits clients expect. For one listener, put ?dialect=NAME after its address."},
+		{routingSetting, routing, "Whether a bare name is a queue (anycast) or a topic (multicast). If not given, the artemis dialect has multicast."},
 		{"anycast-prefix", text(&s.AnycastPrefix, "PREFIX", nil), "One more prefix that names a queue."},
 		{"multicast-prefix", text(&s.MulticastPrefix, "PREFIX", nil), "One more prefix that names a topic."},
 		{"allowed-origins", list(&s.AllowedOrigins, "HOST", 0, nil), "Other sites whose pages may connect by WebSocket, such as app.example.com or *.example.com."},

@@ -69,7 +69,8 @@ type listeners struct {
 
 type socket struct {
 	net.Listener
-	tls *tls.Config // nil for none
+	tls     *tls.Config // nil for none
+	dialect string
 }
 
 // listen binds the STOMP ports. Connections queue up until accept.
@@ -83,8 +84,8 @@ func (s *server) listen(ctx context.Context) (*listeners, error) {
 			l.close()
 			return nil, err
 		}
-		l.sockets = append(l.sockets, socket{bound, s.tlsFor(e.TLS)})
-		s.log.Info().Stringer("address", bound.Addr()).Bool("tls", e.TLS != nil).Msg("listening for STOMP")
+		l.sockets = append(l.sockets, socket{bound, s.tlsFor(e.TLS), e.Dialect})
+		s.log.Info().Stringer("address", bound.Addr()).Bool("tls", e.TLS != nil).Str("dialect", e.Dialect).Msg("listening for STOMP")
 	}
 	return l, nil
 }
@@ -92,6 +93,7 @@ func (s *server) listen(ctx context.Context) (*listeners, error) {
 // accept runs serve for each connection, in a goroutine of its own, until close.
 func (l *listeners) accept(serve func(net.Conn)) {
 	for _, socket := range l.sockets {
+		serve := withDialect(socket.dialect, serve)
 		l.running.Go(func() {
 			for {
 				conn, err := socket.Accept()

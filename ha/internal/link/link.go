@@ -75,6 +75,8 @@ type Client struct {
 	Address string `json:"address"`
 	// Identity is who the client proved to be to the relaying node, if anyone.
 	Identity string `json:"identity,omitempty"`
+	// Dialect is that of the listener that the client came to, if it has one.
+	Dialect string `json:"dialect,omitempty"`
 	// Epoch is the one that the relaying node takes to be running.
 	Epoch uint64 `json:"epoch"`
 }

@@ -1,0 +1,60 @@
+package session
+
+import (
+	"strings"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/stompd/stompd/internal/wildcard"
+	"github.com/stompd/stompd/queue"
+)
+
+// A hint is a warning about a frame that is valid, but probably does not do what its author meant.
+type hint uint8
+
+const (
+	hintNotDurable hint = iota
+	hintQueueWildcard
+	hintComposite
+
+	hintCount
+)
+
+var hintTexts = [hintCount]string{
+	hintNotDurable:    "this subscription is not durable: beside durable:true, write auto-delete:false",
+	hintQueueWildcard: "wildcards work only on topics, so this is one queue with that very name: subscribe to each queue, or to a /topic/ pattern",
+	hintComposite:     "a comma does not make a list, so this is one destination with that very name: write a frame for each destination",
+}
+
+// hintLogs has a log for each hint, so that a client that repeats one cannot hide the others.
+type hintLogs [hintCount]zerolog.Logger
+
+func newHintLogs(log zerolog.Logger) (logs hintLogs) {
+	for h := range logs {
+		logs[h] = log.Sample(&zerolog.BurstSampler{Burst: 3, Period: time.Minute})
+	}
+	return logs
+}
+
+func (s *session) hint(h hint, destination string) {
+	s.hub.hints[h].Warn().Str("connection", s.info.ID).Str("remote", s.info.Remote).
+		Str("destination", destination).Msg(hintTexts[h])
+}
+
+// hintAtName is for any destination that a client names.
+func (s *session) hintAtName(to *route) {
+	if strings.Contains(to.spelled, ",") {
+		s.hint(hintComposite, to.spelled)
+	}
+}
+
+// hintAtSubscription is for a SUBSCRIBE that is accepted.
+func (s *session) hintAtSubscription(r *request, sub *subscription) {
+	switch {
+	case sub.From.Kind == queue.Queue && wildcard.IsPattern(sub.From.Name):
+		s.hint(hintQueueWildcard, sub.spelled)
+	case sub.From.Kind == queue.Topic && sub.Durable == "" && r.is(hDurable, "true") && !r.has(hAutoDelete):
+		s.hint(hintNotDurable, sub.spelled)
+	}
+}

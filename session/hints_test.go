@@ -1,0 +1,43 @@
+package session
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/stompd/stompd/internal/dialect"
+)
+
+func TestHintsAreFewAndOnlyForMistakes(t *testing.T) {
+	b := newBroker(t)
+	warnings := func() int {
+		b.log.mu.Lock()
+		defer b.log.mu.Unlock()
+		return bytes.Count(b.log.text, []byte(`"level":"warn"`))
+	}
+	p := b.connect()
+	p.confirm("SUBSCRIBE", "", "destination:/topic/a.*", "id:pattern")
+	p.confirm("SUBSCRIBE", "", "destination:/topic/t", "id:kept", "durable:true", "auto-delete:false")
+	p.confirm("SUBSCRIBE", "", "destination:/queue/a*b", "id:queue", "durable:true")
+	if n := warnings(); n != 0 {
+		t.Fatalf("%d warnings about sound frames", n)
+	}
+	for i := range 20 {
+		p.confirm("SEND", "", fmt.Sprintf("destination:/topic/a,/topic/%d", i))
+	}
+	p.confirm("SUBSCRIBE", "", "destination:/queue/a.#", "id:other")
+	if n := warnings(); n != 3+1 {
+		t.Fatalf("%d warnings, want 3 of the first kind and 1 of the second", n)
+	}
+}
+
+func TestDialectsNameOnlyKnownHeaders(t *testing.T) {
+	for _, name := range dialect.Names() {
+		for _, plain := range dialect.Named(name).PlainHeaders {
+			if !slices.Contains(headerNames[:], plain) {
+				t.Errorf("%s has %s, which means nothing in any case", name, plain)
+			}
+		}
+	}
+}
