@@ -37,16 +37,20 @@ type commit struct {
 // What may gather during a sync, which can take for ever.
 const (
 	maxUncommittedBytes  = 8 << 20   // then producers and scans wait
+	maxUncommittedCost   = 8_000_000 // the same, by the work of applying it: see record.Cost
 	maxDispatchBytes     = 64 << 20  // then dispatch waits too, since it moves expired messages
 	maxUncommittedWeight = 512 << 10 // in slots, of the runs that records keep in memory; then all wait
 )
 
-func (c *core) congested() bool { return c.out.Size() >= maxUncommittedBytes || c.jammed() }
+func (c *core) congested() bool {
+	cost := c.out.Cost()
+	return cost.Total-cost.Widest >= max(maxUncommittedCost, cost.Widest/2) || c.out.Size() >= maxUncommittedBytes || c.jammed()
+}
 
 // jammed reports that dispatch must wait. Consumers that ask for no receipts would otherwise go
 // through a whole backlog, and leave all that is known of it in memory.
 func (c *core) jammed() bool {
-	return c.open.weight >= maxUncommittedWeight || c.out.Size() >= maxDispatchBytes
+	return c.open.weight >= maxUncommittedWeight || c.out.Size() >= maxDispatchBytes || c.out.Cost().Total >= 32*maxUncommittedCost
 }
 
 // settleWaitMs is how long acks that nobody waits for may rest in out. A sync of their own would
@@ -117,8 +121,7 @@ func (c *core) release() {
 
 func (c *core) learn(news *ledger.News) {
 	c.released = news.Position
-	for i := range news.Runs {
-		fresh := &news.Runs[i]
+	for _, fresh := range news.Runs {
 		c.arrive(c.queuesByID[fresh.Key.Queue], fresh)
 	}
 	for _, ref := range news.Superseded {
@@ -127,10 +130,10 @@ func (c *core) learn(news *ledger.News) {
 }
 
 // arrive makes the messages of a new run available.
-func (c *core) arrive(q *queue, fresh *ledger.FreshRun) {
+func (c *core) arrive(q *queue, fresh ledger.FreshRun) {
 	expires := int64(never)
-	for i := range fresh.Slots {
-		s := &fresh.Slots[i]
+	for i := range fresh.Len() {
+		s := fresh.Slot(i)
 		q.pending.remove(s.Size)
 		q.stored.add(s.Size)
 		if s.Expires != 0 {
@@ -147,15 +150,15 @@ func (c *core) arrive(q *queue, fresh *ledger.FreshRun) {
 	if lane.messages == 0 {
 		lane.head = fresh.Key.First
 	}
-	lane.messages += int64(len(fresh.Slots))
+	lane.messages += int64(fresh.Len())
 	var r *run
 	for _, v := range q.views {
-		if !v.keepsUp(fresh.Key) {
+		if !v.keepsUp(fresh.Key, c.feedLimit()) {
 			continue
 		}
 		if r == nil {
-			r = q.adopt(&fresh.Run)
-			c.bodies.put(fresh.Entry, fresh.Data)
+			r = q.adoptFresh(fresh)
+			c.bodies.put(fresh.Entry())
 		}
 		v.push(r)
 	}

@@ -31,7 +31,12 @@ type Config struct {
 	// then wait for SlowConsumerTimeout (slow-consumer-timeout) before it is disconnected.
 	SubscriberBytes     int
 	SlowConsumerTimeout time.Duration
+	// TransactionCopies (max-transaction-copies) bounds a transaction's messages, each counted once
+	// for every queue or subscription that takes it. 0 is the default.
+	TransactionCopies int
 }
+
+const defaultTransactionCopies = 1_000_000
 
 // FullPolicy says what a send to a full queue does.
 type FullPolicy uint8
@@ -86,5 +91,6 @@ func DefaultConfig() Config {
 		BlockTimeout:        10 * time.Second,
 		SubscriberBytes:     8 << 20,
 		SlowConsumerTimeout: 2 * time.Second,
+		TransactionCopies:   defaultTransactionCopies,
 	}
 }

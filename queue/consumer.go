@@ -23,6 +23,7 @@ type consumer struct {
 
 	assigned slotHeap // messages of its groups that other consumers came across
 	stalled  bool
+	crowded  bool
 	ackAlarm alarm
 }
 
@@ -55,6 +56,7 @@ func (c *core) subscribe(cl *client, sub *Subscription) *Error {
 		f = filter{}
 	}
 	c.lastConsumer++
+	c.index.consumers++
 	k := &consumer{number: c.lastConsumer, client: cl, sub: sub, queue: q}
 	cl.consumers = append(cl.consumers, k)
 	q.consumers = append(q.consumers, k)
@@ -115,6 +117,7 @@ func (c *core) closeConsumer(k *consumer, lost bool) {
 	q := k.queue
 	isK := func(other *consumer) bool { return other == k }
 	k.closed, q.usedAt = true, c.now
+	c.index.consumers--
 	k.client.consumers = slices.DeleteFunc(k.client.consumers, isK)
 	q.consumers = slices.DeleteFunc(q.consumers, isK)
 	c.alarms.stop(&k.ackAlarm)

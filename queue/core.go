@@ -30,6 +30,7 @@ type core struct {
 	publishing
 	duplicates
 	bodies bodyCache
+	index  indexMemory
 	notes  map[string]string
 
 	queues        map[Address]*queue
@@ -60,6 +61,7 @@ type core struct {
 		targets    []*queue
 		turns      []int
 		queues     []uint64
+		copies     int // what the plans count towards max-transaction-copies
 		selectable selectable
 	}
 }
@@ -78,6 +80,7 @@ const (
 	stepBudget     = 16 << 10
 	costIndexRead  = 64
 	costPerKiBRead = 8
+	costPerKiBPut  = 4
 	stopGraceMs    = 100
 )
 
@@ -128,6 +131,7 @@ func (c *core) active() bool { return c.phase <= stopping && c.err == nil }
 // step is where every change ends: it dispatches the queues that changed, and wakes writers.
 func (c *core) step() {
 	c.budget = stepBudget
+	c.endCrowding()
 	if c.jammed() {
 		c.budget = 0
 	}

@@ -12,12 +12,13 @@ import (
 // delayed messages. A plain topic subscriber has one too, which is volatile: it has no address,
 // lives in memory, and makes no records.
 type queue struct {
-	address  Address
-	declared record.Declaration // ID is 0 until something must be stored
-	settings Settings
-	volatile bool
-	claims   *claim  // of a volatile queue: the messages that it keeps
-	owner    *client // of a temporary queue
+	address    Address
+	declared   record.Declaration // ID is 0 until something must be stored
+	settings   Settings
+	volatile   bool
+	subscriber *subscriber // of a volatile queue
+	index      *indexMemory
+	owner      *client // of a temporary queue
 
 	// As a subscriber to topics, the queue takes what matches these.
 	pattern string
@@ -65,7 +66,7 @@ func (t *tally) remove(size uint32) { t.messages, t.bytes = t.messages-1, t.byte
 func (q *queue) empty() bool { return q.pending.messages+q.stored.messages == 0 }
 
 func (c *core) newQueue(address Address) *queue {
-	q := &queue{address: address, usedAt: c.now, dueFrom: never}
+	q := &queue{address: address, index: &c.index, usedAt: c.now, dueFrom: never}
 	q.declared.Kind, q.declared.Name = uint8(address.Kind), address.Name
 	if address.Kind != Durable {
 		q.settings = c.cfg.Settings(address)

@@ -42,7 +42,7 @@ func (c *core) serve(k *consumer) bool {
 	if k.sub.Browse {
 		return c.browse(k)
 	}
-	if !k.hasWindow() || q.declared.Paused || q.exclusive != nil && q.exclusive != k {
+	if !k.hasWindow() || q.declared.Paused || q.exclusive != nil && q.exclusive != k || c.crowded(k) {
 		return false
 	}
 	for q.aside < maxAside || len(k.assigned) > 0 {

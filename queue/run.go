@@ -42,12 +42,21 @@ const (
 
 // adopt returns the copy of a run, held.
 func (q *queue) adopt(saved *ledger.Run) *run {
-	r := q.runs[saved.Key]
+	return q.holdRun(saved.Key, saved.Entry, len(saved.Slots), func(i int) *ledger.Slot { return &saved.Slots[i] })
+}
+
+func (q *queue) adoptFresh(fresh ledger.FreshRun) *run {
+	entry, _ := fresh.Entry()
+	return q.holdRun(fresh.Key, entry, fresh.Len(), fresh.Slot)
+}
+
+func (q *queue) holdRun(key record.RunKey, entry uint64, length int, saved func(int) *ledger.Slot) *run {
+	r := q.runs[key]
 	if r == nil {
-		r = &run{queue: q, key: saved.Key, entry: saved.Entry, slots: make([]slot, len(saved.Slots))}
+		r = &run{queue: q, key: key, entry: entry, slots: make([]slot, length)}
 		for i := range r.slots {
-			r.slots[i] = slot{Slot: saved.Slots[i], run: r, index: uint16(i)}
-			if saved.Slots[i].Settled {
+			r.slots[i] = slot{Slot: *saved(i), run: r, index: uint16(i)}
+			if r.slots[i].Settled {
 				r.slots[i].state = slotSettled
 			}
 		}
@@ -55,6 +64,7 @@ func (q *queue) adopt(saved *ledger.Run) *run {
 			q.runs = map[record.RunKey]*run{}
 		}
 		q.runs[r.key] = r
+		q.index.weight += r.weight()
 	}
 	r.hold()
 	return r
@@ -63,7 +73,9 @@ func (q *queue) adopt(saved *ledger.Run) *run {
 func (r *run) hold() { r.holders++ }
 
 func (r *run) drop() {
-	if r.holders--; r.holders == 0 && !r.queue.volatile {
+	r.holders--
+	if r.holders == 0 {
+		r.queue.index.weight -= r.weight()
 		delete(r.queue.runs, r.key)
 	}
 }
@@ -106,7 +118,11 @@ func (c *core) settle(s *slot) {
 	if q.volatile {
 		c.letGo(q, r.inline)
 		if !q.declared.Doomed {
-			c.bufferedBytes -= int64(s.Size) + noticeBytes
+			size := int64(s.Size) + noticeBytes
+			c.bufferedBytes -= size
+			c.drainedBytes += size
+			q.subscriber.drainedBytes += size
+			q.subscriber.drainedAt = c.now
 		}
 		return
 	}

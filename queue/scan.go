@@ -12,6 +12,9 @@ type scan struct {
 	passOut func(*slot) // told of each message that is in flight; may be nil
 	done    func()      // may be nil
 	stopped bool        // set by visit to end early
+
+	stoppedIn record.RunKey // the run that it last visited
+	stoppedAt int           // and the next slot there
 }
 
 const scanPauseMs = 10
@@ -53,8 +56,11 @@ func (c *core) advance(sc *scan) (finished, paused bool) {
 	}
 	for _, saved := range runs {
 		sc.from = saved.Key
-		if saved.Key.First <= c.released && !c.visitRun(sc, sc.queue.adopt(saved)) {
-			return false, true
+		if saved.Key.First <= c.released {
+			whole, paused := c.visitRun(sc, sc.queue.adopt(saved))
+			if !whole {
+				return false, paused
+			}
 		}
 		sc.from.First++
 		if c.congested() {
@@ -64,20 +70,28 @@ func (c *core) advance(sc *scan) (finished, paused bool) {
 	return sc.stopped, false
 }
 
-func (c *core) visitRun(sc *scan, r *run) bool {
+// visitRun reports whether it came to the end of the run, and if not whether the visitor asked for
+// a pause. One message may be copied to thousands of queues, so it can stop after any.
+func (c *core) visitRun(sc *scan, r *run) (whole, paused bool) {
 	defer r.drop()
-	for i := range r.slots {
+	if sc.stoppedIn != r.key {
+		sc.stoppedIn, sc.stoppedAt = r.key, 0
+	}
+	for ; sc.stoppedAt < len(r.slots); sc.stoppedAt++ {
+		if c.congested() {
+			return false, false
+		}
 		c.budget--
 		c.out.Boundary(0)
-		s := &r.slots[i]
+		s := &r.slots[sc.stoppedAt]
 		if s.state == slotOut && sc.passOut != nil {
 			sc.passOut(s)
 		}
 		if s.waiting() && !sc.visit(s) {
-			return false
+			return false, true
 		}
 	}
-	return true
+	return true, false
 }
 
 // visitSlot calls visit with a message, if it is durable and unsettled.

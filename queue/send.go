@@ -80,6 +80,7 @@ func (c *core) plan(cl *client, m *Message) *Error {
 		p.due = m.DeliverAt
 	}
 	c.route(q, &p.routed)
+	c.countCopies(p)
 	if len(m.DuplicateID) == 0 {
 		return nil
 	}
@@ -122,8 +123,36 @@ func (c *core) route(destination *queue, r *routed) {
 	r.targets = slices.Clip(c.scratch.targets[first:])
 }
 
+// lastValueCopies is what a copy with a last-value key counts as, since the key is read and written.
+const lastValueCopies = 10
+
+// countCopies adds up what the newest plan will cost. If it has the targets of the plan before, the
+// two share one list, and plain subscribers keep it in the same stretch for nothing.
+func (c *core) countCopies(p *plan) {
+	s := &c.scratch
+	repeats := false
+	if len(s.plans) > 1 {
+		before := &s.plans[len(s.plans)-2]
+		if slices.Equal(before.targets, p.targets) {
+			s.targets = s.targets[:len(s.targets)-len(p.targets)]
+			p.targets = before.targets
+			repeats = before.message.Priority == p.message.Priority
+		}
+	}
+	for _, q := range p.targets {
+		switch {
+		case q.volatile && repeats:
+		case !q.volatile && p.traits.LastValue != record.Digest{}:
+			s.copies += lastValueCopies
+		default:
+			s.copies++
+		}
+	}
+}
+
 func (c *core) clearPlans() {
 	s := &c.scratch
+	s.copies = 0
 	if cap(s.plans) > 1024 || cap(s.targets) > 64<<10 {
 		s.plans, s.targets = nil, nil
 	}
@@ -171,7 +200,8 @@ func (c *core) put(r *routed) {
 	if r.due != 0 {
 		s.Rank = uint64(r.due)
 	}
-	var shared *published
+	c.budget -= len(r.targets) + s.Size>>10*costPerKiBPut
+	var shared, previous *published
 	for _, q := range r.targets {
 		if q.address.Kind != Topic {
 			q.counters.Sent++
@@ -182,9 +212,9 @@ func (c *core) put(r *routed) {
 			continue
 		}
 		if shared == nil {
-			shared = c.publish(r.message.Append(make([]byte, 0, s.Size)))
+			shared, previous = c.publish(&r.message, &s)
 		}
-		c.buffer(q, &s, shared)
+		c.buffer(q, s.Rank, shared, previous)
 	}
 	if len(s.Queues) > 0 {
 		c.out.Store(&s, &r.message)

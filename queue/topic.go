@@ -4,8 +4,6 @@ import (
 	"slices"
 
 	"github.com/stompd/stompd/internal/wildcard"
-	"github.com/stompd/stompd/queue/internal/ledger"
-	"github.com/stompd/stompd/queue/internal/record"
 )
 
 // A topic keeps nothing itself. Each of its subscribers is a queue that listens to a pattern:
@@ -55,7 +53,8 @@ func (c *core) topicSource(cl *client, sub *Subscription, f filter) (*queue, *Er
 	if sub.Durable != "" {
 		return c.durableSource(cl, sub, f)
 	}
-	q := &queue{volatile: true}
+	q := &queue{volatile: true, subscriber: new(subscriber), index: &c.index}
+	c.plainQueues++
 	if !sub.Browse {
 		c.listen(q, sub.From.Name, f)
 		q.settings.CountBeforeDelivery = false
@@ -128,58 +127,4 @@ func (c *core) deleteDurable(cl *client, name string) {
 		}
 	}
 	c.doom(q)
-}
-
-// buffer gives a plain subscriber a message, as a run of one.
-func (c *core) buffer(q *queue, m *record.Stored, message *published) {
-	both := new(struct {
-		run   run
-		slot  [1]slot
-		claim claim
-	})
-	r := &both.run
-	*r = run{queue: q, key: record.RunKey{Rank: m.Rank}, inline: &both.claim, slots: both.slot[:]}
-	r.slots[0] = slot{run: r, Slot: ledger.Slot{
-		Number: m.Number, Size: uint32(m.Size), Traits: record.Traits{Expires: m.Expires},
-	}}
-	q.keep(r.inline, message)
-	q.stored.add(uint32(m.Size))
-	c.bufferedBytes += int64(m.Size) + noticeBytes
-	q.views[0].push(r)
-	c.markDirty(q)
-}
-
-func (q *queue) bufferedBytes() int64 { return q.stored.bytes + q.stored.messages*noticeBytes }
-
-// subscriberLimit shrinks when the subscribers together are far behind. They mostly share their
-// bodies, so their sum overstates the memory.
-func (c *core) subscriberLimit() int64 {
-	if c.bufferedBytes > 4*int64(c.cfg.OutboundBytes) {
-		return int64(c.cfg.SubscriberBytes) / 16
-	}
-	return int64(c.cfg.SubscriberBytes)
-}
-
-// subscriberFull reports whether publishers must wait for a plain subscriber. From then on it has
-// slow-consumer-timeout to get through half of its buffer.
-func (c *core) subscriberFull(q *queue) bool {
-	if !q.fullAlarm.isSet() && q.bufferedBytes() >= c.subscriberLimit() {
-		q.fullAlarm.fire = func() {
-			c.expel(q.consumers[0].client, refusal(codeSlowConsumer,
-				"Consume and acknowledge faster, use a durable subscription, or raise subscriber-buffer.",
-				"the subscription to %q stayed %d messages behind for slow-consumer-timeout, %s",
-				Address{Topic, q.pattern}, q.stored.messages, c.cfg.SlowConsumerTimeout))
-		}
-		c.alarms.set(&q.fullAlarm, c.now+c.cfg.SlowConsumerTimeout.Milliseconds())
-	}
-	return q.fullAlarm.isSet()
-}
-
-func (c *core) endSubscriber(q *queue) {
-	c.bufferedBytes -= q.bufferedBytes()
-	for q.claims != nil {
-		c.letGo(q, q.claims)
-	}
-	c.stopListening(q)
-	c.condemn(q)
 }

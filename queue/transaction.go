@@ -1,6 +1,9 @@
 package queue
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // transaction holds the acks of an open transaction. Each reserves its delivery, even past the
 // end of its subscription, so that one input cannot commit two outputs.
@@ -60,6 +63,9 @@ func (c *core) commitTransaction(cl *client, op *Op) outcome {
 		if err := c.plan(cl, &op.Sends[i]); err != nil {
 			return outcome{err: err}
 		}
+		if limit := cmp.Or(c.cfg.TransactionCopies, defaultTransactionCopies); c.scratch.copies > limit {
+			return outcome{err: tooManyCopies(i+1, len(op.Sends), c.scratch.copies, limit)}
+		}
 	}
 	if err := c.checkTransactionIDs(c.scratch.plans); err != nil {
 		return outcome{err: err}
@@ -69,6 +75,12 @@ func (c *core) commitTransaction(cl *client, op *Op) outcome {
 	}
 	cl.endTransaction(op.Tx, c.conclude)
 	return outcome{}
+}
+
+func tooManyCopies(planned, sends, copies, limit int) *Error {
+	return refusal(codeLimit, "Nothing was stored. Commit fewer messages at a time, or raise max-transaction-copies.",
+		"the first %d of the transaction's %d messages make %d copies in queues and subscriptions, and max-transaction-copies is %d",
+		planned, sends, copies, limit)
 }
 
 func (c *core) abort(cl *client, number uint64, redeliver bool) {

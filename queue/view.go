@@ -77,6 +77,7 @@ func (v *view) clear() {
 		for _, r := range v.feeds[rank].runs {
 			r.drop()
 		}
+		v.queue.index.feedWeight -= v.feeds[rank].weight
 		v.feeds[rank] = feed{}
 	}
 	v.returned.drain(func(*slot) {})
@@ -86,10 +87,14 @@ func (v *view) clear() {
 func (v *view) exhausted() bool { return v.active == 0 && len(v.returned) == 0 }
 
 // keepsUp reports whether a new run may be pushed. If not, the view will read it later.
-func (v *view) keepsUp(key record.RunKey) bool {
+func (v *view) keepsUp(key record.RunKey, feedLimit int) bool {
 	f := &v.feeds[key.Rank]
-	if !f.behind && f.weight >= maxFeedWeight {
+	if f.weight == 0 {
+		feedLimit *= 2 // so that views which are stuck do not slow down those that are not
+	}
+	if !f.behind && (f.weight >= maxFeedWeight || v.queue.index.feedWeight >= feedLimit) {
 		f.behind, f.cursor = true, key.First
+		v.active |= 1 << key.Rank
 	}
 	return !f.behind
 }
@@ -99,6 +104,7 @@ func (v *view) push(r *run) {
 	f := &v.feeds[r.key.Rank]
 	f.runs = append(f.runs, r)
 	f.weight += r.weight()
+	v.queue.index.feedWeight += r.weight()
 	v.active |= 1 << r.key.Rank
 }
 
@@ -155,6 +161,7 @@ func (v *view) pass(from int) {
 		return
 	}
 	f.runs[0], f.at, f.weight = nil, 0, f.weight-r.weight()
+	v.queue.index.feedWeight -= r.weight()
 	if len(f.runs) > 1 {
 		f.runs = f.runs[1:]
 	} else if f.runs = f.runs[:0]; !f.behind {
@@ -166,6 +173,10 @@ func (v *view) pass(from int) {
 // refill reads on in a feed that is behind, and reports whether the read worked.
 func (c *core) refill(v *view, rank int) bool {
 	q, f, lane := v.queue, &v.feeds[rank], &v.queue.lanes[rank]
+	if q.volatile {
+		c.refillVolatile(v, rank)
+		return true
+	}
 	last := c.released
 	if v.upTo != 0 {
 		last = v.upTo
@@ -184,6 +195,9 @@ func (c *core) refill(v *view, rank int) bool {
 	if from.First == lane.head {
 		lane.head = runs[0].Key.First
 	}
+	if c.index.feedWeight >= c.feedLimit() {
+		runs = runs[:1]
+	}
 	for _, saved := range runs {
 		r := q.adopt(saved)
 		v.push(r)
@@ -191,6 +205,12 @@ func (c *core) refill(v *view, rank int) bool {
 	}
 	f.cursor = runs[len(runs)-1].Key.First + 1
 	return true
+}
+
+func (c *core) refillVolatile(v *view, rank int) {
+	r := c.nextBuffered(v.queue, rank)
+	v.feeds[rank].behind = len(v.queue.subscriber.stretches[rank]) > 0
+	v.push(r)
 }
 
 // peek returns the first message that the view may deliver now, and deals with those before it.

@@ -136,6 +136,7 @@ func (c *Config) limitSettings() []Setting {
 		{"max-transactions", count(&s.Transactions, 1), "Open transactions of a connection."},
 		{"max-transaction-size", size(&s.TransactionBytes, 1), "What a connection's open transactions hold, together."},
 		{"max-transaction-frames", count(&s.TransactionFrames, 1), "Frames in a connection's open transactions, together."},
+		{"max-transaction-copies", count(&q.TransactionCopies, 1), "Messages of a transaction, each counted once for every queue or subscription that takes it."},
 		{"max-subscriptions", count(&s.Subscriptions, 1), "Subscriptions of a connection."},
 		{"max-connections", count(&s.Connections, 1), "Connections."},
 		{"max-destinations", count(&q.MaxDestinations, 1), "Destinations."},

@@ -10,27 +10,41 @@ import (
 const replayBytes = 4 << 20
 
 // Apply gives the Machine the next committed entries, if any, raises the floor, if it is higher,
-// and stores locals. All that is one batch, unsynced, since the journal can replay it.
+// and stores locals. It does not sync, since the journal can replay it. The entries may take several
+// batches; the floor and the locals share one with the last entry.
 func (s *Store) Apply(entries []Stored, floor Position, locals ...Local) error {
 	s.applying.Lock()
 	defer s.applying.Unlock()
 	if err := s.Err(); err != nil {
 		return err
 	}
-	if err := s.apply(entries, floor, locals); err != nil {
-		return s.fail(fmt.Errorf("applying the journal: %w", err))
+	for more := true; more; more = len(entries) > 0 {
+		var err error
+		entries, err = s.apply(entries, floor, locals)
+		if err != nil {
+			return s.fail(fmt.Errorf("applying the journal: %w", err))
+		}
 	}
 	wake(s.wakeJanitor)
 	return nil
 }
 
-func (s *Store) apply(entries []Stored, floor Position, locals []Local) error {
+// apply commits one batch, and returns the entries that are left for the next.
+func (s *Store) apply(entries []Stored, floor Position, locals []Local) (rest []Stored, err error) {
 	b := s.db.NewBatch()
 	defer b.Close()
 	applied, err := s.runMachine(b, entries)
 	if err != nil {
-		return err
+		return nil, err
 	}
+	rest = entries[applied.Index-s.Applied().Index:]
+	if len(rest) > 0 {
+		floor, locals = Position{}, nil
+	}
+	return rest, s.commitApplied(b, applied, floor, locals)
+}
+
+func (s *Store) commitApplied(b *pebble.Batch, applied, floor Position, locals []Local) (err error) {
 	if floor.Index > applied.Index {
 		return fmt.Errorf("the floor %d would pass the applied position %d", floor.Index, applied.Index)
 	}
@@ -72,6 +86,10 @@ func (s *Store) runMachine(b *pebble.Batch, entries []Stored) (Position, error) 
 	defer clear(s.scratch)
 	if len(s.scratch) > 0 {
 		released, err := s.machine.Apply(b, s.scratch)
+		if enough, ok := errors.AsType[Enough](err); ok {
+			last := s.scratch[enough.Entries-1].Index
+			end, err = entries[last-entries[0].Index].position(), nil
+		}
 		if err := errors.Join(err, s.deleteReleased(b, released)); err != nil {
 			return applied, err
 		}

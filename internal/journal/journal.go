@@ -41,6 +41,13 @@ type Source interface {
 	ReadEntry(index uint64) ([]byte, error)
 }
 
+// Enough is returned by a Machine that has applied only the first entries, and at least one,
+// because more would take too much memory. Like io.EOF it is no failure: the store commits the
+// batch, and gives the Machine the other entries with a new one.
+type Enough struct{ Entries int }
+
+func (Enough) Error() string { return "the batch is full" }
+
 // Machine turns committed entries into state. The store makes one call at a time, and commits
 // each batch, unsynced and together with its own positions, before the next call. After an error
 // the store is unusable.
@@ -48,7 +55,7 @@ type Machine interface {
 	// Load drops whatever is cached and starts again from src: at open, and after a snapshot.
 	Load(src Source) error
 	// Apply writes the effects of entries, none of them empty, to b. It returns the earlier
-	// entries that it has stopped holding.
+	// entries that it has stopped holding. It may stop early, with Enough.
 	Apply(b *pebble.Batch, entries []Entry) (released []uint64, err error)
 	// Holds reports whether message bodies in an applied entry are still needed. It already
 	// reflects an Apply whose batch is not yet committed.

@@ -43,8 +43,9 @@ type Stored struct {
 	Retired bool
 }
 
-// Job is one atomic write. It resets, appends, applies, raises the floor or only syncs. A crash may
-// lose the jobs since the last that had Sync set, but never one without all those after it.
+// Job is one write. It resets, appends, applies, raises the floor or only syncs. A crash may lose
+// the jobs since the last that had Sync set, but never one without all those after it. A job is
+// atomic, except that a crash may leave only the first of its Apply entries applied.
 type Job struct {
 	// Reset drops the log, and puts floor and applied position at the checkpoint. With Install the
 	// snapshot just received replaces the applied state too.
@@ -109,27 +110,48 @@ func (r *Replica) store(m *pb.Message, mustSync bool) {
 	r.submit(job)
 }
 
-// apply turns committed entries into a job. Raft has already asked for their commit to be stored,
+// apply turns committed entries into jobs. Raft has already asked for their commit to be stored,
 // so the stored applied position never passes the stored commit.
+//
+// A job ends at a change of membership, because the store may need several batches for it, and
+// writes the membership with the last. And it ends at maxApplyJobBytes, so that a member which is
+// working through a long log is seen to finish jobs, and is not taken for stalled.
 func (r *Replica) apply(m *pb.Message) {
-	job := &Job{Apply: m.GetEntries(), responses: m.GetResponses()}
-	for _, e := range job.Apply {
+	entries := m.GetEntries()
+	first, size := 0, 0
+	for i, e := range entries {
 		if e.GetType() == pb.EntryNormal && len(e.GetData()) > 0 {
 			r.payloadTerm = e.GetTerm()
 		}
-		if e.GetType() != pb.EntryConfChangeV2 {
+		size += len(e.GetData())
+		last := i == len(entries)-1
+		changes := e.GetType() == pb.EntryConfChangeV2
+		if !last && !changes && size < maxApplyJobBytes {
 			continue
 		}
-		change := &pb.ConfChangeV2{}
-		if err := proto.Unmarshal(e.GetData(), change); err != nil {
-			r.retire("entry %d is damaged: %v", e.GetIndex(), err)
+		job := &Job{Apply: entries[first : i+1]}
+		first, size = i+1, 0
+		if last {
+			job.responses = m.GetResponses()
+		}
+		if changes && !r.changeMembers(e, job) {
 			return
 		}
-		r.members = r.members.changed(e.GetIndex(), change, r.raft.ApplyConfChange(change))
-		r.log.changing = true
-		job.Members, job.Sync = new(r.members), true
+		r.submit(job)
 	}
-	r.submit(job)
+}
+
+// changeMembers applies a change of membership, which job stores. It reports whether it could.
+func (r *Replica) changeMembers(e *pb.Entry, job *Job) bool {
+	change := &pb.ConfChangeV2{}
+	if err := proto.Unmarshal(e.GetData(), change); err != nil {
+		r.retire("entry %d is damaged: %v", e.GetIndex(), err)
+		return false
+	}
+	r.members = r.members.changed(e.GetIndex(), change, r.raft.ApplyConfChange(change))
+	r.log.changing = true
+	job.Members, job.Sync = new(r.members), true
+	return true
 }
 
 // Done takes back a job that the disk has finished.

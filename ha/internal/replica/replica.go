@@ -32,6 +32,7 @@ const (
 	maxInflightBytes = 32 << 20
 	maxInflight      = 512
 	maxApplyingBytes = 16 << 20
+	maxApplyJobBytes = 2 << 20
 )
 
 // Config is what every member is told at start.

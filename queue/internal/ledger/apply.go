@@ -3,7 +3,6 @@ package ledger
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/stompd/stompd/internal/journal"
 	"github.com/stompd/stompd/queue/internal/record"
@@ -14,11 +13,11 @@ func (u *update) apply(entry journal.Entry) error {
 	u.cachePin(entry.Index, p)
 	u.dirtyPins = append(u.dirtyPins, entry.Index)
 
-	runs := grouper{entry: entry.Index, entryBytes: len(entry.Data)}
+	stored := &layout{entry: entry.Index, data: entry.Data}
 	err := record.Read(entry.Data, func(r *record.Record) error {
 		switch r.Kind {
 		case record.MessageStored:
-			return u.store(&r.Stored, &runs, p)
+			return u.store(&r.Stored, stored, p)
 		case record.MessageSettled:
 			return u.settle(r.Ref)
 		case record.MessageCounted:
@@ -33,14 +32,38 @@ func (u *update) apply(entry journal.Entry) error {
 			return u.applyRare(r)
 		}
 	})
-	for _, run := range runs.all {
-		u.cacheRun(run)
-		u.markRun(run)
-		if u.news != nil {
-			u.news.Runs = append(u.news.Runs, FreshRun{*run, entry.Data})
+	if err != nil {
+		return err
+	}
+	for fresh := range stored.runs() {
+		if err := u.addRun(fresh); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
+}
+
+// addRun keeps a new run in the cache, where its first acks will find it. If the cache is full the
+// run goes straight into the batch, from which it cannot be read, so that batch takes no more entries.
+func (u *update) addRun(fresh FreshRun) error {
+	q, err := u.changeQueue(fresh.Key.Queue)
+	if err != nil {
+		return err
+	}
+	for i := range fresh.Len() {
+		q.Tally.add(fresh.Key.Rank, fresh.Slot(i), 1)
+	}
+	if u.news != nil {
+		u.news.Runs = append(u.news.Runs, fresh)
+	}
+	if u.full() {
+		u.writeRun(fresh.copyInto(&u.spareRun))
+		return nil
+	}
+	run := fresh.copyInto(new(Run))
+	u.cacheRun(run)
+	u.markRun(run)
+	return nil
 }
 
 func (u *update) applyRare(r *record.Record) error {
@@ -83,21 +106,18 @@ func (u *update) declare(d record.Declaration) {
 	u.set(key(spaceQueue, d.ID), d.Append(nil))
 }
 
-func (u *update) store(m *record.Stored, runs *grouper, p *pin) error {
+func (u *update) store(m *record.Stored, stored *layout, p *pin) error {
 	u.meta.Position = max(u.meta.Position, m.Number)
-	for _, id := range m.Queues {
-		q, err := u.changeQueue(id)
-		if err != nil {
+	s := stored.add(m)
+	size := uint64(len(m.Queues)) * uint64(s.Size)
+	p.live += size
+	u.meta.liveBytes += size
+	if !isKeyed(m.Rank, s) {
+		return nil
+	}
+	for _, in := range stored.recent {
+		if err := u.supersede(stored.newest(in), s.LastValue); err != nil {
 			return err
-		}
-		ref, s := runs.add(id, m)
-		q.Tally.add(m.Rank, s, 1)
-		p.live += uint64(s.Size)
-		u.meta.liveBytes += uint64(s.Size)
-		if isKeyed(ref, s) {
-			if err := u.supersede(ref, s.LastValue); err != nil {
-				return err
-			}
 		}
 	}
 	return nil
@@ -115,7 +135,7 @@ func (u *update) settle(ref record.Ref) error {
 	s.Settled = true
 	run.unsettled--
 	q.Tally.add(ref.Rank, s, -1)
-	if isKeyed(ref, s) {
+	if isKeyed(ref.Rank, s) {
 		if err := u.forgetLastValue(ref, s.LastValue); err != nil {
 			return err
 		}
@@ -146,8 +166,8 @@ func (u *update) changeSlot(ref record.Ref) (*Run, *Slot, error) {
 }
 
 // isKeyed reports whether a message takes part in last-value. A delayed one does once it is due.
-func isKeyed(ref record.Ref, s *Slot) bool {
-	return s.LastValue != record.Digest{} && ref.Rank < record.Priorities
+func isKeyed(rank uint64, s *Slot) bool {
+	return s.LastValue != record.Digest{} && rank < record.Priorities
 }
 
 func (u *update) supersede(newest record.Ref, digest record.Digest) error {
@@ -169,37 +189,4 @@ func (u *update) forgetLastValue(ref record.Ref, digest record.Digest) error {
 		}
 	})
 	return err
-}
-
-// grouper sorts the messages of one entry into runs.
-type grouper struct {
-	entry      uint64
-	entryBytes int
-	all        []*Run
-	open       map[record.RunKey]*Run // by queue and rank
-	last       *Run
-}
-
-func (g *grouper) add(queue uint64, m *record.Stored) (record.Ref, *Slot) {
-	lane, run := record.RunKey{Queue: queue, Rank: m.Rank}, g.last
-	if run == nil || run.Key.Queue != queue || run.Key.Rank != m.Rank {
-		run = g.open[lane]
-	}
-	if run == nil || len(run.Slots) == record.RunLength {
-		run = &Run{Key: record.RunKey{Queue: queue, Rank: m.Rank, First: m.Number}, Entry: g.entry}
-		if g.open == nil {
-			g.open = map[record.RunKey]*Run{}
-		}
-		g.open[lane] = run
-		g.all = append(g.all, run)
-	}
-	g.last = run
-	at := len(run.Slots)
-	if at == 16 && g.entryBytes > 0 {
-		// Growing a long run by doubling would copy it over and over.
-		run.Slots = slices.Grow(run.Slots, min(record.RunLength-at, (g.entryBytes-m.Offset)/max(m.Size, 1)))
-	}
-	run.Slots = append(run.Slots, Slot{Number: m.Number, Offset: uint32(m.Offset), Size: uint32(m.Size), Traits: m.Traits})
-	run.unsettled++
-	return record.Ref{RunKey: run.Key, Slot: at}, &run.Slots[at]
 }

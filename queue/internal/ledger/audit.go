@@ -139,13 +139,7 @@ func (a *audit) pin(k []byte, d *record.Decoder) error {
 	} else if data == nil {
 		return fmt.Errorf("entry %d has unsettled messages, but is missing", index)
 	}
-	originals, err := runsOf(data)
-	var live uint64
-	for i := 0; i < len(originals) && err == nil; i++ {
-		var size uint64
-		size, err = a.locate(originals[i], index, data)
-		live += size
-	}
+	live, err := a.locateAll(index, data)
 	if err != nil {
 		return fmt.Errorf("entry %d: %w", index, err)
 	}
@@ -157,16 +151,31 @@ func (a *audit) pin(k []byte, d *record.Decoder) error {
 	return nil
 }
 
-func (a *audit) locate(original *Run, index uint64, data []byte) (live uint64, err error) {
+func (a *audit) locateAll(index uint64, data []byte) (live uint64, err error) {
+	stored, err := layoutOf(index, data)
+	if err != nil {
+		return 0, err
+	}
+	for original := range stored.runs() {
+		size, err := a.locate(original, index, data)
+		if err != nil {
+			return 0, err
+		}
+		live += size
+	}
+	return live, nil
+}
+
+func (a *audit) locate(original FreshRun, index uint64, data []byte) (live uint64, err error) {
 	run, err := a.disk.Run(original.Key)
 	if run == nil {
 		return 0, err
 	}
-	if run.Entry != index || len(run.Slots) != len(original.Slots) {
+	if run.Entry != index || len(run.Slots) != original.Len() {
 		return 0, fmt.Errorf("run %d does not match it", run.Key.First)
 	}
 	for i := range run.Slots {
-		s, want := &run.Slots[i], original.Slots[i]
+		s, want := &run.Slots[i], *original.Slot(i)
 		if s.Settled {
 			continue
 		}

@@ -80,7 +80,11 @@ func (l *Ledger) Apply(b *pebble.Batch, entries []journal.Entry) (released []uin
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	u := l.begin(b)
-	for _, entry := range entries {
+	for i, entry := range entries {
+		if i > 0 && u.full() {
+			released, err = u.finish()
+			return released, cmp.Or(err, error(journal.Enough{Entries: i}))
+		}
 		if err := u.apply(entry); err != nil {
 			return nil, fmt.Errorf("applying journal entry %d: %w", entry.Index, err)
 		}
@@ -114,13 +118,6 @@ type News struct {
 	Position   uint64
 	Runs       []FreshRun
 	Superseded []record.Ref // messages whose last-value key has a newer message
-}
-
-// FreshRun is a new run and the data of its entry. The run is a copy, since Tidy may repoint the
-// original to survivors that cannot be read yet.
-type FreshRun struct {
-	Run
-	Data []byte
 }
 
 // Watch returns the state, and gathers News from now until Unwatch.

@@ -67,34 +67,25 @@ func (u *update) rescueEntry(index uint64) error {
 	if err != nil {
 		return err
 	}
-	runs, err := runsOf(data)
-	for i := 0; i < len(runs) && err == nil; i++ {
-		err = u.rescueRun(runs[i], data)
+	stored, err := layoutOf(index, data)
+	if err != nil {
+		return err
 	}
-	return err
-}
-
-// runsOf returns the runs of an entry as they were when it was applied.
-func runsOf(data []byte) ([]*Run, error) {
-	var runs grouper
-	err := record.Read(data, func(r *record.Record) error {
-		if r.Kind == record.MessageStored {
-			for _, queue := range r.Stored.Queues {
-				runs.add(queue, &r.Stored)
-			}
+	for original := range stored.runs() {
+		if err := u.rescueRun(original, data); err != nil {
+			return err
 		}
-		return nil
-	})
-	return runs.all, err
+	}
+	return nil
 }
 
-func (u *update) rescueRun(original *Run, data []byte) error {
+func (u *update) rescueRun(original FreshRun, data []byte) error {
 	run, err := u.changeRun(original.Key)
 	if run == nil {
 		return err
 	}
-	for i := range min(len(run.Slots), len(original.Slots)) {
-		if s := &original.Slots[i]; !run.Slots[i].Settled {
+	for i := range min(len(run.Slots), original.Len()) {
+		if s := original.Slot(i); !run.Slots[i].Settled {
 			u.set(key(spaceSurvivor, run.Key.Queue, s.Number), record.AppendBytes(nil, data[s.Offset:][:s.Size]))
 			u.meta.survivorBytes += uint64(s.Size)
 			if err := u.unpin(run.Entry, s); err != nil {

@@ -22,6 +22,9 @@ type update struct {
 	dirtyPins   []uint64
 	dirtyQueues []*Queue
 	lastRun     *Run
+
+	spareRun   Run
+	spareValue []byte
 }
 
 func (l *Ledger) begin(b *pebble.Batch) *update {
@@ -29,6 +32,14 @@ func (l *Ledger) begin(b *pebble.Batch) *update {
 		l.dropCaches()
 	}
 	return &update{Ledger: l, batch: b}
+}
+
+// full reports that the update holds as much as it should. Once true, it stays so.
+func (u *update) full() bool { return u.cached+2*len(u.written) > 3*cachedSlots }
+
+func (u *update) writeRun(run *Run) {
+	u.spareValue = run.appendTo(u.spareValue[:0])
+	u.set(runKey(run.Key), u.spareValue)
 }
 
 func (u *update) set(k, value []byte) { u.note(u.batch.Set(k, value, nil)) }
@@ -133,12 +144,10 @@ func (u *update) changeQueue(id uint64) (*Queue, error) {
 
 // finish writes back what changed, and returns the entries that lost their pin.
 func (u *update) finish() (released []uint64, err error) {
-	var value []byte
 	for _, run := range u.dirtyRuns {
 		run.dirty = false
 		if run.unsettled > 0 {
-			value = run.appendTo(value[:0])
-			u.set(runKey(run.Key), value)
+			u.writeRun(run)
 			continue
 		}
 		u.delete(runKey(run.Key))

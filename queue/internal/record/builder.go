@@ -20,10 +20,16 @@ type Builder struct {
 	ids      []IDs
 	idsAt    map[RingKey]int
 	idsBytes int
+	costs    costs
 }
 
 // Size returns about how many bytes wait to be taken: 0 only if none do.
 func (b *Builder) Size() int { return b.sealedBytes + len(b.open) + b.idsBytes }
+
+// Cost returns the work of applying what waits to be taken.
+func (b *Builder) Cost() Cost {
+	return Cost{Total: b.costs.Total + b.Size()*costPerByte, Widest: b.costs.Widest}
+}
 
 // Boundary lets the entry end here, before records of about nextBytes.
 func (b *Builder) Boundary(nextBytes int) {
@@ -37,6 +43,7 @@ func (b *Builder) Take() [][]byte {
 	b.seal()
 	entries := b.sealed
 	b.sealed, b.sealedBytes = nil, 0
+	b.costs.Cost = Cost{}
 	return entries
 }
 
@@ -49,6 +56,7 @@ func (b *Builder) seal() {
 			ids.Stamp.Position, uint64(ids.Stamp.Millis), ids.Keep, ids.Horizon)
 		b.open = AppendBytes(b.open, ids.Digests)
 	}
+	b.costs.endEntry()
 	clear(b.ids)
 	clear(b.idsAt)
 	b.ids, b.idsBytes, b.delayed = b.ids[:0], 0, false
@@ -67,6 +75,7 @@ func (b *Builder) seal() {
 
 func (b *Builder) begin(kind Kind) []byte {
 	b.Nothing()
+	b.costs.Total += costRecord
 	return append(b.open, byte(kind))
 }
 
@@ -84,13 +93,17 @@ func (b *Builder) StartEpoch(epoch uint64) { b.open = AppendUints(b.begin(EpochS
 func (b *Builder) StopCleanly() { b.open = b.begin(StoppedCleanly) }
 
 // Declare adds a QueueDeclared record.
-func (b *Builder) Declare(q *Declaration) { b.open = q.Append(b.begin(QueueDeclared)) }
+func (b *Builder) Declare(q *Declaration) {
+	b.costs.Total += costKey
+	b.open = q.Append(b.begin(QueueDeclared))
+}
 
 // Remove adds a QueueRemoved record.
 func (b *Builder) Remove(queue uint64) { b.open = AppendUints(b.begin(QueueRemoved), queue) }
 
 // Store adds a MessageStored record. s.Size must be m.Size().
 func (b *Builder) Store(s *Stored, m *Message) {
+	b.costs.store(s)
 	b.delayed = b.delayed || s.Rank >= Priorities
 	b.open = s.Append(AppendUints(b.begin(MessageStored), s.Number, s.Rank))
 	b.open = AppendUints(AppendUints(b.open, uint64(len(s.Queues))), s.Queues...)
@@ -98,10 +111,14 @@ func (b *Builder) Store(s *Stored, m *Message) {
 }
 
 // Settle adds a MessageSettled record.
-func (b *Builder) Settle(ref Ref) { b.open = ref.Append(b.begin(MessageSettled)) }
+func (b *Builder) Settle(ref Ref) {
+	b.costs.change(ref.RunKey)
+	b.open = ref.Append(b.begin(MessageSettled))
+}
 
 // Count adds a MessageCounted record.
 func (b *Builder) Count(ref Ref, counts Counts) {
+	b.costs.change(ref.RunKey)
 	b.open = counts.Append(ref.Append(b.begin(MessageCounted)))
 }
 
@@ -116,6 +133,7 @@ func (b *Builder) Remember(ids *IDs) {
 		b.idsAt[ids.Ring] = at
 		b.ids = append(b.ids, IDs{Ring: ids.Ring})
 		b.idsBytes += len(ids.Ring.Name) + 32
+		b.costs.Total += costLastValue + costKey
 	}
 	all := &b.ids[at]
 	all.Stamp, all.Keep, all.Horizon = ids.Stamp, ids.Keep, ids.Horizon
