@@ -1,7 +1,6 @@
 package queue
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/rs/zerolog"
@@ -64,10 +63,11 @@ func (c *core) findDelivery(cl *client, op *Op) (*consumer, *delivery) {
 		if !k.acks() || op.Subscription != nil && op.Subscription != k.sub {
 			continue
 		}
-		for d := range k.outstanding.after(0) {
-			if d.id == id && d.number <= k.lastTaken && (d.tx == 0 || d.tx == op.Tx) {
-				return k, d
-			}
+		d := k.outstanding.findMessage(id, func(d *delivery) bool {
+			return d.number <= k.lastTaken && (d.tx == 0 || d.tx == op.Tx)
+		})
+		if d != nil {
+			return k, d
 		}
 	}
 	return nil, nil
@@ -80,13 +80,11 @@ func (c *core) readToken(cl *client, text []byte) (*consumer, uint64) {
 	if !ok || token.epoch != c.epoch {
 		return nil, 0
 	}
-	at, found := slices.BinarySearchFunc(cl.consumers, token.consumer, func(k *consumer, n uint64) int {
-		return cmp.Compare(k.number, n)
-	})
-	if !found || !cl.consumers[at].acks() || token.number > cl.consumers[at].lastTaken {
+	k := c.consumers[token.consumer]
+	if k == nil || k.client != cl || !k.acks() || token.number > k.lastTaken {
 		return nil, 0
 	}
-	return cl.consumers[at], token.number
+	return k, token.number
 }
 
 // refuseAck deals with an ack that settles nothing. Clients that reconnect by themselves send

@@ -9,6 +9,7 @@ type client struct {
 	consumers    []*consumer // the open ones, in the order of their numbers
 	transactions []*transaction
 	temporaries  []*queue
+	settled      recentlySettled
 	outbox
 
 	closed    bool
@@ -67,7 +68,7 @@ func (c *core) do(cl *client, ops []Op) []Op {
 			c.closeClient(cl, answer, false)
 		case op.Kind == OpHangUp || result.err != nil:
 			answer.hasReceipt = answer.hasReceipt && answer.err != nil
-			c.closeClient(cl, answer, !op.Blameless)
+			c.closeClient(cl, answer, !op.Blameless && blamesMessage(answer.err))
 		case op.WantReceipt:
 			answer.kind, answer.gate = EventReceipt, c.barrier()
 			c.post(cl, answer)
@@ -129,7 +130,13 @@ func retryAll(waiters []*client) []*client {
 }
 
 // expel closes a client for a reason that is no op of its own.
-func (c *core) expel(cl *client, err *Error) { c.closeClient(cl, notice{err: err}, true) }
+func (c *core) expel(cl *client, err *Error) { c.closeClient(cl, notice{err: err}, blamesMessage(err)) }
+
+// blamesMessage reports whether a message that the client holds may be the cause of its end: the
+// worker died or hung on it, or made a bad frame of it. It is not the cause when the broker has no room.
+func blamesMessage(end *Error) bool {
+	return end == nil || end.Code != codeDiskFull && end.Code != codeQueueFull && end.Code != codeSlowConsumer
+}
 
 // closeClient returns all that a client holds. If it was lost rather than left, the oldest message
 // of each subscription is taken for the cause.
@@ -140,6 +147,8 @@ func (c *core) closeClient(cl *client, farewell notice, lost bool) {
 	cl.closedFor = farewell.err
 	cl.markClosed()
 	c.alarms.stop(&cl.patience)
+	c.remembered -= len(cl.settled.list)
+	cl.settled = recentlySettled{}
 	c.withdraw(cl, nil)
 	for len(cl.transactions) > 0 {
 		c.abort(cl, cl.transactions[0].number, false)

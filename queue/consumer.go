@@ -56,8 +56,8 @@ func (c *core) subscribe(cl *client, sub *Subscription) *Error {
 		f = filter{}
 	}
 	c.lastConsumer++
-	c.index.consumers++
 	k := &consumer{number: c.lastConsumer, client: cl, sub: sub, queue: q}
+	c.consumers[k.number] = k
 	cl.consumers = append(cl.consumers, k)
 	q.consumers = append(q.consumers, k)
 	if sub.Browse {
@@ -117,7 +117,7 @@ func (c *core) closeConsumer(k *consumer, lost bool) {
 	q := k.queue
 	isK := func(other *consumer) bool { return other == k }
 	k.closed, q.usedAt = true, c.now
-	c.index.consumers--
+	delete(c.consumers, k.number)
 	k.client.consumers = slices.DeleteFunc(k.client.consumers, isK)
 	q.consumers = slices.DeleteFunc(q.consumers, isK)
 	c.alarms.stop(&k.ackAlarm)

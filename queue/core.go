@@ -42,6 +42,9 @@ type core struct {
 	bufferedBytes int64 // kept for plain topic subscribers
 
 	clients       map[uint64]*client
+	consumers     map[uint64]*consumer // the open ones
+	remembered    int                  // settled deliveries, by all clients
+	expiryLog     throttle
 	lastClient    uint64
 	lastConsumer  uint64
 	outboundBytes int
@@ -90,6 +93,7 @@ func startCore(l *ledger.Ledger, log journal.Log, cfg Config, now int64) (*core,
 		queues:     map[Address]*queue{},
 		queuesByID: map[uint64]*queue{},
 		clients:    map[uint64]*client{},
+		consumers:  map[uint64]*consumer{},
 	}
 	c.out.StartEpoch(c.epoch)
 	if err := log.Append(c.out.Take()); err != nil {

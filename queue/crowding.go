@@ -3,9 +3,8 @@ package queue
 // indexMemory counts the part of the index that is in memory, over all queues, in slots. Each view
 // and each consumer has a bound of its own, but a wide topic has thousands of both.
 type indexMemory struct {
-	weight     int // of all runs
-	feedWeight int // of those that views have read ahead, once for each view
-	consumers  int
+	weight     int         // of all runs
+	feedWeight int         // of those that views have read ahead, once for each view
 	crowded    []*consumer // waiting for weight to fall
 }
 
@@ -30,7 +29,7 @@ func (c *core) crowded(k *consumer) bool {
 	}
 	share := leastWindow
 	if c.index.weight < 2*limit {
-		share = max(share, limit/4/c.index.consumers)
+		share = max(share, limit/4/len(c.consumers))
 	}
 	if k.outstanding.count < share {
 		return false

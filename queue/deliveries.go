@@ -12,6 +12,7 @@ type delivery struct {
 	slot   *slot // nil once the delivery is over
 	id     MessageID
 	at     int64
+	source *source
 	tx     uint64 // the transaction that has reserved it
 }
 
@@ -21,6 +22,13 @@ type deliveries struct {
 	list  []delivery
 	head  int // all before it are holes
 	count int
+
+	// byMessage finds the deliveries up to the number indexed by their message's id. It is made for
+	// a consumer that acks by id and out of order. A dead-letter queue can hold one id many times,
+	// so the first delivery of each id is there, and repeats says that there are others.
+	byMessage map[MessageID]uint64
+	indexed   uint64
+	repeats   bool
 }
 
 func (ds *deliveries) add(d delivery) {
@@ -32,8 +40,14 @@ func (ds *deliveries) add(d delivery) {
 }
 
 func (ds *deliveries) remove(d *delivery) {
-	d.slot = nil
+	if ds.byMessage != nil && ds.byMessage[d.id] == d.number {
+		delete(ds.byMessage, d.id)
+	}
+	d.slot, d.source = nil, nil
 	ds.count--
+	if ds.count == 0 {
+		ds.byMessage, ds.repeats = nil, false
+	}
 	for ds.head < len(ds.list) && ds.list[ds.head].slot == nil {
 		ds.head++
 	}
@@ -57,6 +71,41 @@ func (ds *deliveries) find(number uint64) *delivery {
 		return &rest[0]
 	}
 	return nil
+}
+
+// findMessage returns the first delivery of a message that suits the caller, or nil.
+func (ds *deliveries) findMessage(id MessageID, suits func(*delivery) bool) *delivery {
+	const few = 16
+	rest := ds.list[ds.head:]
+	if len(rest) > few && (rest[0].id != id || !suits(&rest[0])) {
+		ds.index()
+		if d := ds.find(ds.byMessage[id]); d != nil && suits(d) {
+			return d
+		}
+		if !ds.repeats {
+			return nil
+		}
+	}
+	for d := range ds.after(0) {
+		if d.id == id && suits(d) {
+			return d
+		}
+	}
+	return nil
+}
+
+func (ds *deliveries) index() {
+	if ds.byMessage == nil {
+		ds.byMessage = map[MessageID]uint64{}
+	}
+	for d := range ds.after(ds.indexed) {
+		ds.indexed = d.number
+		if ds.byMessage[d.id] == 0 {
+			ds.byMessage[d.id] = d.number
+		} else {
+			ds.repeats = true
+		}
+	}
 }
 
 // after yields the deliveries with a higher number. They may be removed meanwhile.

@@ -63,6 +63,14 @@ type tally struct{ messages, bytes int64 }
 func (t *tally) add(size uint32)    { t.messages, t.bytes = t.messages+1, t.bytes+int64(size) }
 func (t *tally) remove(size uint32) { t.messages, t.bytes = t.messages-1, t.bytes-int64(size) }
 
+// name is the address of a queue, or for a plain subscriber's that of its topic.
+func (q *queue) name() Address {
+	if q.volatile {
+		return Address{Topic, q.pattern}
+	}
+	return q.address
+}
+
 func (q *queue) empty() bool { return q.pending.messages+q.stored.messages == 0 }
 
 func (c *core) newQueue(address Address) *queue {
@@ -227,6 +235,9 @@ func (c *core) condemn(q *queue) {
 	c.wallAlarms.stop(&q.dueAlarm)
 	c.wallAlarms.stop(&q.expiryAlarm)
 	q.waiters = retryAll(q.waiters)
+	if q.address.Kind == Temporary {
+		c.dropRingIfAny(q.address) // nobody can make a reply queue of that name again
+	}
 	switch {
 	case q.declared.ID == 0:
 	case q.empty():

@@ -75,7 +75,7 @@ func (c *core) deliver(k *consumer, s *slot) bool {
 	s.become(slotOut)
 	s.run.hold()
 	k.lastNumber++
-	d := delivery{number: k.lastNumber, slot: s, at: c.now}
+	d := delivery{number: k.lastNumber, slot: s, at: c.now, source: sourceOf(q, message)}
 	d.id.epoch, d.id.number = record.MessageID(message)
 	k.outstanding.add(d)
 	k.window.add(s.Size)

@@ -16,9 +16,13 @@ const (
 	ringWarningMs = 10 * 60_000
 )
 
-func (c *core) planID(p *plan) *Error {
+func (c *core) planID(cl *client, tx *transaction, p *plan) *Error {
 	q := p.destination
 	p.ring, p.id = c.ringOf(q), dupdetect.Digest(p.sent.DuplicateID)
+	p.sentID = p.id
+	if original, isCopy := c.originalOf(cl, tx, p); isCopy {
+		p.id = copyID(p.sentID, original)
+	}
 	grows := p.ring.Len() < q.settings.IDCacheSize
 	if grows && !q.settings.PersistIDCache && c.ringBytes > c.cfg.IDCacheBytes && !p.duplicate() {
 		return refusal(codeLimit, "Turn persist-id-cache on, lower id-cache-size, or raise id-cache-memory.",
@@ -61,7 +65,7 @@ func (c *core) checkTransactionIDs(plans []plan) *Error {
 			continue
 		}
 		switch {
-		case seen[use{p.ring, p.id}] && p.destination.settings.IDCacheSize > 0:
+		case seen[use{p.ring, p.sentID}] && p.destination.settings.IDCacheSize > 0:
 			repeated = append(repeated, p)
 		case p.duplicate():
 			duplicate = append(duplicate, p)
@@ -69,7 +73,7 @@ func (c *core) checkTransactionIDs(plans []plan) *Error {
 		case p.unknown():
 			unknown = append(unknown, p)
 		}
-		seen[use{p.ring, p.id}] = true
+		seen[use{p.ring, p.sentID}] = true
 	}
 	switch {
 	case len(repeated) > 0:
@@ -101,9 +105,16 @@ func nameIDs(plans []*plan) string {
 
 // remember adds a send's id to its ring, in the same entry as the message.
 func (c *core) remember(p *plan) {
+	if p.sentID != p.id && !p.ring.Contains(p.sentID) {
+		c.rememberID(p, p.sentID)
+	}
+	c.rememberID(p, p.id)
+}
+
+func (c *core) rememberID(p *plan, id dupdetect.ID) {
 	r, settings := p.ring, &p.destination.settings
 	stamp := dupdetect.Stamp{Position: p.number, Millis: c.wall()}
-	r.Add(p.id, stamp)
+	r.Add(id, stamp)
 	length, age := r.Len(), c.wall()-r.Oldest().Millis
 	c.trimRing(r, settings)
 	if r.Len() < length && age < shortRingMs && settings.IDCacheSize > 0 && c.now >= r.warnAfter {
@@ -114,7 +125,7 @@ func (c *core) remember(p *plan) {
 
 	ids := record.IDs{Ring: r.key(), Stamp: stamp}
 	if settings.PersistIDCache && settings.IDCacheSize > 0 {
-		ids.Digests, ids.Keep, ids.Horizon = p.id[:], uint64(r.Len()), max(r.Horizon(), r.lastUnstored)
+		ids.Digests, ids.Keep, ids.Horizon = id[:], uint64(r.Len()), max(r.Horizon(), r.lastUnstored)
 		r.unstored = false
 	} else {
 		// One record says that ids are missing from here on, so that a later epoch knows it.

@@ -1,6 +1,12 @@
 package queue
 
-import "github.com/stompd/stompd/queue/internal/record"
+import (
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/stompd/stompd/queue/internal/record"
+)
 
 // Dispatch never delivers an expired message. A sweep of the index removes those that no consumer
 // reaches; the longer the queue, the rarer its sweeps.
@@ -18,6 +24,9 @@ func (c *core) expire(s *slot) {
 	to := Address{Queue, q.settings.ExpiryQueue}
 	var m record.Message
 	if to.Name == "" {
+		c.warn(&c.expiryLog, "expired message dropped; set expiry-queue to keep such messages", func(line *zerolog.Event) {
+			line.Stringer("destination", q.name()).Time("expired", time.UnixMilli(s.Expires))
+		})
 		c.settle(s)
 	} else if c.read(s, &m) {
 		c.divert(s, &m, to, "expired")

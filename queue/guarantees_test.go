@@ -39,7 +39,7 @@ func TestGuaranteesHoldInRandomRuns(t *testing.T) {
 	for _, feature := range []string{
 		"duplicate", codeDuplicateID, codePartialDuplicate, codeRepeatedID, codeStaleAck, codeQueueFull, codeDeleted,
 		"blocked", "browsed", "redelivered", "after failover", "delayed", "grouped", "plain subscriber", "durable", "reply",
-		"moved for expired", "moved for rejected", "moved for max-delivery-attempts",
+		"moved for expired", "moved for rejected", "moved for max-delivery-attempts", "moved for consumer-lost",
 	} {
 		if seen[feature] == 0 && *seedCount >= 40 {
 			t.Errorf("no run came to %q", feature)

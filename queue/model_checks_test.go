@@ -263,6 +263,7 @@ func (w *world) checkNothingIsLeft() {
 		}
 	}
 	w.require(w.c.bufferedBytes == 0 && w.c.publishedBytes == 0, "%d and %d bytes are left buffered", w.c.bufferedBytes, w.c.publishedBytes)
+	w.require(w.c.index.weight == 0 && w.c.index.feedWeight == 0, "the index is left with %+v", w.c.index)
 	w.feedBackup(len(w.entries))
 	w.require(w.live.HeldBytes() == 0 && w.backup.HeldBytes() == 0, "%d and %d bytes are still held", w.live.HeldBytes(), w.backup.HeldBytes())
 	w.require(maps.Equal(w.live.contents(), w.backup.contents()), "the ledgers differ:\n%q\n%q", w.live.contents(), w.backup.contents())

@@ -105,13 +105,15 @@ func (m *model) conclude(d *modelDelivery, v verdict) {
 	reason := "max-delivery-attempts"
 	if v == verdictReject {
 		reason = "rejected"
+	} else if v == verdictLost {
+		reason = "consumer-lost"
 	}
 	to := Address{Queue, settings.DeadLetterQueue}
 	if (v == verdictReject || c.failures >= settings.MaxDeliveryAttempts) &&
 		to.Name != "" && to != c.queue.address && !c.queue.deleted {
 		c.remove()
 		m.add(m.queue(to), modelCopy{modelMessage: c.modelMessage, reason: reason})
-	} else if v != verdictLost {
+	} else if v != verdictLost || c.failures > 1 {
 		delay := min(settings.RedeliveryDelay<<min(c.failures-1, 10), settings.MaxRedeliveryDelay)
 		c.notBefore = m.time + delay.Milliseconds()
 		m.lastBackOff = max(m.lastBackOff, c.notBefore)

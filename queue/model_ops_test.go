@@ -176,7 +176,7 @@ func (w *world) predict(cl *modelClient, op *Op) (waits bool) {
 	cl.blocked = nil
 	switch fine := result == "ok" || result == "duplicate"; {
 	case !fine || op.Kind == OpHangUp:
-		w.close(cl, true)
+		w.close(cl, result != codeQueueFull)
 		w.owe(cl, EventClosed, strings.Replace(result, "ok", "nothing", 1))
 	case op.Kind == OpDisconnect:
 		if w.close(cl, false); op.WantReceipt {

@@ -41,10 +41,14 @@ const DefaultPriority = 4
 // A queue or topic is made on first use. A message to a reply queue that is gone is dropped,
 // since its sender is not at fault; one to a durable subscription that does not exist fails.
 type Message struct {
-	To           Address
-	Headers      headers.Block
-	Body         []byte
-	DuplicateID  []byte // empty for none
+	To          Address
+	Headers     headers.Block
+	Body        []byte
+	DuplicateID []byte // empty for none
+	// CopyOf lists, parted by spaces, the Tokens and MessageIDs that a message with a DuplicateID has
+	// kept from a delivery. If that came from To, and is outstanding or was just settled by this
+	// client, the message is being republished, and the first such copy is no duplicate.
+	CopyOf       []byte
 	Group        []byte // empty for none
 	LastValueKey []byte // empty for none
 	Expires      int64  // epoch ms, 0 for never

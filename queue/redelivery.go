@@ -29,6 +29,9 @@ func (c *core) conclude(k *consumer, d *delivery, v verdict) {
 	s, q := d.slot, k.queue
 	defer s.run.drop()
 	k.window.remove(s.Size)
+	if v == verdictSettle {
+		c.noteSettled(k, d)
+	}
 	k.outstanding.remove(d)
 	if s.group != nil {
 		c.leaveGroup(s)
@@ -54,17 +57,30 @@ func (c *core) giveBack(s *slot, v verdict) {
 	s.Deliveries++
 	if v >= verdictLost {
 		s.Failures++
-		limit := settings.MaxDeliveryAttempts
-		if v == verdictReject && c.deadLetter(s, "rejected") ||
-			limit > 0 && int(s.Failures) >= limit && c.deadLetter(s, "max-delivery-attempts") {
+		if reason := settings.deadLetterReason(v, s.Failures); reason != "" && c.deadLetter(s, reason) {
 			return
 		}
 	}
-	if delay := settings.backOff(s.Failures); v >= verdictFail && delay > 0 {
+	// One lost connection says little of a message, and is not worth giving up its place for.
+	backsOff := v >= verdictFail || v == verdictLost && s.Failures > 1
+	if delay := settings.backOff(s.Failures); backsOff && delay > 0 {
 		s.NotBefore = c.now + delay
 	}
 	c.recordCounts(s, s.Counts)
 	c.putBack(s)
+}
+
+// deadLetterReason says why a message that has just failed is a dead letter, or nothing if it is not.
+func (s *Settings) deadLetterReason(v verdict, failures uint32) string {
+	switch {
+	case v == verdictReject:
+		return "rejected"
+	case s.MaxDeliveryAttempts == 0 || int(failures) < s.MaxDeliveryAttempts:
+		return ""
+	case v == verdictLost:
+		return "consumer-lost"
+	}
+	return "max-delivery-attempts"
 }
 
 // backOff returns the wait after a number of failures, in ms.

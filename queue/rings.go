@@ -36,8 +36,10 @@ const (
 	ringSweepMs    = 60 * 60_000
 )
 
-func (r *ring) key() record.RingKey {
-	return record.RingKey{Kind: uint8(r.address.Kind), Name: r.address.Name}
+func (r *ring) key() record.RingKey { return ringKey(r.address) }
+
+func ringKey(address Address) record.RingKey {
+	return record.RingKey{Kind: uint8(address.Kind), Name: address.Name}
 }
 
 func (c *core) startDuplicates(meta ledger.Meta) {
@@ -132,6 +134,13 @@ func (c *core) sweepRings(after record.RingKey) {
 	c.after(c.now+10, func() { c.sweepRings(stored[len(stored)-1].Key) })
 }
 
+func (c *core) dropRingIfAny(address Address) {
+	stored, err := c.disk.HasRing(ringKey(address))
+	if c.ok(err) && (stored || c.rings[address] != nil) {
+		c.dropRing(address)
+	}
+}
+
 // dropRing forgets all ids of a destination. An empty ring stands in until the ledger has caught up.
 func (c *core) dropRing(address Address) {
 	if r := c.rings[address]; r != nil {
@@ -140,7 +149,9 @@ func (c *core) dropRing(address Address) {
 	// Ids still gathering for this entry would be written after the record that drops them.
 	c.out.Boundary(record.EntryBytes)
 	r := &ring{address: address, ticket: c.ticket}
-	c.idHorizon = c.position
+	if address.Kind != Temporary { // no send can ask about that one again
+		c.idHorizon = c.position
+	}
 	r.RaiseHorizon(c.idHorizon)
 	c.rings[address], r.element = r, c.ringOrder.PushBack(r)
 	c.out.DropRing(r.key(), c.idHorizon)

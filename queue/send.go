@@ -21,9 +21,10 @@ type routed struct {
 type plan struct {
 	routed
 	sent        *Message
-	destination *queue // nil for a reply queue that is gone
-	ring        *ring  // nil without a duplicate id
-	id          dupdetect.ID
+	destination *queue       // nil for a reply queue that is gone
+	ring        *ring        // nil without a duplicate id
+	id          dupdetect.ID // by which it is filtered
+	sentID      dupdetect.ID // the same, except for a copy
 }
 
 func (c *core) send(cl *client, m *Message) outcome {
@@ -31,7 +32,7 @@ func (c *core) send(cl *client, m *Message) outcome {
 		return c.awaitCommit(cl)
 	}
 	defer c.clearPlans()
-	if err := c.plan(cl, m); err != nil {
+	if err := c.plan(cl, nil, m); err != nil {
 		return outcome{err: err}
 	}
 	switch p := &c.scratch.plans[0]; {
@@ -50,7 +51,7 @@ func (c *core) awaitCommit(cl *client) outcome {
 }
 
 // plan adds a send to scratch.plans.
-func (c *core) plan(cl *client, m *Message) *Error {
+func (c *core) plan(cl *client, tx *transaction, m *Message) *Error {
 	q, err := c.sendDestination(m)
 	if err != nil {
 		return err
@@ -84,7 +85,7 @@ func (c *core) plan(cl *client, m *Message) *Error {
 	if len(m.DuplicateID) == 0 {
 		return nil
 	}
-	return c.planID(p)
+	return c.planID(cl, tx, p)
 }
 
 func (c *core) sendDestination(m *Message) (*queue, *Error) {

@@ -8,8 +8,9 @@ import (
 // transaction holds the acks of an open transaction. Each reserves its delivery, even past the
 // end of its subscription, so that one input cannot commit two outputs.
 type transaction struct {
-	number uint64
-	acks   []reservation
+	number  uint64
+	acks    []reservation
+	sources map[uint64][]settledDelivery // of the messages that it acks, by source.id
 }
 
 type reservation struct {
@@ -30,6 +31,9 @@ func (c *core) reserve(k *consumer, d *delivery, v verdict, number uint64) {
 	}
 	tx := cl.transactions[at]
 	tx.acks = append(tx.acks, reservation{k, d.number, v})
+	if v == verdictSettle {
+		tx.noteAck(d)
+	}
 	d.tx = number
 	k.window.remove(d.slot.Size)
 	c.markDirty(k.queue)
@@ -59,8 +63,12 @@ func (c *core) commitTransaction(cl *client, op *Op) outcome {
 	if len(op.Sends) > 0 && c.congested() {
 		return c.awaitCommit(cl)
 	}
+	var tx *transaction
+	if at := cl.transactionAt(op.Tx); at >= 0 {
+		tx = cl.transactions[at]
+	}
 	for i := range op.Sends {
-		if err := c.plan(cl, &op.Sends[i]); err != nil {
+		if err := c.plan(cl, tx, &op.Sends[i]); err != nil {
 			return outcome{err: err}
 		}
 		if limit := cmp.Or(c.cfg.TransactionCopies, defaultTransactionCopies); c.scratch.copies > limit {

@@ -106,6 +106,11 @@ func (r Reader) IsLastValue(ref record.Ref, digest record.Digest) (is bool, err 
 	return is, err
 }
 
+// HasRing reports whether a destination has a stored ring.
+func (r Reader) HasRing(k record.RingKey) (bool, error) {
+	return r.get(ringKey(k), new(RingInfo).decode)
+}
+
 // LoadRing adds a destination's stored ids to ring, oldest first. It returns nil if the
 // destination has no stored ring.
 func (r Reader) LoadRing(k record.RingKey, ring *dupdetect.Ring) (*RingInfo, error) {

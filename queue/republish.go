@@ -1,0 +1,193 @@
+package queue
+
+import (
+	"bytes"
+	"hash/maphash"
+	"slices"
+	"strings"
+
+	"github.com/stompd/stompd/dupdetect"
+	"github.com/stompd/stompd/internal/headers"
+	"github.com/stompd/stompd/queue/internal/record"
+)
+
+// Many consumers retry a job by sending its message back, headers and all, and then acking the
+// original. The copy has a duplicate id that its destination knows. Dropping it would lose the job.
+//
+// So a send is a copy, and no duplicate, if it has the duplicate id of a message that came from
+// the same destination, and shows that it was made from that message: it names the delivery, or
+// its transaction acks it. A copy is filtered by an id of its own, made from the duplicate id and
+// the id of the original. So each message can be republished once, and the copy can be in its turn.
+
+// source says which sends can be copies of a delivered message. Only one with a duplicate id has any.
+type source struct {
+	id uint64 // a hash of the duplicate id
+	// places holds hashes of where it came from: its queue, and its topic or the destination and
+	// subscription of which it is a dead letter.
+	places [3]uint64
+}
+
+var hashSeed = maphash.MakeSeed()
+
+func hashAddress(a Address) uint64 { return maphash.String(hashSeed, a.Name) + uint64(a.Kind) }
+
+func (s *source) matches(m *Message) bool {
+	return s != nil && s.id == maphash.Bytes(hashSeed, m.DuplicateID) && slices.Contains(s.places[:], hashAddress(m.To))
+}
+
+// sourceOf returns the source of an encoded message in q, or nil if it has no duplicate id.
+func sourceOf(q *queue, message []byte) *source {
+	var m record.Message
+	if m.Decode(message) != nil {
+		return nil
+	}
+	id := duplicateIDIn(m.Headers)
+	if id == "" {
+		return nil
+	}
+	s := &source{id: maphash.String(hashSeed, id)}
+	s.places[0] = hashAddress(q.address)
+	destination, _ := headers.Block(m.Headers).Get(headerOriginalDestination)
+	topic, wasPublished := strings.CutPrefix(destination, Address{Kind: Topic}.String())
+	switch {
+	case len(m.Topic) > 0:
+		s.places[1] = hashAddress(Address{Topic, string(m.Topic)})
+	case wasPublished:
+		s.places[1] = hashAddress(Address{Topic, topic})
+	}
+	if destination != "" {
+		from, _ := undivert(&m)
+		s.places[2] = hashAddress(from)
+	}
+	return s
+}
+
+func duplicateIDIn(block headers.Block) string {
+	if !bytes.Contains(block, []byte("_DUPL_ID:")) && !bytes.Contains(block, []byte("dedup-id:")) {
+		return ""
+	}
+	for _, name := range [...]string{"_AMQ_DUPL_ID", "_HQ_DUPL_ID", "dedup-id"} {
+		if id, _ := block.Get(name); id != "" {
+			return id
+		}
+	}
+	return ""
+}
+
+// settledDelivery is a delivery that its consumer may still republish.
+type settledDelivery struct {
+	*source
+	id    MessageID
+	token Token
+}
+
+// How many settled deliveries a client remembers. With AckAuto a consumer is as far behind as its
+// socket lets it be.
+const (
+	maxRemembered   = 8 << 10
+	leastRemembered = 64        // however many the others do
+	allRemembered   = 256 << 10 // by all clients together
+)
+
+// recentlySettled is a client's last settled deliveries that have a source, as a ring.
+type recentlySettled struct {
+	list   []settledDelivery
+	oldest int
+}
+
+func (c *core) noteSettled(k *consumer, d *delivery) {
+	if d.source == nil || k.client.closed {
+		return
+	}
+	recent := &k.client.settled
+	settled := settledDelivery{d.source, d.id, Token{c.epoch, k.number, d.number}}
+	mayGrow := len(recent.list) < leastRemembered || len(recent.list) < maxRemembered && c.remembered < allRemembered
+	if mayGrow && recent.oldest == 0 {
+		recent.list = append(recent.list, settled)
+		c.remembered++
+		return
+	}
+	recent.list[recent.oldest] = settled
+	recent.oldest = (recent.oldest + 1) % len(recent.list)
+}
+
+// originalOf returns the id of the message of which a send is a copy, if it is one.
+func (c *core) originalOf(cl *client, tx *transaction, p *plan) (original MessageID, isCopy bool) {
+	for ref := range bytes.FieldsSeq(p.sent.CopyOf) {
+		if original, isCopy = c.findOriginal(cl, p, ref); isCopy {
+			return original, true
+		}
+	}
+	if tx == nil {
+		return MessageID{}, false
+	}
+	return tx.acked(p.sent)
+}
+
+// findOriginal looks for the delivery that ref names, which is a token or a message id.
+func (c *core) findOriginal(cl *client, p *plan, ref []byte) (MessageID, bool) {
+	token, isToken := parseToken(ref)
+	id, isID := parseMessageID(ref)
+	switch {
+	case isToken && token.epoch == c.epoch && c.consumers[token.consumer] != nil:
+		if d := c.consumers[token.consumer].outstanding.find(token.number); d != nil {
+			return d.id, d.source.matches(p.sent)
+		}
+	case isID:
+		if c.holdsOriginal(cl.consumers, id, p.sent) || c.othersHoldOriginal(id, p) {
+			return id, true
+		}
+	}
+	for i := range cl.settled.list {
+		settled := &cl.settled.list[i]
+		if (isToken && settled.token == token || isID && settled.id == id) && settled.matches(p.sent) {
+			return settled.id, true
+		}
+	}
+	return MessageID{}, false
+}
+
+// othersHoldOriginal looks among the consumers that can have a message from a send's destination.
+func (c *core) othersHoldOriginal(id MessageID, p *plan) bool {
+	settings := &p.destination.settings
+	queues := []*queue{p.destination, c.queues[Address{Queue, settings.DeadLetterQueue}], c.queues[Address{Queue, settings.ExpiryQueue}]}
+	if p.sent.To.Kind == Topic {
+		queues = c.subscribers.AppendMatches(queues, p.sent.To.Name)
+	}
+	return slices.ContainsFunc(queues, func(q *queue) bool { return q != nil && c.holdsOriginal(q.consumers, id, p.sent) })
+}
+
+func (c *core) holdsOriginal(consumers []*consumer, id MessageID, m *Message) bool {
+	return slices.ContainsFunc(consumers, func(k *consumer) bool {
+		c.budget--
+		d := k.outstanding.findMessage(id, func(*delivery) bool { return true })
+		return d != nil && d.source.matches(m)
+	})
+}
+
+// acked returns the id of the message, among those that a transaction acks, that a send is a copy of.
+func (tx *transaction) acked(m *Message) (MessageID, bool) {
+	for _, settled := range tx.sources[maphash.Bytes(hashSeed, m.DuplicateID)] {
+		if settled.matches(m) {
+			return settled.id, true
+		}
+	}
+	return MessageID{}, false
+}
+
+// noteAck lets acked find a delivery. A wide topic can give one consumer any number with one id,
+// and a few of those are enough.
+func (tx *transaction) noteAck(d *delivery) {
+	if d.source == nil || len(tx.sources[d.source.id]) >= 16 {
+		return
+	}
+	if tx.sources == nil {
+		tx.sources = map[uint64][]settledDelivery{}
+	}
+	tx.sources[d.source.id] = append(tx.sources[d.source.id], settledDelivery{source: d.source, id: d.id})
+}
+
+// copyID is the id by which a copy is filtered. Digests are stored, so this never changes.
+func copyID(id dupdetect.ID, original MessageID) dupdetect.ID {
+	return dupdetect.Digest(original.Append(append([]byte("\x00copy\x00"), id[:]...)))
+}
