@@ -1,6 +1,7 @@
 package session
 
 import (
+	"bytes"
 	"math"
 
 	"github.com/stompd/stompd/internal/auth"
@@ -42,6 +43,9 @@ func (s *session) readMessage(r *request, to *route, block headers.Block, m *que
 	}
 	id := r.oneOf(hDuplicateID, hHornetQDuplicateID, hDedupID)
 	m.DuplicateID = r.bounded(id, s.userValue(r.raw(id)), s.config.DuplicateIDBytes, "max-duplicate-id-size")
+	if len(m.DuplicateID) > 0 {
+		m.CopyOf = s.deliveryNames(r)
+	}
 	m.Group = s.key(r, r.oneOf(hJMSGroup, hAMQGroup))
 	m.LastValueKey = s.key(r, hLastValue)
 
@@ -114,4 +118,20 @@ func (s *session) userHeaders(r *request, replyTo string) headers.Block {
 	}
 	s.batch.headers = block
 	return block[start:len(block):len(block)]
+}
+
+// deliveryNames returns the tokens and ids that a SEND has kept from a MESSAGE, parted by spaces.
+func (s *session) deliveryNames(r *request) []byte {
+	const longestName = 64
+	names := s.batch.headers
+	start := len(names)
+	for _, h := range [...]header{hAck, hMessageID, hStableID} {
+		name := r.text(h)
+		if len(name) > 0 && len(name) <= longestName && !bytes.ContainsAny(name, " \t\r\n") {
+			names = append(names, name...)
+			names = append(names, ' ')
+		}
+	}
+	s.batch.headers = names
+	return names[start:len(names):len(names)]
 }

@@ -126,6 +126,7 @@ func (s *session) admit(r *request, tx *transaction, size int) bool {
 func (tx *transaction) keep(m *queue.Message) {
 	m.Headers, m.Body = tx.copy(m.Headers), tx.copy(m.Body)
 	m.DuplicateID, m.Group, m.LastValueKey = tx.copy(m.DuplicateID), tx.copy(m.Group), tx.copy(m.LastValueKey)
+	m.CopyOf = tx.copy(m.CopyOf)
 	tx.sends = append(tx.sends, *m)
 }
 

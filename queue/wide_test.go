@@ -1,0 +1,198 @@
+package queue
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/stompd/stompd/internal/journal"
+	"github.com/stompd/stompd/queue/internal/record"
+)
+
+// subscribeMany makes subscriptions to the topic news on one client: durable ones, or plain ones.
+func (r *rig) subscribeMany(count int, durable bool, sub Subscription) *client {
+	cl := r.c.connect("")
+	var ops []Op
+	for i := range count {
+		sub.From = news
+		if durable {
+			sub.Durable = fmt.Sprint(i)
+		}
+		ops = append(ops, subscribeOp(sub))
+	}
+	r.read(cl, ops...)
+	return cl
+}
+
+func commitOp(sends []Op) Op {
+	commit := Op{Kind: OpCommit, Tx: 1}
+	for _, send := range sends {
+		commit.Sends = append(commit.Sends, send.Message)
+	}
+	return commit
+}
+
+func TestProducerWaitsForTheCopiesThatItMakes(t *testing.T) {
+	r := newRigOn(t, vfs.NewMem(), nil)
+	r.read(r.subscribeMany(1000, true, Subscription{}), Op{Kind: OpDisconnect})
+	sends, _ := numbered(news, 2000, 0)
+	if taken := len(sends) - len(r.do(r.c.connect(""), sends...)); taken > 200 {
+		t.Fatalf("%d messages to 1000 subscriptions wait for one commit", taken)
+	}
+}
+
+func TestTransactionWithTooManyCopiesStoresNothing(t *testing.T) {
+	r := newRig(t, func(cfg *Config, _ *Settings) { cfg.TransactionCopies = 100 })
+	r.read(r.subscribeMany(10, true, Subscription{}), Op{Kind: OpDisconnect})
+	sends, bodies := numbered(news, 11, 0)
+	r.expect(codeLimit, commitOp(sends))
+	r.expect("ok", commitOp(sends[1:]))
+	r.expectBodies(r.drain(Subscription{From: news, Durable: "3"}), bodies[1:]...)
+}
+
+func TestPlainSubscribersShareATransaction(t *testing.T) {
+	const subscribers, messages = 50, 400
+	r := newRig(t, func(cfg *Config, _ *Settings) { cfg.TransactionCopies = subscribers })
+	reader := r.subscribeMany(subscribers, false, Subscription{Mode: AckIndividual, WindowMessages: 1})
+	sends, _ := numbered(news, messages, 0)
+	r.expect("ok", commitOp(sends))
+	if r.c.index.weight > 10*subscribers || r.c.publishedBytes > 200*messages {
+		t.Fatalf("%d slots and %d bytes are in memory", r.c.index.weight, r.c.publishedBytes)
+	}
+	got := 0
+	for events := r.read(reader); len(events) > 0; {
+		got += len(events)
+		var acks []Op
+		for _, e := range events {
+			acks = append(acks, ackOp(OpAck, e))
+		}
+		events = r.read(reader, acks...)
+	}
+	if got != subscribers*messages || r.c.publishedBytes != 0 {
+		t.Fatalf("%d messages came, and %d bytes are left", got, r.c.publishedBytes)
+	}
+}
+
+func TestSubscribersThatWaitForABusyBrokerAreNotSlow(t *testing.T) {
+	r := newRig(t, func(cfg *Config, _ *Settings) { cfg.SubscriberBytes = 10_000 })
+	var readers []*client
+	for range 30 {
+		readers = append(readers, r.subscribeMany(1, false, Subscription{Mode: AckIndividual, WindowMessages: 1}))
+	}
+	sends, _ := numbered(news, 30, 1000)
+	r.expect("ok", commitOp(sends))
+	if len(r.do(r.c.connect(""), sends[0])) == 0 {
+		t.Fatal("the publisher was not held up")
+	}
+	for _, cl := range readers[1:] {
+		r.read(cl, ackOp(OpAck, r.read(cl)[0]))
+	}
+	r.wait(r.cfg.SlowConsumerTimeout.Milliseconds())
+	if !readers[0].closed || readers[1].closed {
+		t.Fatalf("closed: the one that took nothing %t, one that took its share %t", readers[0].closed, readers[1].closed)
+	}
+}
+
+func TestConsumersOfAWideTopicHaveOneBoundBetweenThem(t *testing.T) {
+	const subscriptions, messages = 200, 1000
+	skipIfShort(t)
+	r := newRigOn(t, vfs.NewMem(), func(cfg *Config, _ *Settings) { cfg.OutboundBytes = 1 << 20 })
+	reader := r.subscribeMany(subscriptions, true, Subscription{Mode: AckCumulative})
+	sends, _ := numbered(news, messages, 0)
+	r.expect("ok", sends...)
+	got := 0
+	for events := r.read(reader); len(events) > 0; {
+		if r.c.index.weight > 2*r.c.indexLimit() {
+			t.Fatalf("%d slots are in memory", r.c.index.weight)
+		}
+		got += len(events)
+		var acks []Op
+		acked := map[*Subscription]bool{}
+		for _, e := range slices.Backward(events) {
+			if !acked[e.Subscription] {
+				acked[e.Subscription] = true
+				acks = append(acks, ackOp(OpAck, e))
+			}
+		}
+		events = r.read(reader, acks...)
+	}
+	if got != subscriptions*messages {
+		t.Fatalf("%d messages came", got)
+	}
+}
+
+func TestExpiryOnAWideTopicWaitsForTheDisk(t *testing.T) {
+	skipIfShort(t)
+	r := newRigOn(t, vfs.NewMem(), func(_ *Config, s *Settings) { s.ExpiryQueue = "expired" })
+	r.subscribeMany(200, true, Subscription{})
+	late := sendOp(news, string(bytes.Repeat([]byte("x"), 1<<20)))
+	late.Message.Expires = r.c.now - 1
+	r.do(r.c.connect(""), late)
+	r.live.must(r.Append(r.c.takeEntries()))
+	r.c.release()
+	r.step()
+	r.work()
+	if gathered := r.c.out.Size(); gathered > maxDispatchBytes+maxUncommittedBytes {
+		t.Fatalf("%d bytes wait for the journal", gathered)
+	}
+}
+
+// batchWatcher notes the largest batch that a ledger fills.
+type batchWatcher struct {
+	*State
+	largest int
+}
+
+func (w *batchWatcher) Apply(b *pebble.Batch, entries []journal.Entry) ([]uint64, error) {
+	released, err := w.State.Apply(b, entries)
+	w.largest = max(w.largest, b.Len())
+	return released, err
+}
+
+// A backup is given many commits at once. Here each acks what the one before stored.
+func TestBackupAppliesManyWideCommitsInSmallBatches(t *testing.T) {
+	skipIfShort(t)
+	r := newRigOn(t, vfs.NewMem(), nil)
+	r.read(r.subscribeMany(500, true, Subscription{}), Op{Kind: OpDisconnect})
+	reader := r.c.connect("")
+	sends, _ := numbered(news, 2*record.RunLength+100, 0)
+	r.read(reader, subscribeOp(Subscription{From: news, Durable: "499"}))
+	for range 3 {
+		r.expect("ok", commitOp(sends))
+		r.read(reader)
+	}
+	backup := &batchWatcher{State: NewState()}
+	store, err := journal.Open(journal.Options{Dir: "data", FS: vfs.NewMem(), Machine: backup})
+	r.live.must(err)
+	defer store.Close()
+	log, err := store.Standalone()
+	r.live.must(err)
+	r.live.must(log.Append(r.entries))
+	if backup.largest > 4<<20 || backup.HeldBytes() != r.live.HeldBytes() {
+		t.Fatalf("a batch of %d bytes; %d bytes held, want %d", backup.largest, backup.HeldBytes(), r.live.HeldBytes())
+	}
+	_, err = backup.ledger.Audit(t.Context())
+	r.live.must(err)
+}
+
+func TestReplyQueueTakesItsIDsAlong(t *testing.T) {
+	for _, crash := range []bool{false, true} {
+		r, reply := newRig(t, nil), Address{Temporary, "r"}
+		cl := r.c.connect("")
+		r.read(cl, Op{Kind: OpMakeTemporary, Name: reply.Name}, withID(reply, "a"))
+		if crash {
+			r.crash()
+			r.rest()
+		} else {
+			r.read(cl, Op{Kind: OpDisconnect})
+		}
+		stored, err := r.c.disk.Rings(record.RingKey{})
+		if err != nil || len(stored)+len(r.c.rings) > 0 {
+			t.Errorf("crash %t: %d rings are stored and %d in memory: %v", crash, len(stored), len(r.c.rings), err)
+		}
+	}
+}
