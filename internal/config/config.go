@@ -32,6 +32,8 @@ type Config struct {
 	Queue          queue.Config
 	// MetricsDestinations bounds the label sets of /metrics.
 	MetricsDestinations int
+	// StoreBytes is the store's memory, if FitMemory has chosen it. It is no setting.
+	StoreBytes int
 	// Warnings are about things that were ignored.
 	Warnings []string
 
@@ -97,8 +99,8 @@ func Load(flags map[string]string, environment []string) (*Config, error) {
 			}
 		}
 	}
-	c.Queue.OutboundBytes = c.Session.MemoryBytes / 4
-	c.Session.RoutingOverridesDialect = c.sources[routingSetting] != ""
+	c.shareMemory()
+	c.Session.RoutingOverridesDialect = c.Given(routingSetting)
 	c.Queue.Settings, c.Queue.Resolve = c.settingsByPattern(nil), c.settingsByPattern
 	return c, nil
 }

@@ -28,6 +28,7 @@ func (s *Store) databaseOptions(files vfs.FS) *pebble.Options {
 	o := &pebble.Options{
 		FS:                 vfs.OnDiskFull(files, s.outOfSpace),
 		Merger:             summer,
+		MaxOpenFiles:       s.openTables,
 		FormatMajorVersion: pebble.FormatTableFormatV6, // the first with a checksum on a table's footer
 		Logger:             logger,
 		EventListener: &pebble.EventListener{

@@ -22,6 +22,7 @@ type Options struct {
 	Machine      Machine
 	MinFreeBytes uint64 // with less free disk than this, the store is Full
 	MemoryBytes  int    // for memtables and cached blocks; 0 is the default
+	OpenTables   int    // about how many tables are kept open; 0 is the default
 }
 
 var errClosed = errors.New("the journal is closed")
@@ -37,6 +38,7 @@ type Store struct {
 	machine      Machine
 	minFreeBytes uint64
 	memoryBytes  int
+	openTables   int
 	id           string
 	lock         io.Closer
 	db           *pebble.DB
@@ -72,6 +74,7 @@ func Open(o Options) (*Store, error) {
 		machine:      o.Machine,
 		minFreeBytes: o.MinFreeBytes,
 		memoryBytes:  cmp.Or(o.MemoryBytes, defaultMemoryBytes),
+		openTables:   o.OpenTables,
 		wakeWatcher:  make(chan struct{}, 1),
 		wakeJanitor:  make(chan struct{}, 1),
 	}

@@ -90,11 +90,16 @@ func (c *capped) cpuTime() (total time.Duration) {
 	return total
 }
 
+func (c *capped) metric(name string) int {
+	c.t.Helper()
+	_, metrics := c.Get("/metrics")
+	return c.numberAfter(name+" ", metrics)
+}
+
 func (c *capped) usage() usage {
 	descriptors, err := os.ReadDir(c.proc("fd"))
 	check(c.t, err)
-	_, metrics := c.Get("/metrics")
-	return usage{c.numberAfter("go_goroutines ", metrics), len(descriptors), c.kib("VmRSS") >> 10}
+	return usage{c.metric("go_goroutines"), len(descriptors), c.kib("VmRSS") >> 10}
 }
 
 // What a node keeps once it has been used. Storing fills its memtables and caches, and opens tables.

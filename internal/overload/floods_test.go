@@ -5,6 +5,7 @@ package overload
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -26,7 +27,7 @@ var floods = []struct {
 	{"announced bodies", afterTalking, announceBodies},
 	{"unfinished bodies", afterTalking, sendMostOfBodies},
 	{"full transactions", afterTalking, fillTransactions},
-	{"whole bodies", afterStoring, sendWholeBodies},
+	{"whole bodies", afterStoring, func(t *testing.T, n *capped) { sendBodies(t, n, largest) }},
 	{"unread receipts", afterStoring, ignoreReceipts},
 	{"unread queues", afterStoring, func(t *testing.T, n *capped) { ignoreQueues(t, n, 200, 3*mib, 2<<10) }},
 	{"unread queues of large messages", afterStoring, ignoreLargeMessages},
@@ -44,7 +45,8 @@ func TestFloods(t *testing.T) {
 	for _, flood := range floods {
 		t.Run(flood.name, func(t *testing.T) {
 			t.Parallel()
-			n := startCapped(t, impatient...)
+			// Under 1 GiB the default is half of this, which would leave the floods less to do.
+			n := startCapped(t, slices.Concat(impatient, []string{"--max-transaction-size", "64MiB"})...)
 			stop := behave(t, n.Addr)
 			t.Run("flood", func(t *testing.T) { flood.run(t, n) })
 			stop()
@@ -167,8 +169,8 @@ func sendMostOfBodies(t *testing.T, n *capped) {
 	}, func(p *peer) error { return p.ask(protocol.Receipt, "x\x00") })
 }
 
-func sendWholeBodies(t *testing.T, n *capped) {
-	compete(t, n, func(*peer) error { return nil }, func(p *peer) error { return p.confirm("destination:q\n", largest) })
+func sendBodies(t *testing.T, n *capped, body []byte) {
+	compete(t, n, func(*peer) error { return nil }, func(p *peer) error { return p.confirm("destination:q\n", body) })
 }
 
 func fillTransactions(t *testing.T, n *capped) {

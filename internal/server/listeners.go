@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/sys/unix"
 
 	"github.com/stompd/stompd/internal/config"
@@ -57,6 +58,7 @@ func (s *server) bind(ctx context.Context, setting, address string) (net.Listene
 type listeners struct {
 	log     zerolog.Logger
 	sockets []socket
+	ration  *semaphore.Weighted // of the connections of all sockets together
 	running sync.WaitGroup
 
 	// These are for TLS handshakes.
@@ -77,6 +79,7 @@ type socket struct {
 func (s *server) listen(ctx context.Context) (*listeners, error) {
 	l := &listeners{log: s.log.Sample(&zerolog.BurstSampler{Burst: 1, Period: 10 * time.Second})}
 	l.refusals, l.maxShaking = s.sampledLog(), int64(s.cfg.Session.Connections)
+	l.ration = newRation(s.files.stomp)
 	l.open, l.stop = context.WithCancel(ctx)
 	for _, e := range s.endpoints[1:] {
 		bound, err := s.bind(ctx, e.Setting, e.Address)
@@ -84,32 +87,38 @@ func (s *server) listen(ctx context.Context) (*listeners, error) {
 			l.close()
 			return nil, err
 		}
-		l.sockets = append(l.sockets, socket{bound, s.tlsFor(e.TLS), e.Dialect})
+		l.sockets = append(l.sockets, socket{newRationed(bound, l.ration), s.tlsFor(e.TLS), e.Dialect})
 		s.log.Info().Stringer("address", bound.Addr()).Bool("tls", e.TLS != nil).Str("dialect", e.Dialect).Msg("listening for STOMP")
 	}
 	return l, nil
 }
 
-// accept runs serve for each connection, in a goroutine of its own, until close.
+// accept runs serve for each connection, in a goroutine of its own, until close. serve returns when
+// it has closed the connection.
 func (l *listeners) accept(serve func(net.Conn)) {
 	for _, socket := range l.sockets {
-		serve := withDialect(socket.dialect, serve)
+		l.running.Go(func() { l.acceptFrom(socket, withDialect(socket.dialect, serve)) })
+	}
+}
+
+func (l *listeners) acceptFrom(socket socket, serve func(net.Conn)) {
+	for {
+		conn, err := socket.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		if err != nil {
+			l.log.Error().Err(err).Msg("cannot accept a connection; if files have run out, raise ulimit -n")
+			time.Sleep(retryInterval)
+			continue
+		}
+		limitUnsent(conn)
 		l.running.Go(func() {
-			for {
-				conn, err := socket.Accept()
-				if errors.Is(err, net.ErrClosed) {
-					return
-				} else if err != nil {
-					l.log.Error().Err(err).Msg("cannot accept a connection; if files have run out, raise ulimit -n")
-					time.Sleep(retryInterval)
-					continue
-				}
-				limitUnsent(conn)
-				if socket.tls == nil {
-					l.running.Go(func() { serve(conn) })
-				} else {
-					l.running.Go(func() { l.secure(conn, socket.tls, serve) })
-				}
+			defer l.ration.Release(1)
+			if socket.tls == nil {
+				serve(conn)
+			} else {
+				l.secure(conn, socket.tls, serve)
 			}
 		})
 	}

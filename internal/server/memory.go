@@ -20,8 +20,34 @@ func tuneCollector(ctx context.Context) {
 		go paceCollector(ctx)
 	}
 	if limit := memoryLimit(os.DirFS("/")); limit < math.MaxInt64 && os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(limit / 10 * 8) // the rest is for the binary and socket buffers
+		debug.SetMemoryLimit(limit / 10 * heapTenths)
 	}
+}
+
+// heapTenths is Go's share of a memory limit. The rest is for the binary and socket buffers.
+const heapTenths = 8
+
+// fitMemory makes the defaults follow the memory that the process may take.
+func (s *server) fitMemory() {
+	limitMiB := statedMiB(memoryLimit(os.DirFS("/")), debug.SetMemoryLimit(-1)) // -1 only asks
+	fit := s.cfg.FitMemory(limitMiB)
+	if isWitness(s.cfg) { // it holds no messages
+		return
+	}
+	if fit.Lowered != "" {
+		s.log.Info().Int64("limit_mib", limitMiB).Str("settings", fit.Lowered).Msg("defaults are lowered to fit the memory limit")
+	}
+	for _, warning := range fit.Warnings {
+		s.log.Warn().Msg(warning)
+	}
+}
+
+// statedMiB is the tighter of the control group's limit and the one that Go's heap limit is a share
+// of, to the nearest MiB. So GOMEMLIMIT states a limit where no control group does.
+func statedMiB(groupBytes, heapBytes int64) int64 {
+	const mib = 1 << 20
+	limit := min(float64(groupBytes), float64(heapBytes)/heapTenths*10)
+	return int64(math.Round(limit / mib))
 }
 
 func paceCollector(ctx context.Context) {

@@ -49,3 +49,18 @@ func TestGarbageFollowsThePartOfTheHeapThatCostsToCollect(t *testing.T) {
 		}
 	}
 }
+
+func TestGOMEMLIMITStatesALimitToo(t *testing.T) {
+	const none, gib = math.MaxInt64, 1 << 30
+	for _, c := range []struct{ group, heap, wantMiB int64 }{
+		{gib, gib / 10 * 8, 1024},
+		{none, 400 << 20, 500},
+		{gib, none, 1024},
+		{gib, 2 * gib, 1024},
+		{none, none, 1 << 43},
+	} {
+		if got := statedMiB(c.group, c.heap); got != c.wantMiB {
+			t.Errorf("%+v: %d MiB", c, got)
+		}
+	}
+}

@@ -46,6 +46,7 @@ type server struct {
 	web     *web
 	admin   *admin.API
 	metrics *metrics.Metrics
+	files   fileBudget
 
 	users     *auth.Users
 	endpoints []config.Endpoint // the HTTP port, then the STOMP ports
@@ -68,6 +69,10 @@ func Run(ctx context.Context, cfg *config.Config, version string) error {
 	defer ended()
 	tuneCollector(running)
 	go returnMemory(running)
+	s.fitMemory()
+	if err := s.fitFiles(); err != nil {
+		return err
+	}
 
 	sessions := cfg.Session
 	sessions.Log, sessions.Server = s.log, "stompd/"+version
@@ -95,5 +100,16 @@ func (s *server) newNode() node {
 }
 
 func (s *server) storeOptions(machine journal.Machine) journal.Options {
-	return journal.Options{Dir: s.cfg.Data, Log: s.log, Machine: machine, MinFreeBytes: uint64(s.cfg.MinFreeDisk)}
+	return journal.Options{
+		Dir:          s.cfg.Data,
+		Log:          s.log,
+		Machine:      machine,
+		MinFreeBytes: uint64(s.cfg.MinFreeDisk),
+		MemoryBytes:  s.cfg.StoreBytes,
+		OpenTables:   s.files.tables,
+	}
+}
+
+func isWitness(cfg *config.Config) bool {
+	return isMember(cfg) && cfg.Cluster.Node == cfg.Cluster.Witness
 }

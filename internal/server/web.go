@@ -70,6 +70,8 @@ func (w *web) serve(socket net.Listener, err error) error {
 		return err
 	}
 	logger, keys := w.server.log, w.server.tlsFor(w.server.endpoints[0].TLS)
+	ration := newRation(w.server.files.http)
+	socket = newRationed(socket, ration)
 	if keys != nil {
 		socket = tls.NewListener(socket, keys)
 	}
@@ -79,6 +81,11 @@ func (w *web) serve(socket net.Listener, err error) error {
 		IdleTimeout:       time.Minute,
 		MaxHeaderBytes:    64 << 10,
 		ErrorLog:          log.New(warnings{w.server.sampledLog()}, "", 0),
+		ConnState: func(_ net.Conn, state http.ConnState) {
+			if state == http.StateClosed || state == http.StateHijacked {
+				ration.Release(1)
+			}
+		},
 	}
 	go func(h *http.Server) {
 		if err := h.Serve(socket); !errors.Is(err, http.ErrServerClosed) {
