@@ -132,6 +132,9 @@ func TestAPowerCutOnARealDiskLosesNoReceipt(t *testing.T) {
 			o.expectAllKept(t, n.Addr)
 		})
 	}
+	if t.Failed() {
+		return // a backup that has lost messages shows it only by never taking over, which takes a minute
+	}
 	t.Run("backup", func(t *testing.T) {
 		pair, o := stompdtest.NewCluster(t, []string{"a", "b", stompdtest.Witness}, "--allow-solo=false"), new(orders)
 		live, backup := pair.Node("a"), pair.Node("b")
