@@ -53,15 +53,16 @@ func describe(s ha.Status) string {
 
 // summary is the member's own words. One of the first release has none, and may be asked during an upgrade.
 func summary(s ha.Status) []string {
+	live := fmt.Sprintf("%s is live in epoch %d.", s.Live, s.Epoch)
 	switch {
 	case len(s.Summary) > 0:
 		return s.Summary
 	case s.FailoverReady:
-		return []string{"A failover would work now: any one member can be lost."}
+		return []string{"A failover would work now: any one member can be lost.", live}
 	case s.Live == "":
 		return []string{fmt.Sprintf("The cluster is down, as %s sees it: %s.", s.Node, s.Reason)}
 	default:
-		return []string{fmt.Sprintf("A failover might NOT work now: %s.", s.Reason)}
+		return []string{fmt.Sprintf("A failover might NOT work now: %s.", s.Reason), live}
 	}
 }
 
