@@ -41,8 +41,8 @@ func (c relayedConn) RelayFailed() bool {
 	if c.Dropped() || c.linked.Err() != nil {
 		return true
 	}
-	heard, _ := ask(c.node, func() (bool, error) { return c.node.replica.Hears(c.via), nil })
-	return !heard
+	quiet, err := ask(c.node, func() (bool, error) { return c.node.replica.Quiet(c.via), nil })
+	return quiet || err != nil
 }
 
 func (c relayedConn) Close() error {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"net"
 	"testing"
+	"time"
 
 	"github.com/go-stomp/stomp/v3/frame"
 
@@ -39,7 +40,7 @@ func TestOnlyAClientsOwnEndIsTheFailureOfARelayedMessage(t *testing.T) {
 		{"backup-stopped", func(*peer) { b.Stop() }, false},
 		{"backup-killed", func(*peer) { b.Kill() }, false},
 		{"closed-by-operator", func(p *peer) {
-			expectOutput(t, stompdtest.Run(t, "", "connections", "close", connectionID(t, a, p), "--http", a.HTTP), true, "")
+			expectOutput(t, stompdtest.Run(t, "", "connections", "close", "--yes", connectionID(t, a, p), "--http", a.HTTP), true, "losed")
 		}, false},
 	} {
 		makeLive(t, c.Start(), a)
@@ -51,6 +52,27 @@ func TestOnlyAClientsOwnEndIsTheFailureOfARelayedMessage(t *testing.T) {
 		if got := fate(t, a, queue); (got != queue) != end.wantDead {
 			t.Errorf("%s: the message went to %s", end.name, got)
 		}
+	}
+}
+
+// The client's heart-beats stop reaching the live node, but the silence is the backup's.
+func TestASilentBackupIsNoFailureOfARelayedMessage(t *testing.T) {
+	t.Parallel()
+	c := stompdtest.StartPair(t, "--max-delivery-attempts", "1")
+	a, b := c.Node("a"), c.Node("b")
+	makeLive(t, c, a)
+	sendOrders(t, a, 0, 1)
+	conn, err := net.Dial("tcp", b.Addr)
+	check(t, err)
+	defer conn.Close()
+	check(t, conn.SetDeadline(time.Now().Add(stompdtest.Patience)))
+	consumer := &peer{Conn: conn, in: frame.NewReader(conn), out: frame.NewWriter(conn)}
+	check(t, consumer.out.Write(frame.New(frame.CONNECT, frame.AcceptVersion, "1.2", frame.HeartBeat, "1000,0")))
+	check(t, consumer.await(frame.CONNECTED))
+	consumer.receive(t, orders)
+	b.Pause()
+	if got := fate(t, a, orders); got != orders {
+		t.Errorf("the message went to %s", got)
 	}
 }
 

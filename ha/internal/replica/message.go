@@ -160,10 +160,11 @@ func (r *Replica) LinkLost(name string) {
 	}
 }
 
-// Hears reports whether the named member has been heard from lately.
-func (r *Replica) Hears(name string) bool {
+// Quiet reports whether the named member has missed several beacons. That shows sooner than a client
+// behind it can miss its heart-beats.
+func (r *Replica) Quiet(name string) bool {
 	p := r.peer(name)
-	return p != nil && r.hears(p)
+	return p == nil || !r.hears(p) || r.now-p.heardAt > 5*heartbeatTicks
 }
 
 func (r *Replica) hears(p *peer) bool {

@@ -38,7 +38,7 @@ func (n *node) stopInOrder() {
 
 func TestAnyTwoServeAfterAnIdlePairIsStoppedInAnyOrder(t *testing.T) {
 	for _, order := range []string{"baw", "bwa", "abw", "awb", "wab", "wba"} {
-		for _, left := range pair {
+		for _, left := range []string{"a", "b"} {
 			t.Run(order+" without "+left, func(t *testing.T) {
 				script(t, pair, func(w *world) {
 					w.form()
