@@ -6,26 +6,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/cockroachdb/pebble/v2/vfs"
-
 	"github.com/stompd/stompd/internal/headers"
-	"github.com/stompd/stompd/internal/journal"
 )
 
 var elsewhere = Address{Queue, "elsewhere"}
 
 // configuredOperator has no messages, and gives the queue elsewhere settings of its own.
 func configuredOperator(t *testing.T, change func(*Settings)) operator {
-	state := NewState()
-	store, err := journal.Open(journal.Options{Dir: "data", FS: vfs.NewMem(), Machine: state})
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = store.Close() })
-	log, err := store.Standalone()
-	if err != nil {
-		t.Fatal(err)
-	}
 	cfg := DefaultConfig()
 	cfg.Settings = func(address Address) Settings {
 		settings := DefaultSettings()
@@ -34,11 +21,7 @@ func configuredOperator(t *testing.T, change func(*Settings)) operator {
 		}
 		return settings
 	}
-	e, err := Start(state, log, cfg)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = e.Stop() })
+	e := startEngineWith(t, cfg, nil)
 	o := operator{T: t, Engine: e, client: e.Connect("")}
 	t.Cleanup(o.client.Release)
 	return o

@@ -35,6 +35,11 @@ func (l *gatedLog) Append(payloads [][]byte) error {
 
 func startEngine(t *testing.T, wrap func(journal.Log) journal.Log) *Engine {
 	t.Helper()
+	return startEngineWith(t, DefaultConfig(), wrap)
+}
+
+func startEngineWith(t *testing.T, cfg Config, wrap func(journal.Log) journal.Log) *Engine {
+	t.Helper()
 	state := NewState()
 	store, err := journal.Open(journal.Options{Dir: "data", FS: vfs.NewMem(), Machine: state})
 	if err != nil {
@@ -48,7 +53,7 @@ func startEngine(t *testing.T, wrap func(journal.Log) journal.Log) *Engine {
 	if wrap != nil {
 		log = wrap(log)
 	}
-	e, err := Start(state, log, DefaultConfig())
+	e, err := Start(state, log, cfg)
 	if err != nil {
 		t.Fatal(err)
 	}
