@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
 # Installs the brokers that tests with the build tag "peers" start. It starts none, and skips what is there.
-# Needs Debian, and root if a package is missing.
+# Needs Debian and micromamba, and root if a package is missing.
 set -euo pipefail
 
 # internal/stompdtest/peers looks in the same place.
 peers=${XDG_CACHE_HOME:-$HOME/.cache}/stompd-peers
 artemis_version=2.40.0
+rabbitmq_version=4.2.5
 
 install_debian_packages() {
 	local missing=() package
@@ -35,7 +36,21 @@ install_artemis() {
 	mv "$work" "$peers/artemis"
 }
 
+# Debian's RabbitMQ is older, and starts a service when it is installed.
+install_rabbitmq() {
+	if [[ -d $peers/rabbitmq/lib/rabbitmq/plugins/rabbitmq_stomp-$rabbitmq_version ]]; then
+		return
+	fi
+	if ! command -v micromamba >/dev/null; then
+		echo "RabbitMQ comes from conda-forge: install micromamba, and run this again" >&2
+		return 1
+	fi
+	rm -rf "$peers/rabbitmq"
+	micromamba create --yes --quiet --prefix "$peers/rabbitmq" --channel conda-forge "rabbitmq-server=$rabbitmq_version"
+}
+
 mkdir -p "$peers"
 # Debian's activemq comes with no instance enabled.
 install_debian_packages activemq libaio1 maven
 install_artemis
+install_rabbitmq

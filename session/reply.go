@@ -42,7 +42,7 @@ func (s *session) expectReply(r *request) string {
 		return ""
 	}
 	q := s.replyQueue(r, s.name(r, hReplyTo))
-	if q.consumers == 0 {
+	if q.consumers == 0 && !s.habits.RepliesWait {
 		q.implicit = s.newSubscription(q.private, &route{spelled: q.private, echo: q.private, address: q.address})
 		s.attach(r, q.implicit)
 	}

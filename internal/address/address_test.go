@@ -32,6 +32,32 @@ func TestEverySpellingResolves(t *testing.T) {
 	}
 }
 
+func TestHabitsChangeWhatANameMeans(t *testing.T) {
+	literal := address.Spelling{Bare: address.Topic, AnycastPrefix: "/queue/", Habits: address.Habits{Literal: true}}
+	virtual := address.Spelling{Habits: address.Habits{VirtualTopics: true, EchoUsual: true}}
+	exchanges := address.Spelling{Habits: address.Habits{Exchanges: true}}
+	for _, c := range []struct {
+		spelling             address.Spelling
+		text, target, prefix string
+	}{
+		{literal, "/queue/a", "/queue/a", "/queue/"},
+		{literal, "/topic/a", "/topic//topic/a", ""},
+		{literal, "/temp-queue/a", "/topic//temp-queue/a", ""},
+		{literal, "/reply-queue/X", "/reply-queue/X", "/reply-queue/"},
+		{virtual, "Consumer.A.VirtualTopic.>", "/subscription/address/VirtualTopic.>/A", "/queue/Consumer.A."},
+		{virtual, "/queue/Consumer..VirtualTopic.x", "/queue/Consumer..VirtualTopic.x", "/queue/"},
+		{virtual, "/queue/Consumer.A.B.VirtualTopic.x", "/queue/Consumer.A.B.VirtualTopic.x", "/queue/"},
+		{virtual, "/topic/Consumer.A.VirtualTopic.x", "/topic/Consumer.A.VirtualTopic.x", "/topic/"},
+		{exchanges, "/exchange/amq.topic/a.#", "/topic/a.#", "/topic/"},
+		{exchanges, "/exchange/amq.fanout", "/topic/amq.fanout", "/exchange/"},
+	} {
+		route, err := c.spelling.Parse(c.text)
+		if err != nil || route.Target().String() != c.target || route.Prefix != c.prefix {
+			t.Errorf("%q is %+v (%v), want %q with the prefix %q", c.text, route, err, c.target, c.prefix)
+		}
+	}
+}
+
 func TestRefusalsNameCauseAndCure(t *testing.T) {
 	for text, want := range map[string]string{
 		" ":                        "such as /queue/orders",

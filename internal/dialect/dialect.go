@@ -39,6 +39,9 @@ type Dialect struct {
 	// NoDefaultPrefetch gives no limit to a subscription that asks for none.
 	NoDefaultPrefetch bool
 
+	// RepliesWait keeps replies in a reply queue until its maker subscribes, instead of sending them unasked.
+	RepliesWait bool
+
 	// NackRejects makes requeue:false the default of a NACK.
 	NackRejects bool
 	// NackIsSingle keeps a NACK from covering earlier deliveries with ack:client.
@@ -82,6 +85,7 @@ var table = []Dialect{
 		TextHasNoLength:       []string{"1.0", "1.1", "1.2"},
 		RedeliveredOnlyIfTrue: true,
 		StableMessageID:       true,
+		RepliesWait:           true,
 		NackRejects:           true,
 		NackIsSingle:          true,
 		UnsharedDurables:      true,
