@@ -25,6 +25,8 @@ type transferCommand struct {
 	IDHeader       string        `placeholder:"NAME" help:"Make duplicate ids from this header, where message-id changes between deliveries."`
 	NewIDs         bool          `name:"new-ids" xor:"ids" help:"Replace the duplicate ids that messages have, to move them back to a queue that they were in."`
 	DropDuplicates bool          `xor:"ids" help:"Drop a message whose own duplicate id the target already knows, instead of stopping."`
+	AnyBody        bool          `help:"Move a message that looks as if the source has left out its body, instead of stopping."`
+	DryRun         bool          `help:"Count the source's messages and say whether a run would refuse any. Move nothing."`
 }
 
 type endFlags struct {
@@ -48,7 +50,8 @@ func (c *transferCommand) Run(ctx context.Context) error {
 	}
 	return transfer.Transfer{
 		From: from, To: to, Window: c.Window, Wait: c.Wait, Timeout: c.Timeout,
-		IDHeader: c.IDHeader, NewIDs: c.NewIDs, DropDuplicates: c.DropDuplicates, Out: os.Stdout, Notices: os.Stderr,
+		IDHeader: c.IDHeader, NewIDs: c.NewIDs, DropDuplicates: c.DropDuplicates, AnyBody: c.AnyBody, DryRun: c.DryRun,
+		Out: os.Stdout, Notices: os.Stderr,
 	}.Run(ctx)
 }
 

@@ -37,7 +37,7 @@ type conn struct {
 
 	frames   *protocol.Reader
 	heard    time.Time
-	server   string
+	product  product
 	position string // its journal's, if it is a stompd
 
 	version protocol.Version
@@ -84,7 +84,9 @@ func (c *conn) handshake(ctx context.Context, b Broker) error {
 	case "1.1":
 		c.version = protocol.V11
 	}
-	c.frames.Version, c.server, c.position = c.version, get(f, "server"), get(f, "journal-position")
+	c.frames.Version = c.version
+	c.product = productOf(f)
+	c.position = get(f, "journal-position")
 	return nil
 }
 
@@ -176,4 +178,14 @@ func (c *conn) exchange(ctx context.Context, answer protocol.Command) (*protocol
 			return f, err
 		}
 	}
+}
+
+// unsubscribeAndLeave gives back the deliveries that were not acked, and returns once the acks are
+// confirmed. Without the UNSUBSCRIBE, Artemis would count a failure against the first of them, and
+// dead-letter it after ten runs.
+func (c *conn) unsubscribeAndLeave(ctx context.Context) error {
+	c.frame(protocol.Unsubscribe, "id", subscription)
+	c.frame(protocol.Disconnect, "receipt", "end")
+	_, err := c.exchange(context.WithoutCancel(ctx), protocol.Receipt)
+	return err
 }

@@ -11,19 +11,18 @@ import (
 	"github.com/stompd/stompd/protocol"
 )
 
-const backlog = 3000
-
 func TestKilledHalfWayAndRunAgain(t *testing.T) {
 	t.Parallel()
-	killAndRunAgain(t, stompdtest.Start(t).Addr)
+	killAndRunAgain(t, stompdtest.Start(t).Addr, 3000)
 }
 
-func killAndRunAgain(t *testing.T, source string) {
+func killAndRunAgain(t *testing.T, source string, backlog int) {
 	target := stompdtest.Start(t)
 	want := fill(t, source, "/queue/orders", backlog, true)
-	killHalfWay(t, source, target.Addr)
+	killHalfWay(t, source, target.Addr, backlog)
 
 	tr := Transfer{From: Broker{Address: source, Queue: "/queue/orders"}, To: Broker{Address: target.Addr, Queue: "/queue/orders"}}
+	tr.Window = 100
 	if dropped, err := moveAll(t, tr, backlog/2); err != nil || dropped == 0 {
 		t.Fatalf("the second run met %d duplicates, and ended with %v", dropped, err)
 	}
@@ -41,7 +40,7 @@ func killAndRunAgain(t *testing.T, source string) {
 
 // killHalfWay runs the command through a proxy that lets half of the receipts by, and kills it
 // once the target has stored more than that.
-func killHalfWay(t *testing.T, source, target string) {
+func killHalfWay(t *testing.T, source, target string, backlog int) {
 	proxy, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
 	defer proxy.Close()

@@ -27,7 +27,7 @@ func connect(t *testing.T, address string) *conn {
 }
 
 func (c *conn) put(queue, body string, header ...string) {
-	c.begin(protocol.Send, append(header, "destination", queue, "persistent", "true", "content-length", fmt.Sprint(len(body)))...)
+	c.begin(protocol.Send, append(header, "destination", queue, "destination-type", "ANYCAST", "persistent", "true", "content-length", fmt.Sprint(len(body)))...)
 	c.out = protocol.AppendBody(c.out, []byte(body))
 }
 
@@ -60,7 +60,7 @@ func drain(t *testing.T, address, queue string) (bodies, headers []string) {
 	t.Helper()
 	c := connect(t, address)
 	c.put(queue, "the end", "priority", "0")
-	c.frame(protocol.Subscribe, "id", "1", "destination", queue)
+	c.frame(protocol.Subscribe, "id", "1", "destination", queue, "subscription-type", "ANYCAST")
 	for {
 		m, err := c.exchange(t.Context(), protocol.Message)
 		check(t, err)
@@ -162,7 +162,6 @@ func TestMovingBackLosesNothing(t *testing.T) {
 	want := fill(t, n.Addr, "/queue/a", 30, true)
 	there, back := between(n, "/queue/a", n, "/queue/b"), between(n, "/queue/b", n, "/queue/a")
 	mustMove(t, there, 30, 0)
-	back.Window = 1
 	mustFail(t, back, "--new-ids")
 	back.NewIDs = true
 	mustMove(t, back, 30, 0)

@@ -3,7 +3,6 @@ package transfer
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -25,9 +24,11 @@ type pump struct {
 	moved, bytes, duplicates atomic.Uint64
 
 	// forward's.
+	checker   *checker
 	count     uint64
 	positions []string // the target's before each of the last Window sends
 	firstMade string   // the first duplicate id that this run made
+	sentOwnID bool     // a message with an id of its own has been sent
 
 	// settle's: whether each receipt that came ahead of its turn told of a duplicate.
 	early map[string]bool
@@ -37,14 +38,17 @@ type sent struct {
 	receipt string
 	ack     []string
 	size    int
-	// strictID is set if the target must not have this id already.
-	strictID string
+	id      identity
+
+	acked     chan struct{} // closed at the ack, if forward waits for that
+	duplicate bool          // as its receipt told
 }
 
 func newPump(t Transfer, from, to *conn) *pump {
 	p := &pump{
 		Transfer: t, from: from, to: to, underWay: make(chan sent, t.Window-1),
 		positions: slices.Repeat([]string{to.position}, t.Window), early: map[string]bool{},
+		checker: newChecker(t, from, to),
 	}
 	p.position.Store(&to.position)
 	return p
@@ -68,7 +72,7 @@ func (p *pump) run(ctx context.Context) error {
 		err := p.forward(ctx)
 		forwarded <- cmp.Or(err, p.to.flush())
 	}()
-	err := p.settle()
+	err := p.settle(context.WithoutCancel(ctx), stop)
 	stop()
 	for range p.underWay { // frees forward, if settle has failed
 	}
@@ -83,7 +87,7 @@ func (p *pump) forward(ctx context.Context) error {
 		case err != nil:
 			return err
 		case m != nil && m.Command == protocol.Message:
-			if err := p.send(m); err != nil {
+			if err := p.send(ctx, m); err != nil {
 				return err
 			}
 			busy = time.Now()
@@ -96,20 +100,23 @@ func (p *pump) forward(ctx context.Context) error {
 	return nil
 }
 
-func (p *pump) send(m *protocol.Frame) error {
-	id, own, err := p.duplicateID(m)
+func (p *pump) send(ctx context.Context, m *protocol.Frame) error {
+	id, err := p.checker.check(m)
 	if err != nil {
 		return err
 	}
 	if p.firstMade != "" && get(m, idHeaders[0]) == p.firstMade {
 		return errSameQueue
-	} else if p.firstMade == "" && !own {
-		p.firstMade = id
+	} else if p.firstMade == "" && id.own == "" {
+		p.firstMade = id.made()
 	}
 	p.count++
-	s := sent{receipt: strconv.FormatUint(p.count, 10), ack: p.from.ackHeaders(m), size: len(m.Body)}
-	if own && !p.DropDuplicates && !mayHaveMoved(m) {
-		s.strictID = id
+	s := sent{receipt: strconv.FormatUint(p.count, 10), ack: p.from.ackHeaders(m), size: len(m.Body), id: id}
+	// If the target knows any id, it mostly knows the first. Nothing overtakes that message, so
+	// that a refusal leaves the queue in order.
+	if id.own != "" && !p.sentOwnID {
+		p.sentOwnID = true
+		s.acked = make(chan struct{})
 	}
 	select {
 	case p.underWay <- s:
@@ -120,10 +127,21 @@ func (p *pump) send(m *protocol.Frame) error {
 		p.underWay <- s
 	}
 	p.to.begin(protocol.Send, "destination", p.To.Queue, "receipt", s.receipt)
+	p.to.add(p.to.product.queueHeaders(p.To.Queue)...)
 	if since := p.windowStart(); since != "" {
 		p.to.add("resent-since", since)
 	}
-	p.to.copyMessage(m, id, own)
+	p.to.copyMessage(m, id)
+	if s.acked == nil {
+		return nil
+	}
+	if err := p.to.flush(); err != nil {
+		return err
+	}
+	select {
+	case <-s.acked:
+	case <-ctx.Done():
+	}
 	return nil
 }
 
@@ -133,65 +151,4 @@ func (p *pump) windowStart() string {
 	n := uint64(len(p.positions))
 	p.positions[p.count%n] = *p.position.Load()
 	return p.positions[(p.count+1)%n]
-}
-
-func (p *pump) settle() error {
-	for {
-		if len(p.underWay) == 0 {
-			if err := p.from.flush(); err != nil {
-				return err
-			}
-		}
-		s, more := <-p.underWay
-		if !more {
-			return nil
-		}
-		duplicate, err := p.await(s.receipt)
-		switch {
-		case err != nil:
-			return p.explain(err)
-		case duplicate && s.strictID != "":
-			return fmt.Errorf("the target already knows the duplicate id %.200q, of a message that no earlier run has had. "+
-				"If these messages were in that queue before, and are to go back, add --new-ids. "+
-				"Any other run will drop them as duplicates, and --drop-duplicates does so without stopping", s.strictID)
-		case duplicate:
-			p.duplicates.Add(1)
-		default:
-			p.moved.Add(1)
-			p.bytes.Add(uint64(s.size))
-		}
-		p.from.frame(protocol.Ack, s.ack...)
-	}
-}
-
-// await waits for one receipt. Some brokers send them out of order.
-func (p *pump) await(receipt string) (duplicate bool, err error) {
-	deadline := time.Now().Add(p.Timeout)
-	for {
-		if duplicate, ok := p.early[receipt]; ok {
-			delete(p.early, receipt)
-			return duplicate, nil
-		}
-		f, err := p.to.next(func() error {
-			if time.Now().After(deadline) {
-				return p.to.silent()
-			}
-			return p.from.flush()
-		})
-		if err != nil {
-			return false, err
-		}
-		if f != nil && f.Command == protocol.Receipt && len(p.early) <= p.Window {
-			p.early[get(f, "receipt-id")] = get(f, "duplicate") == "true"
-			p.position.Store(new(get(f, "journal-position")))
-		}
-	}
-}
-
-func (p *pump) explain(err error) error {
-	if r, ok := errors.AsType[*refusal](err); ok && r.code == "outcome-unknown" {
-		return fmt.Errorf("the target's duplicate cache for %q is too small for a window of %d, so a second run could double messages. "+
-			"Lower --window, or raise its id-cache-size to twice that and room for other producers", p.To.Queue, p.Window)
-	}
-	return err
 }

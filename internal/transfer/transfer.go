@@ -2,7 +2,7 @@
 //
 // A message is acked at the source only once the target has confirmed it. So a run that is cut off
 // loses nothing, and leaves at most a window of messages in both. The next run gives those the same
-// duplicate ids, and the target drops them.
+// duplicate ids, and the target drops them. Where a message has an id of its own, that takes proof.
 package transfer
 
 import (
@@ -11,8 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/stompd/stompd/internal/display"
@@ -34,6 +32,8 @@ type Transfer struct {
 	IDHeader       string // what tells messages apart, instead of their message id
 	NewIDs         bool   // replace the duplicate ids that messages have
 	DropDuplicates bool   // go on when the target knows such an id
+	AnyBody        bool   // go on at a body that the source may have left out
+	DryRun         bool   // only look at the source
 
 	Out, Notices io.Writer
 }
@@ -54,6 +54,9 @@ func (t Transfer) Run(ctx context.Context) error {
 	}
 	defer from.socket.Close()
 	t.warn(from, to)
+	if t.DryRun {
+		return t.dryRun(ctx, from, to)
+	}
 	if err := t.subscribe(from); err != nil {
 		return err
 	}
@@ -64,15 +67,13 @@ func (t Transfer) Run(ctx context.Context) error {
 	})
 	err = p.run(ctx)
 	stop()
-	// The receipt covers the acks. Deliveries that we did not get to go back to the queue.
-	from.frame(protocol.Disconnect, "receipt", "end")
-	_, unconfirmed := from.exchange(context.WithoutCancel(ctx), protocol.Receipt)
+	unconfirmed := from.unsubscribeAndLeave(ctx)
 	to.frame(protocol.Disconnect)
 	_ = to.flush() // only a courtesy: all that was acked has its receipt
 
 	fmt.Fprintln(t.Out, p.summary())
 	if ctx.Err() != nil && t.Wait > 0 {
-		err = cmp.Or(err, errors.New("interrupted"))
+		err = cmp.Or(err, errInterrupted)
 	}
 	if err = cmp.Or(err, unconfirmed); err != nil {
 		return fmt.Errorf("%w\nNothing is lost: what has not been moved is still at the source", err)
@@ -86,32 +87,37 @@ func (t Transfer) validate() error {
 		return fmt.Errorf("--window is %d, and must be from 1 to %d", t.Window, maxWindow)
 	case t.Timeout <= 0 || t.Wait < 0:
 		return errors.New("--timeout must be more than zero, and --wait zero or more")
+	case t.DryRun && t.Wait == 0:
+		return errors.New("--dry-run must come to an end: give it a --wait of more than zero")
 	case t.From.Address == t.To.Address && t.From.Queue == t.To.Queue && t.From.VHost == t.To.VHost:
 		return errSameQueue
 	}
 	return nil
 }
 
-var errSameQueue = errors.New("the source and the target are the same queue. Give another --to, or a second queue name")
+var (
+	errSameQueue   = errors.New("the source and the target are the same queue. Give another --to, or a second queue name")
+	errInterrupted = errors.New("interrupted")
+)
 
 func (t Transfer) warn(from, to *conn) {
-	if strings.HasPrefix(from.server, "RabbitMQ") && t.IDHeader == "" {
+	if from.product == rabbitMQ && t.IDHeader == "" {
 		fmt.Fprintln(t.Notices, "RabbitMQ gives each delivery a new message-id. If this run is cut off, the next may double up to "+
 			"--window messages that have no duplicate id. To prevent that, name a header that tells messages apart with --id-header.")
 	}
-	if to.position == "" {
+	if from.product == artemis {
+		fmt.Fprintln(t.Notices, "Artemis holds back a JMS StreamMessage, or garbles it in ways that cannot all be noticed. "+
+			"Do not use this command on a queue that has those.")
+	}
+	if to.product != stompd {
 		fmt.Fprintf(t.Notices, "The target is not a stompd. If this run is cut off, the next may double up to --window messages, "+
 			"unless the target detects duplicates by %s.\n", idHeaders[0])
 	}
 }
 
 func (t Transfer) subscribe(from *conn) error {
-	mode, window := "client-individual", strconv.Itoa(t.Window)
-	if from.version == protocol.V10 {
-		mode = "client" // the same, as acks go in order
-	}
 	// Exclusive, so that a new run gets nothing until the broker has taken back what a dead one held.
-	from.frame(protocol.Subscribe, "id", subscription, "destination", t.From.Queue, "ack", mode,
-		"prefetch-count", window, "activemq.prefetchSize", window, "activemq.exclusive", "true")
+	header := []string{"id", subscription, "destination", t.From.Queue, "ack", from.ackMode(), "activemq.exclusive", "true"}
+	from.frame(protocol.Subscribe, append(header, from.product.windowHeaders(t.Window)...)...)
 	return from.flush()
 }
