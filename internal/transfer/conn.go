@@ -184,8 +184,14 @@ func (c *conn) exchange(ctx context.Context, answer protocol.Command) (*protocol
 // confirmed. Without the UNSUBSCRIBE, Artemis would count a failure against the first of them, and
 // dead-letter it after ten runs.
 func (c *conn) unsubscribeAndLeave(ctx context.Context) error {
-	c.frame(protocol.Unsubscribe, "id", subscription)
-	c.frame(protocol.Disconnect, "receipt", "end")
+	c.frame(protocol.Unsubscribe, "id", subscription, "receipt", "end")
 	_, err := c.exchange(context.WithoutCancel(ctx), protocol.Receipt)
+	c.disconnect()
 	return err
+}
+
+// disconnect is only a courtesy. It asks for no receipt, since Artemis may close before it sends one.
+func (c *conn) disconnect() {
+	c.frame(protocol.Disconnect)
+	_ = c.flush()
 }

@@ -4,6 +4,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -26,10 +27,19 @@ func killAndRunAgain(t *testing.T, source string, backlog int) {
 	if dropped, err := moveAll(t, tr, backlog/2); err != nil || dropped == 0 {
 		t.Fatalf("the second run met %d duplicates, and ended with %v", dropped, err)
 	}
-	for i, h := range expect(t, target.Addr, "/queue/orders", want) {
-		if !strings.Contains(h, "\norder="+want[i]+"\n") {
-			t.Fatalf("message %d has %s", i, h)
+	got, headers := drain(t, target.Addr, "/queue/orders")
+	for i, h := range headers {
+		if !strings.Contains(h, "\norder="+got[i]+"\n") {
+			t.Fatalf("message %s has %s", got[i], h)
 		}
+	}
+	if connect(t, source).product == artemis {
+		// It has no exclusive consumers, so the second run may start while the first still holds messages.
+		slices.Sort(got)
+		slices.Sort(want)
+	}
+	if !slices.Equal(got, want) {
+		t.Fatalf("the target holds %d messages, want %d, each once and in order", len(got), len(want))
 	}
 	expect(t, source, "/queue/orders", nil)
 

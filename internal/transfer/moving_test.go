@@ -33,9 +33,12 @@ func (c *conn) put(queue, body string, header ...string) {
 
 func (c *conn) leave(t *testing.T) {
 	t.Helper()
-	c.frame(protocol.Disconnect, "receipt", "r")
+	// The receipt of an empty transaction covers all before it. Artemis may leave out that of DISCONNECT.
+	c.frame(protocol.Begin, "transaction", "last")
+	c.frame(protocol.Commit, "transaction", "last", "receipt", "r")
 	_, err := c.exchange(t.Context(), protocol.Receipt)
 	check(t, err)
+	c.disconnect()
 }
 
 // fill stores the bodies 0 to count-1. With ownIDs, every third has a duplicate id.
@@ -65,6 +68,7 @@ func drain(t *testing.T, address, queue string) (bodies, headers []string) {
 		m, err := c.exchange(t.Context(), protocol.Message)
 		check(t, err)
 		if string(m.Body) == "the end" {
+			c.frame(protocol.Unsubscribe, "id", "1")
 			c.leave(t)
 			return bodies, headers
 		}

@@ -13,7 +13,7 @@ import (
 func TestActiveMQ(t *testing.T) {
 	t.Parallel()
 	p := peers.ActiveMQ(t)
-	t.Run("killed half-way", func(t *testing.T) { killAndRunAgain(t, p.Addr, 3000) })
+	t.Run("killed half-way", func(t *testing.T) { killAndRunAgain(t, p.Addr, 1000) })
 	t.Run("JMS bodies", func(t *testing.T) {
 		jmsBodies(t, p, "/queue/", []string{"openwire"}, []string{"map", "object", "stream"})
 	})

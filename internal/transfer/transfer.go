@@ -68,8 +68,7 @@ func (t Transfer) Run(ctx context.Context) error {
 	err = p.run(ctx)
 	stop()
 	unconfirmed := from.unsubscribeAndLeave(ctx)
-	to.frame(protocol.Disconnect)
-	_ = to.flush() // only a courtesy: all that was acked has its receipt
+	to.disconnect()
 
 	fmt.Fprintln(t.Out, p.summary())
 	if ctx.Err() != nil && t.Wait > 0 {
