@@ -24,6 +24,7 @@ type parser struct {
 // progress is what is known of the frame under way.
 type progress struct {
 	command Command // 0 until its line is whole
+	typist  typist  // as that line shows
 	line    int     // where the line under way starts
 	scanned int     // everything before this has been looked at
 	body    int     // where the body starts; 0 until the headers are whole
@@ -68,7 +69,7 @@ func (p *parser) scanHead(in []byte, limits *Limits) error {
 	head := in[:min(len(in), limits.HeaderBytes)]
 	err := p.scanLines(head, limits)
 	switch {
-	case p.sender == FromClient && hasHangUpKey(head[max(from-1, 0):p.scanned]):
+	case p.sender == FromClient && p.typist.hangsUp(head[max(from-1, 0):p.scanned]):
 		return errHangUp
 	case err != nil:
 		return err
@@ -115,6 +116,7 @@ func (p *parser) takeLine(text []byte, start int, limits *Limits) error {
 			return p.sender.unknownCommand(text)
 		}
 		p.command = command
+		p.typist = p.typistOf(text, p.line-start == len(text)+len("\r\n"))
 	case len(text) == 0:
 		p.body = p.line
 	case len(p.lines) >= limits.Headers:

@@ -109,6 +109,11 @@ var readings = []struct {
 
 	{name: "Ctrl-D between frames", input: "BEGIN\n\n\x00\r\n\x04", want: "BEGIN []|" + errHangUp.Error()},
 	{name: "Ctrl-C in headers", input: "SEND\r\ndest\xff\xf4\xff\xfd\x06", want: errHangUp.Error()},
+	{name: "Ctrl-D in typed headers", input: "send\r\ndest\x04", want: errHangUp.Error()},
+	{name: "Ctrl-D in terminal mode", input: typed + "SEND\ndest\x04", want: typedFrame + errHangUp.Error()},
+	{name: "keys in a program's header", input: "SEND\nmemo:a\x04b\xff\xf4\n\n\x00", want: "SEND memo=a\x04b\xff\xf4 []"},
+	{name: "Ctrl-D in a header with CRLF", input: "SEND\r\n\x04:\x04\r\n\r\n\x00", want: "SEND \x04=\x04 []"},
+	{name: "Ctrl-D in a passcode", input: "CONNECT\npasscode:\x04\n\n\x00", want: "CONNECT passcode=\x04 []"},
 	{name: "Ctrl-C before CONNECT ends", input: "connect\r\n\r\n\xff\xf4\xff\xfd\x06", want: errHangUp.Error()},
 	{name: "forgotten NUL", input: "begin\nreceipt:r\n\nsend\r\n", want: "malformed-frame r"},
 	{name: "forgotten dot", input: typed + "begin\n\n\nsend\n", want: typedFrame + "malformed-frame"},

@@ -1,6 +1,9 @@
 package protocol
 
-import "bytes"
+import (
+	"bytes"
+	"unicode"
+)
 
 var (
 	tlsHello = []byte{0x16, 0x03} // a handshake record, of any version of TLS
@@ -10,9 +13,35 @@ var (
 
 const ctrlD = 0x04
 
-func hasHangUpKey(text []byte) bool {
-	return bytes.IndexByte(text, ctrlD) >= 0 ||
-		bytes.IndexByte(text, telnetInterrupt[0]) >= 0 && bytes.Contains(text, telnetInterrupt)
+// typist says how sure it is that a person is typing a frame, and so which keys hang up in its head.
+type typist uint8
+
+const (
+	// Every key counts. So it is until the command is whole, since no command holds these bytes.
+	typedByHand typist = iota
+	// The line ends are telnet's, which a program may use too. Only Ctrl-C counts: it is not
+	// UTF-8, so STOMP does not allow it in a header.
+	perhapsTyped
+	// No key counts.
+	notTyped
+)
+
+// typistOf judges by a frame's command. No program writes one in lower case.
+func (p *parser) typistOf(command []byte, endsInCRLF bool) typist {
+	switch {
+	case p.terminal || bytes.ContainsFunc(command, unicode.IsLower):
+		return typedByHand
+	case endsInCRLF:
+		return perhapsTyped
+	}
+	return notTyped
+}
+
+func (t typist) hangsUp(text []byte) bool {
+	if t == notTyped {
+		return false
+	}
+	return bytes.Contains(text, telnetInterrupt) || t == typedByHand && bytes.IndexByte(text, ctrlD) >= 0
 }
 
 // isEndLine reports whether a line stands for NUL in terminal mode.
@@ -58,7 +87,7 @@ func (p *parser) scanToEnd(in []byte, limits *Limits) (body []byte, size int, er
 		if err := checkBodySize(p.scanned+1-p.body, limits); err != nil {
 			return nil, 0, err
 		}
-		if p.command == Connect && hasHangUpKey(in[p.scanned-1:p.scanned+1]) {
+		if p.command == Connect && typedByHand.hangsUp(in[p.scanned-1:p.scanned+1]) {
 			return nil, 0, errHangUp
 		}
 		if c != '\n' {
