@@ -24,6 +24,8 @@ const (
 	idleInterval = time.Second
 )
 
+var errSilent = errors.New("the broker was silent")
+
 // link is one connection to one node.
 type link struct {
 	conn         net.Conn
@@ -60,7 +62,7 @@ func (l *link) next() (*frame.Frame, error) {
 		case errors.Is(err, io.EOF):
 			return nil, errors.New("the connection was closed")
 		case errors.Is(err, os.ErrDeadlineExceeded):
-			return nil, fmt.Errorf("the broker was silent for %v", l.timeout)
+			return nil, fmt.Errorf("%w for %v", errSilent, l.timeout)
 		case errors.Is(err, frame.ErrInvalidCommand):
 			return nil, errors.New("the reply is not STOMP, so this may be the wrong port")
 		case err != nil:
@@ -115,6 +117,9 @@ func (c *Client) confirm(l *link, h *frame.Header) {
 	}
 	r := c.outbox.confirm(h.Get(frame.ReceiptId), h.Get("duplicate") == "true")
 	l.answered = l.answered || r != nil && r.kind != kindSubscribe
+	if c.outbox.holdsBack() {
+		l.wakeWriter()
+	}
 }
 
 func (c *Client) write(ctx context.Context, l *link) error {

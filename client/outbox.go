@@ -2,6 +2,7 @@ package client
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -38,9 +39,25 @@ func (o *outbox) last() *request {
 	return o.requests[len(o.requests)-1]
 }
 
-// take appends to batch all that is still to be written, and counts it as written.
+// A request may itself be what ends each connection, as when a proxy or a broker chokes on it. To
+// be sure which one it is, a request that has met a few hang-ups is written alone.
+const (
+	hangUpsUntilAlone  = 3
+	hangUpsUntilFailed = 8
+)
+
+func (r *request) goesAlone() bool { return r.hangUps >= hangUpsUntilAlone }
+
+// holdsBack reports whether there are requests still to be written.
+func (o *outbox) holdsBack() bool { return o.written < len(o.requests) }
+
+// take appends to batch all that may be written now, and counts it as written.
 func (o *outbox) take(batch []attempt) []attempt {
 	for _, r := range o.requests[o.written:] {
+		if o.written > 0 && (r.goesAlone() || o.requests[0].goesAlone()) {
+			break
+		}
+		o.written++
 		if r.inDoubt {
 			batch = append(batch, attempt{r, r.since})
 		} else {
@@ -48,7 +65,6 @@ func (o *outbox) take(batch []attempt) []attempt {
 			batch = append(batch, attempt{request: r})
 		}
 	}
-	o.written = len(o.requests)
 	return batch
 }
 
@@ -106,8 +122,12 @@ func (o *outbox) connectionLost(cause error) {
 		o.refuse(o.remove(culprit), refusal)
 	} else {
 		o.doubt(o.requests[:o.written])
-		if refusal != nil && o.written > 0 {
+		switch {
+		case o.written == 0:
+		case refusal != nil:
 			o.suspectFirst(refusal)
+		case !errors.Is(cause, errSilent): // a stalled broker is no fault of the request
+			o.countHangUp(cause)
 		}
 	}
 	o.written = 0
@@ -148,6 +168,15 @@ func (o *outbox) suspectFirst(e *Error) {
 		first.finish(first.failure(e))
 	} else {
 		first.suspected = true
+	}
+}
+
+// countHangUp keeps a request from being sent for ever if each connection ends at it with no ERROR.
+func (o *outbox) countHangUp(cause error) {
+	first := o.requests[0]
+	first.hangUps++
+	if first.hangUps == hangUpsUntilFailed {
+		first.finish(first.failure(fmt.Errorf("%d connections in a row ended at this request: %w", first.hangUps, cause)))
 	}
 }
 

@@ -31,6 +31,7 @@ type request struct {
 	since     string // the journal's position before the first attempt that may have counted
 	inDoubt   bool   // an attempt went unanswered
 	suspected bool   // it was next in line when an ERROR came that named no frame
+	hangUps   int    // how often it was next in line when the other end hung up with no ERROR
 
 	done      chan struct{}
 	err       error

@@ -152,3 +152,40 @@ func TestCloseThatGivesUpFailsTheConfirms(t *testing.T) {
 	matches(t, c.Close(briefly(t)), context.DeadlineExceeded)
 	matches(t, confirm.Wait(t.Context()), client.ErrClosed, client.ErrOutcomeUnknown)
 }
+
+func TestGivesUpOnARequestThatEndsEveryConnection(t *testing.T) {
+	t.Parallel()
+	s := newScript(t)
+	c, p := s.dial(client.Config{Timeout: patience})
+	poison := sendAsync(t, c, client.Message{Destination: "poison"})
+	behind := sendAsync(t, c, client.Message{Destination: "behind"})
+	for range 8 {
+		p.expect(frame.SEND, frame.Destination, "poison")
+		p.Close()
+		p = s.accept()
+	}
+	p.receipt(p.expect(frame.SEND, frame.Destination, "behind"))
+	matches(t, poison.Wait(t.Context()), client.ErrOutcomeUnknown)
+	must(t, behind.Wait(t.Context()))
+}
+
+func TestARequestAheadOfOneThatEndsConnectionsIsWrittenAlone(t *testing.T) {
+	t.Parallel()
+	s := newScript(t)
+	c, p := s.dial(client.Config{Timeout: patience})
+	ahead := sendAsync(t, c, client.Message{Destination: "ahead"})
+	sendAsync(t, c, client.Message{Destination: "poison"})
+	for range 3 {
+		p.expect(frame.SEND, frame.Destination, "ahead")
+		p.expect(frame.SEND, frame.Destination, "poison")
+		p.Close()
+		p = s.accept()
+	}
+	alone := p.expect(frame.SEND, frame.Destination, "ahead")
+	if f, err := p.frames.Read(); f != nil || err != nil { // a heart-beat is nil
+		t.Fatalf("before its receipt came %v, %v", f, err)
+	}
+	p.receipt(alone)
+	must(t, ahead.Wait(t.Context()))
+	p.expect(frame.SEND, frame.Destination, "poison")
+}
