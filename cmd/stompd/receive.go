@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/stompd/stompd/internal/display"
@@ -27,6 +29,8 @@ func (c *receiveCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// A closed output is then an error of the write, after which the acks still get confirmed.
+	signal.Ignore(syscall.SIGPIPE)
 	return shell.Receive{
 		Connection: connection, Destination: c.Destination, Header: header, Count: c.Count, Wait: c.Wait,
 		ShowHeaders: c.ShowHeaders, JSON: c.JSON, Out: os.Stdout, Terminal: display.IsTerminal(os.Stdout),

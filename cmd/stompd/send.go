@@ -13,7 +13,7 @@ type sendCommand struct {
 	Destination string   `arg:"" help:"Where to, such as /queue/orders."`
 	Body        []string `arg:"" optional:"" sep:"none" help:"A message each. With none, standard input is the message."`
 	brokerFlags
-	Lines       bool   `help:"Send each line of standard input as a message."`
+	Lines       bool   `help:"Send each line of standard input that is not blank as a message."`
 	Count       int    `short:"n" default:"1" help:"Send each message this many times."`
 	DuplicateID string `placeholder:"ID" help:"Makes it safe to run the command again. Several messages get ID-1, ID-2 and so on."`
 	JSON        bool   `help:"Print a line of JSON for each confirmed message."`

@@ -49,8 +49,28 @@ func TestSendAndReceive(t *testing.T) {
 	t.Run("arguments, lines and copies", func(t *testing.T) {
 		equal(t, run(t, n, "", "send", "a", "x,y", "z"), "sent 2 messages to a\n")
 		run(t, n, "1\r\n\n2", "send", "a", "--lines", "--count", "2")
-		equal(t, run(t, n, "", "receive", "a", "-n", "8"), "x,y\nz\n1\n1\n\n\n2\n2\n")
+		equal(t, run(t, n, "", "receive", "a", "-n", "6"), "x,y\nz\n1\n1\n2\n2\n")
 		equal(t, run(t, n, "", "receive", "a", "--wait", "50ms"), "")
+	})
+	t.Run("lines as editors save them", func(t *testing.T) {
+		for name, text := range map[string]string{
+			"mark":     "\uFEFFé\r\n2\r\n\r\n",
+			"UTF-16LE": "\xff\xfe\xe9\x00\r\x00\n\x002\x00\n\x00\n\x00",
+			"UTF-16BE": "\xfe\xff\x00\xe9\x00\n\x00 \x00\n\x002",
+		} {
+			result := stompdtest.Run(t, text, "send", name, "--lines", "-a", n.Addr, "--timeout", "1m")
+			equal(t, result.Stdout+result.Stderr, "sent 2 messages to "+name+"\nskipped 1 blank line\n")
+			equal(t, run(t, n, "", "receive", name, "-n", "2"), "é\n2\n")
+		}
+		result := stompdtest.Run(t, "1\x00\n\x00", "send", "unmarked", "--lines", "-a", n.Addr, "--timeout", "1m")
+		if result.Code == 0 || !strings.Contains(result.Stderr, "UTF-16") {
+			t.Errorf("UTF-16 with no mark: %+v", result)
+		}
+	})
+	t.Run("a blank line keeps its number", func(t *testing.T) {
+		if out := run(t, n, "\nx\n", "send", "numbered", "--lines", "--duplicate-id", "job", "--json"); !strings.Contains(out, `"job-2"`) {
+			t.Errorf("got %s", out)
+		}
 	})
 	t.Run("any bytes and headers survive", func(t *testing.T) {
 		run(t, n, "\x00\xff\n", "send", "b", "-H", "url:http://x/a,b\\c\nd")

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 	"unicode/utf8"
 
@@ -44,7 +45,20 @@ func (r Receive) Run(ctx context.Context) error {
 		}
 		t := taker{Receive: r, subscription: subscription, acks: map[string]*client.Confirm{}}
 		defer t.confirmAcks(ctx)
-		return t.takeAll(ctx)
+		if r.Count == 0 {
+			t.pipe = asPipe(r.Out)
+		}
+		if t.pipe != nil {
+			defer t.pipe.restore()
+		}
+		err = t.takeAll(ctx)
+		switch {
+		case errors.Is(err, syscall.EPIPE):
+			return fmt.Errorf("the output was closed after %s. To take a set number, use --count", messages(t.printed))
+		case errors.Is(err, context.Canceled):
+			return nil // interrupted while the reader of the pipe was busy
+		}
+		return err
 	})
 }
 
@@ -52,6 +66,7 @@ type taker struct {
 	Receive
 	subscription *client.Subscription
 	printed      int
+	pipe         *pipe // Out, if each message must be read from it before its ack
 	// acks holds, by message id, those not known to be stored; nil for one that failed at once.
 	// Such a message may come again after a failover, and is then acked without being printed.
 	acks map[string]*client.Confirm
@@ -95,6 +110,9 @@ func (t *taker) take(ctx context.Context, d *client.Delivery) error {
 		if err := t.print(d); err != nil {
 			return err
 		}
+		if err := t.awaitRead(ctx, d); err != nil {
+			return err
+		}
 		t.printed++
 	}
 	if d.Header["ack"] == "" {
@@ -112,6 +130,29 @@ func (t *taker) take(ctx context.Context, d *client.Delivery) error {
 		t.forgetConfirmed(ctx)
 	}
 	return nil
+}
+
+// firstReadPatience is how long a run with --wait gives its reader to start. A program may mean to
+// read only once the command has ended, and then each would wait for the other.
+const firstReadPatience = 5 * time.Second
+
+// awaitRead waits until a delivery has left the pipe. What lies there when its reader ends is lost.
+func (t *taker) awaitRead(ctx context.Context, d *client.Delivery) error {
+	if t.pipe == nil || d.Header["ack"] == "" {
+		return nil
+	}
+	if t.printed == 0 && t.Wait > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, firstReadPatience)
+		defer cancel()
+	}
+	err := t.pipe.awaitRead(ctx)
+	if errors.Is(err, context.DeadlineExceeded) {
+		t.notice("nothing has read the output for %v, so messages are acked as soon as they are written", firstReadPatience)
+		t.pipe = nil
+		return nil
+	}
+	return err
 }
 
 // forgetConfirmed drops the acks that are confirmed by the time that ctx ends.

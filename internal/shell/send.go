@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -18,7 +17,8 @@ type Send struct {
 	Connection
 	Destination string
 	Header      map[string]string
-	// The messages are Bodies, or without any, the whole of In, or with Lines each of its lines.
+	// The messages are Bodies, or without any, the whole of In, or with Lines each of its lines
+	// that is not blank.
 	Bodies []string
 	In     io.Reader
 	Lines  bool
@@ -53,9 +53,10 @@ func (s Send) Run(ctx context.Context) error {
 		sending, stop := context.WithCancel(ctx)
 		defer stop()
 		pending, ended := make(chan sent, 1024), make(chan error, 1)
+		var read input
 		// Not waited for, since nothing can interrupt a read of standard input.
 		go func() {
-			ended <- s.submit(sending, broker, pending)
+			ended <- s.submit(sending, broker, pending, &read)
 			close(pending)
 		}()
 		stored, duplicates, err := s.report(ctx, pending)
@@ -65,20 +66,31 @@ func (s Send) Run(ctx context.Context) error {
 			return err
 		}
 		if err := <-ended; err != nil {
-			return s.failed(stored+duplicates+1, err)
+			return s.failed(read.number+1, err)
 		}
-		return s.summarize(stored, duplicates)
+		return s.summarize(stored, duplicates, read.blankLines)
 	})
 }
 
-func (s Send) submit(ctx context.Context, broker *client.Client, pending chan<- sent) error {
-	number := 0
+// input is how far submit has come.
+type input struct {
+	// number is that of the last message. Blank lines use up theirs, so that numbers follow the lines.
+	number     int
+	blankLines int
+}
+
+func (s Send) submit(ctx context.Context, broker *client.Client, pending chan<- sent, read *input) error {
 	for body, err := range s.bodies() {
 		if err != nil {
 			return err
 		}
+		if s.Lines && isBlank(body) {
+			read.blankLines++
+			read.number += s.Count
+			continue
+		}
 		for range s.Count {
-			number++
+			number := read.number + 1
 			m := sent{Number: number, Destination: s.Destination, DuplicateID: s.DuplicateID}
 			if m.DuplicateID != "" && s.several() {
 				m.DuplicateID += "-" + strconv.Itoa(number)
@@ -89,6 +101,7 @@ func (s Send) submit(ctx context.Context, broker *client.Client, pending chan<- 
 			}
 			select {
 			case pending <- m:
+				read.number = number
 			case <-ctx.Done():
 				return ctx.Err()
 			}
@@ -109,16 +122,7 @@ func (s Send) bodies() iter.Seq2[[]byte, error] {
 				}
 			}
 		case s.Lines:
-			lines := bufio.NewScanner(s.In)
-			lines.Buffer(nil, maxInputBytes)
-			for lines.Scan() {
-				if !yield(lines.Bytes(), nil) {
-					return
-				}
-			}
-			if err := lines.Err(); err != nil {
-				yield(nil, fmt.Errorf("reading standard input: %w", err))
-			}
+			lines(s.In)(yield)
 		default:
 			body, err := io.ReadAll(io.LimitReader(s.In, maxInputBytes+1))
 			if len(body) > maxInputBytes {
@@ -164,7 +168,10 @@ func (s Send) failed(number int, err error) error {
 	return fmt.Errorf("message %d failed (all before it are confirmed, and some after it may be stored): %w", number, err)
 }
 
-func (s Send) summarize(stored, duplicates int) error {
+func (s Send) summarize(stored, duplicates, blankLines int) error {
+	if blankLines > 0 {
+		s.notice("skipped %s", display.Count(blankLines, "blank line"))
+	}
 	if s.JSON {
 		return nil
 	}
