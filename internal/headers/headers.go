@@ -4,18 +4,22 @@ package headers
 import (
 	"bytes"
 	"iter"
-	"strings"
+
+	"github.com/stompd/stompd/protocol"
 )
 
 // Block is a list of "name:value\n" lines, escaped as in STOMP 1.2, so that it can be copied to
 // most consumers as it is. Order and repeats are kept.
 type Block []byte
 
-// Append adds a header whose name and value are not escaped.
+// Append adds a header whose name and value are not escaped. A NUL in them is left out.
 func (b Block) Append(name, value string) Block {
-	b = append(appendEscaped(b, name), ':')
-	return append(appendEscaped(b, value), '\n')
+	return protocol.AppendHeader(b, protocol.V12, name, value)
 }
+
+// FitsWire reports whether the block can be copied into a frame of STOMP 1.2 as it is. One in a
+// data directory may hold a NUL, which would end the frame.
+func (b Block) FitsWire() bool { return bytes.IndexByte(b, 0) < 0 }
 
 // All yields each name and value, unescaped. They may share memory with the block.
 func (b Block) All() iter.Seq2[[]byte, []byte] {
@@ -59,34 +63,11 @@ func split(line []byte) (name, value []byte) {
 	return name, value
 }
 
-// The byte at each place of special is written as a backslash and the same place of codes.
-const special, codes = "\\\n\r:", `\nrc`
-
-func appendEscaped(b Block, text string) Block {
-	for {
-		i := strings.IndexAny(text, special)
-		if i < 0 {
-			return append(b, text...)
-		}
-		b = append(append(b, text[:i]...), '\\', codes[strings.IndexByte(special, text[i])])
-		text = text[i+1:]
-	}
-}
-
+// unescape leaves text, which is part of a block, as it is.
 func unescape(text []byte) []byte {
 	if bytes.IndexByte(text, '\\') < 0 {
 		return text
 	}
-	plain := make([]byte, 0, len(text))
-	for i := 0; i < len(text); i++ {
-		c := text[i]
-		if c == '\\' && i+1 < len(text) {
-			if code := strings.IndexByte(codes, text[i+1]); code >= 0 {
-				c = special[code]
-				i++
-			}
-		}
-		plain = append(plain, c)
-	}
+	plain, _ := protocol.Unescape(bytes.Clone(text))
 	return plain
 }

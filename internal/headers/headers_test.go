@@ -3,6 +3,7 @@ package headers
 import (
 	"bytes"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -27,7 +28,7 @@ func TestFirstOfARepeatedHeaderCountsAndWithoutRemovesAll(t *testing.T) {
 	}
 }
 
-// FuzzRoundTrip checks that any text comes back as it went in, and cannot forge another header.
+// FuzzRoundTrip checks that any text comes back as it went in, less its NULs, and cannot forge another header.
 func FuzzRoundTrip(f *testing.F) {
 	f.Add("name", "value")
 	f.Add("", "")
@@ -38,6 +39,7 @@ func FuzzRoundTrip(f *testing.F) {
 		for n, v := range Block(nil).Append(name, value).Append("last", name).All() {
 			got = append(got, string(n), string(v))
 		}
+		name, value = strings.ReplaceAll(name, "\x00", ""), strings.ReplaceAll(value, "\x00", "")
 		if want := []string{name, value, "last", name}; !slices.Equal(got, want) {
 			t.Fatalf("got %q, want %q", got, want)
 		}
