@@ -94,7 +94,7 @@ func (o *output) appendLabel(b []byte, sub *queue.Subscription, topic []byte) []
 }
 
 func appendUserHeaders(b []byte, version protocol.Version, block headers.Block) []byte {
-	if version == protocol.V12 {
+	if version == protocol.V12 && block.FitsWire() {
 		return append(b, block...)
 	}
 	for name, value := range block.All() {
