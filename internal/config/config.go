@@ -92,12 +92,17 @@ func Load(flags map[string]string, environment []string) (*Config, error) {
 			text, given = variables[s.Name]
 			origin, source = s.variable(), fromVariable
 		}
-		if given {
-			c.sources[s.Name] = source
-			if err := s.set(text); err != nil {
-				return nil, fmt.Errorf("%s: %w", origin, err)
-			}
+		if !given {
+			continue
 		}
+		before := s.String()
+		if err := s.set(text); err != nil {
+			return nil, fmt.Errorf("%s: %w", origin, err)
+		}
+		if source == fromVariable && c.sources[s.Name] == fromFile && s.String() != before {
+			c.warnOfHiddenKey(s, before)
+		}
+		c.sources[s.Name] = source
 	}
 	c.shareMemory()
 	c.Session.RoutingOverridesDialect = c.Given(routingSetting)

@@ -38,6 +38,26 @@ func TestFlagBeatsVariableBeatsFile(t *testing.T) {
 	}
 }
 
+func TestAVariableThatHidesAKeyOfTheFileIsWarnedOf(t *testing.T) {
+	path := writeConfig(t, "data = '/a'\nmax-headers = 7\nmax-connections = 1\ncluster-secret = 'the first secret'\n")
+	c := mustLoad(t, map[string]string{"config": path, "max-connections": "2"},
+		"STOMPD_DATA=/b", "STOMPD_MAX_HEADERS=7", "STOMPD_MAX_SUBSCRIPTIONS=5", "STOMPD_CLUSTER_SECRET=the other secret")
+	want := []string{
+		`STOMPD_DATA is set, so the config file's data is ignored ("/b" is used, not "/a"): take out one of the two`,
+		"STOMPD_CLUSTER_SECRET is set, so the config file's cluster-secret is ignored: take out one of the two",
+	}
+	if !slices.Equal(c.Warnings, want) {
+		t.Errorf("warnings: %q", c.Warnings)
+	}
+}
+
+func TestTheSystemdUnitLeavesSettingsToTheFile(t *testing.T) {
+	unit, err := os.ReadFile("../../deploy/stompd.service")
+	if err != nil || strings.Contains(string(unit), variablePrefix) {
+		t.Errorf("%v:\n%s", err, unit)
+	}
+}
+
 func TestOnlyNearMissesAmongVariablesAreWarnedOf(t *testing.T) {
 	c := mustLoad(t, nil, "STOMPD_ID_CACHE_SIZ=3", "STOMPD_PORT=tcp://stompd:61613", "STOMPD_TEST_REQUIRE_TOOLS=1", "DATA=x")
 	if len(c.Warnings) != 1 || !strings.Contains(c.Warnings[0], "STOMPD_ID_CACHE_SIZE?") {

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"fmt"
 
 	"github.com/stompd/stompd/queue"
 )
@@ -28,6 +29,16 @@ func (c *Config) sourced(settings []Setting) (values []Sourced) {
 		values = append(values, v)
 	}
 	return values
+}
+
+// warnOfHiddenKey tells of a variable that beats the file. Unlike a flag it is easily out of sight,
+// in a unit or an image.
+func (c *Config) warnOfHiddenKey(s Setting, inFile string) {
+	warning := fmt.Sprintf("%s is set, so the config file's %s is ignored", s.variable(), s.Name)
+	if !s.isSecret() {
+		warning += fmt.Sprintf(" (%q is used, not %q)", s.String(), inFile)
+	}
+	c.Warnings = append(c.Warnings, warning+": take out one of the two")
 }
 
 func (r rule) credit(v *Sourced) {
