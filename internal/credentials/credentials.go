@@ -2,22 +2,27 @@
 package credentials
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"io"
 	"os"
+	"strings"
 
 	"golang.org/x/term"
+
+	"github.com/stompd/stompd/internal/plaintext"
 )
 
 // TLS reads the files of --tls-ca, --tls-cert and --tls-key, any of which may be empty.
 func TLS(ca, cert, key string) (*tls.Config, error) {
 	config := &tls.Config{}
 	if ca != "" {
-		text, err := os.ReadFile(ca)
+		text, err := plaintext.ReadFile(ca)
 		if err != nil {
 			return nil, fmt.Errorf("--tls-ca: %w", err)
 		}
@@ -26,7 +31,7 @@ func TLS(ca, cert, key string) (*tls.Config, error) {
 		}
 	}
 	if cert != "" || key != "" {
-		pair, err := tls.LoadX509KeyPair(cert, cmp.Or(key, cert))
+		pair, err := KeyPair(cert, cmp.Or(key, cert))
 		if err != nil {
 			return nil, fmt.Errorf("--tls-cert and --tls-key must name a certificate and its key, in PEM form: %w", err)
 		}
@@ -34,6 +39,33 @@ func TLS(ca, cert, key string) (*tls.Config, error) {
 		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &pair, nil }
 	}
 	return config, nil
+}
+
+// KeyPair reads a certificate and its key from PEM files, which may be the same.
+func KeyPair(certFile, keyFile string) (tls.Certificate, error) {
+	cert, err := plaintext.ReadFile(certFile)
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	key, err := plaintext.ReadFile(keyFile)
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	return tls.X509KeyPair(cert, key)
+}
+
+const maxPasswordBytes = 4 << 10
+
+// ReadPassword returns the first line of a text.
+func ReadPassword(text io.Reader) (string, error) {
+	line, err := bufio.NewReader(io.LimitReader(plaintext.NewReader(text), maxPasswordBytes)).ReadString('\n')
+	if err != nil && !errors.Is(err, io.EOF) {
+		return "", err
+	}
+	if strings.Contains(line, "\x00") {
+		return "", errors.New("the password holds a NUL, as UTF-32 does, or UTF-16 with no byte order mark: save it as UTF-8")
+	}
+	return strings.TrimRight(line, "\r\n"), nil
 }
 
 // ErrNoTerminal means that there is nobody to ask.

@@ -2,13 +2,11 @@
 package passwd
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"strings"
 
 	"github.com/stompd/stompd/internal/auth"
 	"github.com/stompd/stompd/internal/config"
@@ -74,11 +72,7 @@ func (c Command) account(ctx context.Context) (auth.Account, error) {
 
 func readNewPassword(ctx context.Context) (string, error) {
 	if !display.IsTerminal(os.Stdin) {
-		line, err := bufio.NewReader(io.LimitReader(os.Stdin, 4<<10)).ReadString('\n')
-		if errors.Is(err, io.EOF) {
-			err = nil
-		}
-		return strings.TrimRight(strings.TrimPrefix(line, "\uFEFF"), "\r\n"), err
+		return credentials.ReadPassword(os.Stdin)
 	}
 	password, err := credentials.Ask(ctx, "Password: ")
 	if err != nil {

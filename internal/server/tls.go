@@ -10,12 +10,13 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/stompd/stompd/internal/auth"
 	"github.com/stompd/stompd/internal/config"
+	"github.com/stompd/stompd/internal/credentials"
+	"github.com/stompd/stompd/internal/plaintext"
 )
 
 const (
@@ -25,7 +26,7 @@ const (
 
 func readTLS(files config.TLS) (*tls.Config, error) {
 	keyFile := cmp.Or(files.Key, files.Cert)
-	pair, err := tls.LoadX509KeyPair(files.Cert, keyFile)
+	pair, err := credentials.KeyPair(files.Cert, keyFile)
 	if err != nil {
 		return nil, fmt.Errorf("%s must hold a certificate and %s its key, in PEM form with no passphrase: %w", files.Cert, keyFile, err)
 	}
@@ -47,7 +48,7 @@ func readTLS(files config.TLS) (*tls.Config, error) {
 
 // readAuthorities is stricter than AppendCertsFromPEM, which would take a file that is half written.
 func readAuthorities(path string) (*x509.CertPool, error) {
-	text, err := os.ReadFile(path)
+	text, err := plaintext.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}

@@ -80,12 +80,16 @@ func (f Flags) password(ctx context.Context) (string, error) {
 	case f.User == "" && f.PasswordFile != "":
 		return "", errors.New("--password-file needs --user")
 	case f.PasswordFile != "":
-		text, err := os.ReadFile(f.PasswordFile)
+		file, err := os.Open(f.PasswordFile)
 		if err != nil {
 			return "", fmt.Errorf("--password-file: %w", err)
 		}
-		line, _, _ := strings.Cut(strings.TrimPrefix(string(text), "\uFEFF"), "\n")
-		return strings.TrimSuffix(line, "\r"), nil
+		defer file.Close()
+		password, err := credentials.ReadPassword(file)
+		if err != nil {
+			return "", fmt.Errorf("--password-file: %w", err)
+		}
+		return password, nil
 	case f.User == "" || password != "":
 		return password, nil
 	}
