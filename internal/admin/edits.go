@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/stompd/stompd/internal/address"
 	"github.com/stompd/stompd/internal/admin/api"
 	"github.com/stompd/stompd/queue"
 )
@@ -37,6 +38,9 @@ func (c *call) move(in api.Move) (api.Outcome, error) {
 	from, badFrom := c.address(in.Destination)
 	to, badTo := c.target(in.To)
 	if err := cmp.Or(badTo, badFrom); err != nil {
+		return api.Outcome{}, err
+	}
+	if err := c.checkClientsAgree(in.To, to, address.Queue); err != nil {
 		return api.Outcome{}, err
 	}
 	run := func(ctx context.Context, from queue.Address, sel queue.Selection) (queue.Result, error) {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/stompd/stompd/internal/address"
+	"github.com/stompd/stompd/internal/dialect"
 	"github.com/stompd/stompd/queue"
 )
 
@@ -27,7 +28,7 @@ func inEngine(a address.Address) queue.Address {
 	return queue.Address{Kind: queue.Kind(a.Kind), Name: a.Name}
 }
 
-// spelling is the broker's, except that a bare name is a queue whatever default-routing says.
+// spelling is the broker's, but with no dialect, and a bare name is always a queue.
 func (c *call) spelling() address.Spelling {
 	return address.Spelling{AnycastPrefix: c.Config.Session.AnycastPrefix, MulticastPrefix: c.Config.Session.MulticastPrefix}
 }
@@ -52,6 +53,33 @@ func (c *call) target(text string) (queue.Address, error) {
 		return to, invalid("%.80q is not a destination: give a name within max-destination-size", text)
 	}
 	return to, c.needAdmin(to)
+}
+
+// checkClientsAgree refuses to make a queue that its consumers would miss, since the broker's dialect
+// reads text as another destination. bare is what they take a bare name for.
+func (c *call) checkClientsAgree(text string, to queue.Address, bare address.Kind) error {
+	theirs := c.spelling()
+	theirs.Bare = bare
+	theirs.Habits = dialect.Named(c.Config.Dialect).Names
+	_, isListed := address.Listed(text)
+	if isListed && theirs.Literal { // there is no other way to name a destination in full
+		return nil
+	}
+	meant, err := theirs.Resolve(text)
+	differs := err == nil && inEngine(meant) != to
+	if !differs || to.Kind != queue.Queue || c.exists(to) {
+		return nil
+	}
+	return invalid("%.80q would make the queue %.200q, but to this broker's clients it is %.200q: give the name in full, as it is listed", text, to.Name, meant)
+}
+
+// clientsBare returns what the broker's clients take a bare name for.
+func (c *call) clientsBare() address.Kind {
+	bare := dialect.Named(c.Config.Dialect).Bare
+	if bare == 0 || c.Config.Session.RoutingOverridesDialect {
+		return address.Kind(c.Config.Session.DefaultRouting)
+	}
+	return bare
 }
 
 func advice(err error) string {

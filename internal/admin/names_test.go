@@ -41,6 +41,24 @@ func TestSendAndMoveReadNamesAsClientsDo(t *testing.T) {
 	equal(t, "a shared subscription", []string{b.send("/topic/news::desk", "").Destination}, b.listed("subscription"))
 }
 
+func TestNoQueueIsMadeWhereClientsMeanAnotherDestination(t *testing.T) {
+	t.Parallel()
+	for setting, name := range map[string]string{
+		"--default-routing-type=multicast": "news",
+		"--dialect=artemis":                "jms.queue.orders",
+		"--dialect=activemq":               "/queue/Consumer.A.VirtualTopic.x",
+	} {
+		b := start(t, setting)
+		b.send("/queue/q", "first")
+		b.send("q", "to a queue that exists")
+		equal(t, "a send with "+setting, code(b, api.SendRoute, api.Send{Named: at(name)}), api.CodeInvalid)
+		if name != "news" { // a move is never to a topic
+			equal(t, "a move with "+setting, code(b, api.MoveRoute, api.Move{Selection: all("q"), To: name}), api.CodeInvalid)
+		}
+		equal(t, "destinations with "+setting, b.listed(""), []string{"/queue/q"})
+	}
+}
+
 // startWithQueues starts a broker whose directory has queues of any names, with a message in each.
 func startWithQueues(t *testing.T, names ...string) broker {
 	n, state := stompdtest.New(t), queue.NewState()

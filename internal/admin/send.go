@@ -16,6 +16,9 @@ func (c *call) send(in api.Send) (out api.Sent, err error) {
 	if err != nil {
 		return out, err
 	}
+	if err := c.checkClientsAgree(in.Destination, to, c.clientsBare()); err != nil {
+		return out, err
+	}
 	if in.Body != "" && len(in.BodyBase64) > 0 {
 		return out, invalid("give body or body_base64, not both")
 	}
