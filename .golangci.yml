@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [overload]
+  build-tags: [overload, peers, released]
 linters:
   default: standard
   enable: [bodyclose, copyloopvar, errorlint, intrange, misspell, nilerr, nolintlint, revive, unconvert, usestdlibvars, wastedassign]

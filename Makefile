@@ -1,0 +1,84 @@
+# .ci/run calls these targets. CONTRIBUTING.md says what each is for, and what it needs.
+
+# The binary ships without cgo, so that is how it is checked. Only the race detector needs it.
+export CGO_ENABLED := 0
+
+tools := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/stompd-tools
+golangci_version := v2.15.0
+actionlint_version := v1.7.12
+golangci := $(tools)/golangci-lint-$(golangci_version)/golangci-lint
+actionlint := $(tools)/actionlint-$(actionlint_version)/actionlint
+# A tool builds faster without debug information.
+install := go install -gcflags=all=-dwarf=false -ldflags=-s
+
+# The tags of the slow tests. The tag torture replaces code, so it is checked apart.
+tags := overload,peers,released
+torture_packages := ./internal/clock ./ha/internal/link
+# These two are modules of their own.
+api := internal/compat/api
+outside := internal/compat/outside
+
+.PHONY: build test verify tools format tidy lint vet workflows race compat overload peers torture compose
+# Tests that measure or wait must not share the processors with another target.
+.NOTPARALLEL:
+
+build:
+	go build ./cmd/stompd
+
+test:
+	go test ./...
+
+verify: format tidy lint vet workflows
+
+tools: $(golangci) $(actionlint)
+
+$(golangci):
+	GOBIN=$(@D) $(install) github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(golangci_version)
+
+$(actionlint):
+	GOBIN=$(@D) $(install) github.com/rhysd/actionlint/cmd/actionlint@$(actionlint_version)
+
+format:
+	@files=$$(gofmt -l .) && test -z "$$files" || { printf 'run gofmt -w on:\n%s\n' "$$files"; exit 1; }
+
+tidy:
+	go mod tidy -diff
+	go mod tidy -C $(api) -diff
+
+lint: $(golangci)
+	$(golangci) run ./...
+	$(golangci) run --build-tags torture $(torture_packages)
+	cd $(api) && $(golangci) run
+	cd $(outside) && $(golangci) run
+
+vet:
+	go vet -tags $(tags) ./...
+	go vet -tags torture $(torture_packages)
+
+workflows: $(actionlint)
+	$(actionlint) .github/workflows/*.yml
+
+# -short has fewer seeds, and no simulator or volume tests. The only C is a compressor that the store never calls.
+race:
+	CGO_ENABLED=1 CGO_CFLAGS=-O0 go test -race -short ./...
+
+# -count=1, since go test does not see a change in another module. -v shows the names that are new.
+compat:
+	go test -C $(api) -count=1 -v
+	go test -C $(outside)
+	go test -tags released -v ./internal/compat
+
+overload:
+	go test -tags overload -timeout 20m ./internal/overload
+
+# Only the tests in files with the tag, since the others of their packages belong to the target test.
+peers_files = $(shell grep -rlE --include='*_test.go' '^//go:build .*peers' .)
+peers_tests = $(shell sed -nE 's/^func (Test[A-Za-z0-9_]+).t .*/\1/p' $(peers_files) | paste -sd '|' -)
+peers:
+	go test -tags peers -p 1 -run '^($(peers_tests))$$' $(sort $(dir $(peers_files)))
+
+torture:
+	go run ./internal/torture -duration 40s
+
+compose:
+	bash .ci/compose
