@@ -35,6 +35,7 @@ func (c *Config) appetites() []appetite {
 		{"max-body-size", &s.Limits.BodyBytes, fullSizeMiB},
 		{"max-transaction-size", &s.TransactionBytes, 2 * fullSizeMiB},
 		{"max-transaction-frames", &s.TransactionFrames, fullSizeMiB},
+		{"max-transaction-copies", &q.TransactionCopies, fullSizeMiB},
 		{"max-connections", &s.Connections, fullSizeMiB},
 		{"max-destinations", &q.MaxDestinations, fullSizeMiB},
 		{"max-memory", &s.MemoryBytes, fullSizeMiB},

@@ -10,7 +10,7 @@ func TestDefaultsFollowTheMemoryLimit(t *testing.T) {
 		8192: {"max-memory": "256MiB", "id-cache-memory": "1GiB"},
 		1024: {"max-memory": "256MiB", "id-cache-memory": "128MiB", "max-connections": "20000"},
 		256:  {"max-memory": "64MiB", "id-cache-memory": "32MiB", "max-transaction-size": "8MiB", "max-body-size": "4MiB"},
-		128:  {"max-memory": "32MiB", "max-body-size": "2MiB", "max-connections": "2500"},
+		128:  {"max-memory": "32MiB", "max-body-size": "2MiB", "max-connections": "2500", "max-transaction-copies": "125000"},
 		0:    {"max-memory": "8MiB"},
 	} {
 		c := mustLoad(t, nil)
