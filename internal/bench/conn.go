@@ -9,6 +9,8 @@ import (
 	"net"
 	"time"
 
+	"github.com/stompd/stompd/client"
+	"github.com/stompd/stompd/internal/outage"
 	"github.com/stompd/stompd/protocol"
 )
 
@@ -36,6 +38,11 @@ func dial(ctx context.Context, config Config) (*conn, error) {
 	}
 	c := &conn{Conn: socket, frames: protocol.NewReader(socket, protocol.FromServer, protocol.DefaultLimits())}
 	if err := c.handshake(config); err != nil {
+		if errors.Is(err, errClosed) {
+			err = errors.Join(err, outage.Ask(ctx, client.Config{
+				Addresses: []string{config.Address}, Login: config.Login, Passcode: config.Passcode, TLS: config.TLS,
+			}))
+		}
 		return nil, fmt.Errorf("connecting to %s: %w", config.Address, err)
 	}
 	for name, value := range config.Headers {
@@ -99,12 +106,15 @@ func (c *conn) flush() error {
 	return err
 }
 
-var errRefused = errors.New("the broker sent an ERROR")
+var (
+	errRefused = errors.New("the broker sent an ERROR")
+	errClosed  = errors.New("the broker closed the connection")
+)
 
 func (c *conn) fill() error {
 	err := c.frames.Fill()
 	if errors.Is(err, io.EOF) {
-		return errors.New("the broker closed the connection")
+		return errClosed
 	}
 	return err
 }

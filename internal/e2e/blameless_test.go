@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-stomp/stomp/v3/frame"
 
+	"github.com/stompd/stompd/internal/admin/api"
 	"github.com/stompd/stompd/internal/stompdtest"
 )
 
@@ -77,15 +78,10 @@ func TestASilentBackupIsNoFailureOfARelayedMessage(t *testing.T) {
 }
 
 func connectionID(t *testing.T, n *stompdtest.Node, p *peer) string {
-	var page struct {
-		Connections []struct {
-			ID     string `json:"id"`
-			Remote string `json:"remote"`
-		} `json:"items"`
-	}
+	var page api.Connections
 	_, text := n.Get("/api/v1/connections")
 	check(t, json.Unmarshal([]byte(text), &page))
-	for _, c := range page.Connections {
+	for _, c := range page.Items {
 		if c.Remote == p.LocalAddr().String() {
 			return c.ID
 		}

@@ -4,10 +4,12 @@ import (
 	"encoding/json"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/go-stomp/stomp/v3/frame"
 
+	"github.com/stompd/stompd/ha"
 	"github.com/stompd/stompd/internal/stompdtest"
 )
 
@@ -23,12 +25,7 @@ func awaitMetrics(n *stompdtest.Node, samples ...string) {
 
 // lastEntries is where each member's journal ends, as n knows it.
 func lastEntries(t *testing.T, n *stompdtest.Node) map[string]uint64 {
-	var status struct {
-		Members []struct {
-			Name      string `json:"name"`
-			LastEntry uint64 `json:"last_entry"`
-		} `json:"members"`
-	}
+	var status ha.Status
 	_, text := n.Get("/api/v1/cluster")
 	check(t, json.Unmarshal([]byte(text), &status))
 	last := map[string]uint64{}
@@ -128,13 +125,23 @@ func TestCommandsSayThatTheClusterIsDown(t *testing.T) {
 	const down, why = "The cluster is down", "an election takes 2 of the 3 members, and a is without b and c"
 	awaitStatus(t, a, down, why)
 	awaitMetrics(a, "stompd_cluster_receipt_copies 0")
+	var running sync.WaitGroup
 	for _, command := range [][]string{
 		{"send", "q", "text", "--address", a.Addr, "--timeout", "500ms"},
 		{"receive", "q", "--address", a.Addr, "--timeout", "500ms"},
+		{"transfer", "--from", a.Addr, "--to", a.Addr, "/queue/q", "/queue/r"},
+		{"bench", "--address", a.Addr},
 		{"cluster", "handover", "--http", a.HTTP},
 		{"destinations", "list", "--http", a.HTTP},
 	} {
-		expectOutput(t, stompdtest.Run(t, "", command...), false, down, why)
+		// Together, since most are first held for five seconds.
+		running.Go(func() {
+			got := stompdtest.Run(t, "", command...)
+			if got.Code == 0 || !strings.Contains(got.Stderr, down) || !strings.Contains(got.Stderr, why) {
+				t.Errorf("%s gave %+v", command[0], got)
+			}
+		})
 	}
+	running.Wait()
 	expectOutput(t, stompdtest.Run(t, "", "health", "--ready", "--http", a.HTTP), false, "the cluster is down")
 }

@@ -11,6 +11,8 @@ import (
 	"os"
 	"time"
 
+	"github.com/stompd/stompd/client"
+	"github.com/stompd/stompd/internal/outage"
 	"github.com/stompd/stompd/protocol"
 )
 
@@ -44,6 +46,8 @@ type conn struct {
 	out     []byte
 }
 
+var errClosed = errors.New("closed the connection")
+
 // refusal is an ERROR frame.
 type refusal struct{ from, code, text string }
 
@@ -63,6 +67,9 @@ func dial(ctx context.Context, role string, b Broker, timeout time.Duration) (*c
 	c.frames = protocol.NewReader(c.socket, protocol.FromServer, limits)
 	if err := c.handshake(ctx, b); err != nil {
 		c.socket.Close()
+		if errors.Is(err, errClosed) {
+			err = errors.Join(err, outage.Ask(ctx, client.Config{Addresses: []string{b.Address}, Login: b.Login, Passcode: b.Passcode, TLS: b.TLS}))
+		}
 		return nil, err
 	}
 	return c, nil
@@ -152,7 +159,7 @@ func (c *conn) fill() error {
 	case err == nil:
 		c.heard = time.Now()
 	case errors.Is(err, io.EOF):
-		return fmt.Errorf("%s closed the connection", c.name)
+		return fmt.Errorf("%s %w", c.name, errClosed)
 	case !errors.Is(err, os.ErrDeadlineExceeded):
 		return fmt.Errorf("reading from %s: %w", c.name, err)
 	}

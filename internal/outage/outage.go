@@ -1,0 +1,36 @@
+// Package outage finds out, for a command that no broker has served, whether a cluster is down and why.
+package outage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/stompd/stompd/client"
+)
+
+// patience is how long a command that has failed already may take to learn why.
+const patience = time.Second
+
+// Ask connects once more, and returns what a member of a cluster says of having no live node. It
+// returns nil if none says so.
+func Ask(ctx context.Context, config client.Config) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	config.Header = map[string]string{"explain-outage": "true"}
+	broker, err := client.Dial(ctx, config)
+	if err == nil {
+		_ = broker.Close(ctx) // it came too late, and nothing was sent
+		return nil
+	}
+	refusal, ok := errors.AsType[*client.Error](err)
+	switch {
+	case ok && refusal.Code == "cluster-down":
+		return errors.New(refusal.Message)
+	case ok && refusal.Code == "login-failed": // which keeps a member from saying more
+		return fmt.Errorf("%w\n%s", err, refusal.Advice)
+	default:
+		return nil
+	}
+}
