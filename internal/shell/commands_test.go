@@ -62,9 +62,11 @@ func TestSendAndReceive(t *testing.T) {
 			equal(t, result.Stdout+result.Stderr, "sent 2 messages to "+name+"\nskipped 1 blank line\n")
 			equal(t, run(t, n, "", "receive", name, "-n", "2"), "é\n2\n")
 		}
-		result := stompdtest.Run(t, "1\x00\n\x00", "send", "unmarked", "--lines", "-a", n.Addr, "--timeout", "1m")
-		if result.Code == 0 || !strings.Contains(result.Stderr, "UTF-16") {
-			t.Errorf("UTF-16 with no mark: %+v", result)
+		for cause, text := range map[string]string{"UTF-16 with no": "1\x00\n\x00", "CR alone": "1\r2\r"} {
+			result := stompdtest.Run(t, text, "send", "refused", "--lines", "-a", n.Addr, "--timeout", "1m")
+			if result.Code == 0 || !strings.Contains(result.Stderr, cause) {
+				t.Errorf("%q: %+v", text, result)
+			}
 		}
 	})
 	t.Run("a blank line keeps its number", func(t *testing.T) {

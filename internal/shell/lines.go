@@ -3,6 +3,7 @@ package shell
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -15,7 +16,14 @@ func lines(in io.Reader) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
 		scanner := bufio.NewScanner(plaintext.NewReader(in))
 		scanner.Buffer(nil, maxInputBytes)
-		for number := 1; scanner.Scan(); number++ {
+		number := 1
+		scanner.Split(func(rest []byte, atEOF bool) (int, []byte, error) {
+			if number == 1 && atEOF && endsLinesWithCR(rest) {
+				return 0, nil, errors.New("its lines end with CR alone: save it with LF or CRLF, or leave out --lines if it is one message")
+			}
+			return bufio.ScanLines(rest, atEOF)
+		})
+		for ; scanner.Scan(); number++ {
 			line := scanner.Bytes()
 			if err := checkLine(number, line); err != nil {
 				yield(nil, err)
@@ -29,6 +37,11 @@ func lines(in io.Reader) iter.Seq2[[]byte, error] {
 			yield(nil, fmt.Errorf("reading standard input: %w", err))
 		}
 	}
+}
+
+// endsLinesWithCR judges a whole text. Where there is an LF, a CR may be part of a message, as in HL7.
+func endsLinesWithCR(text []byte) bool {
+	return !bytes.Contains(text, []byte("\n")) && bytes.Contains(bytes.TrimRight(text, "\r"), []byte("\r"))
 }
 
 func checkLine(number int, line []byte) error {
