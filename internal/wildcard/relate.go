@@ -50,8 +50,11 @@ func countKinds(words []string) (counts [unbounded + 1]int) {
 }
 
 // Covers reports whether outer matches every name that inner matches. A true is always right.
-// A false may be wrong where a "*" of outer lies against a "#" of inner, as for ">" and "#.a".
+// A false may be wrong where a "*" of outer lies against a "#" of inner, as for "a.>" and "a.#.b".
 func Covers(outer, inner string) bool {
+	if slices.Equal(canonical(outer), canonical(anyWords)) {
+		return true // it matches every name
+	}
 	const end = "." // faces the words of one pattern once the other is used up; no word has a dot
 	outerWords, innerWords := append(canonical(outer), end), append(canonical(inner), end)
 	// row[j] is whether the pair of outer's current word and inner's word j can be reached. Steps

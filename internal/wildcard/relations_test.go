@@ -23,7 +23,7 @@ func TestCompareOrdersFromMostSpecific(t *testing.T) {
 func TestCoversTheUsualGrants(t *testing.T) {
 	for _, c := range [][2]string{
 		{"#", "a.>"}, {">", "#"}, {"a.#", "a"}, {"a.#", "a.*.b.#"}, {"a.>", "a.*.#"}, {"a.>", "a.#.*"},
-		{"a.*", "a.b"}, {"#.z", "a.#.z"},
+		{"a.*", "a.b"}, {"#.z", "a.#.z"}, {"#", "#.z"}, {">", "#.a.#"},
 	} {
 		if !Covers(c[0], c[1]) {
 			t.Errorf("%q should cover %q", c[0], c[1])
