@@ -19,6 +19,7 @@ var probes = map[string]probe{
 	"order":       orderByPriority,
 	"group":       groupBy,
 	"subscribe":   subscribeWith,
+	"browse":      browseThenConsume,
 	"window":      defaultWindow,
 	"own":         ownMessages,
 	"exclusive":   exclusiveConsumers,
@@ -60,7 +61,9 @@ func kindOfName(b *broker, args []string) string {
 // Headers for either frame follow its name, after semicolons.
 func routeBetween(b *broker, args []string) string {
 	name := unique()
-	headers := func(arg string) []string { return strings.Split("destination:"+strings.ReplaceAll(arg, "X", name), ";") }
+	headers := func(arg string) []string {
+		return strings.Split("destination:"+strings.ReplaceAll(arg, "X", name), ";")
+	}
 	consumer := b.connect().do("SUBSCRIBE", "", append(headers(args[0]), "id:1")...)
 	producer := b.connect().do("SEND", "x", headers(args[1])...)
 	messages := consumer.take()
@@ -84,7 +87,9 @@ func sendTwiceWith(b *broker, args []string) string {
 		return "refused"
 	}
 	time.Sleep(10 * time.Millisecond) // longer than the time to live of expiration:1
-	return b.connect().subscribe(queue).bodies()
+	found := strings.Fields(b.connect().subscribe(queue).bodies())
+	slices.Sort(found) // Artemis reverses messages that were due at the same time
+	return strings.Join(found, " ")
 }
 
 func orderByPriority(b *broker, _ []string) string {
@@ -129,6 +134,15 @@ func subscribeWith(b *broker, args []string) string {
 		c.send(queue, body, "k:"+body)
 	}
 	return c.subscribe(queue, "ack:client-individual", strings.Join(args, " ")).bodies()
+}
+
+// browseThenConsume gives what a browser sees of a message, and what is left once it has gone.
+func browseThenConsume(b *broker, _ []string) string {
+	queue := newQueue()
+	browser := b.connect().send(queue, "1").subscribe(queue, "browser:true")
+	seen := browser.bodies()
+	browser.leave()
+	return seen + ", then " + b.connect().subscribe(queue).bodies()
 }
 
 // defaultWindow says whether a consumer that never acks gets all of 1,100 messages.
