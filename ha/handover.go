@@ -95,7 +95,21 @@ func (n *Node) handOverHere(to string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return n.handOver(e, to)
+	successor, err := n.handOver(e, to)
+	if err != nil {
+		return "", err
+	}
+	return successor, n.awaitBroker()
+}
+
+// awaitBroker returns once the live node's broker has started, which is a moment after its beacons
+// say that it is live. Until then it admits no forwarded stream.
+func (n *Node) awaitBroker() error {
+	conn, err := n.Forward(n.ctx, "", "")
+	if conn == nil {
+		return err
+	}
+	return conn.Close()
 }
 
 // handOver passes the lead on once the broker of e, which is closing, has stopped.
