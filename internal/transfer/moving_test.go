@@ -33,7 +33,7 @@ func (c *conn) put(queue, body string, header ...string) {
 
 func (c *conn) leave(t *testing.T) {
 	t.Helper()
-	// The receipt of an empty transaction covers all before it. Artemis may leave out that of DISCONNECT.
+	// An empty transaction, for its receipt. Artemis may leave out that of DISCONNECT.
 	c.frame(protocol.Begin, "transaction", "last")
 	c.frame(protocol.Commit, "transaction", "last", "receipt", "r")
 	_, err := c.exchange(t.Context(), protocol.Receipt)
@@ -53,8 +53,10 @@ func fill(t *testing.T, address, queue string, count int, ownIDs bool) (bodies [
 		}
 		c.put(queue, bodies[i], header...)
 	}
-	c.frame(protocol.Commit, "transaction", "t")
-	c.leave(t)
+	c.frame(protocol.Commit, "transaction", "t", "receipt", "r")
+	_, err := c.exchange(t.Context(), protocol.Receipt)
+	check(t, err)
+	c.disconnect()
 	return bodies
 }
 
