@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"os"
+	"time"
 
 	"github.com/stompd/stompd/internal/config"
 	"github.com/stompd/stompd/internal/server"
@@ -18,6 +19,15 @@ func (*serveCommand) Help() string {
 }
 
 func (c *serveCommand) Run(ctx context.Context) error {
+	err := c.serve(ctx)
+	if err != nil {
+		// The error is printed next, to a log that may be stuck. A supervisor must see the exit anyway.
+		time.AfterFunc(time.Second, func() { os.Exit(1) })
+	}
+	return err
+}
+
+func (c *serveCommand) serve(ctx context.Context) error {
 	cfg, err := config.Load(c.flags, os.Environ())
 	if err != nil {
 		return err

@@ -9,8 +9,9 @@ import (
 	"github.com/stompd/stompd/internal/display"
 )
 
-// newLogger takes a level and a format that the config package has accepted.
-func newLogger(file *os.File, level, format string) zerolog.Logger {
+// newLogger takes a level and a format that the config package has accepted. Logging never waits
+// for the file's reader, so the process must call closeLog before it exits.
+func newLogger(file *os.File, level, format string) (log zerolog.Logger, closeLog func()) {
 	zerolog.TimeFieldFormat = "2006-01-02T15:04:05.000Z07:00"
 	terminal := display.IsTerminal(file)
 	var out io.Writer = display.HarmlessJSON{Out: file}
@@ -18,5 +19,6 @@ func newLogger(file *os.File, level, format string) zerolog.Logger {
 		out = zerolog.ConsoleWriter{Out: file, TimeFormat: "15:04:05.000", NoColor: !terminal}
 	}
 	least, _ := zerolog.ParseLevel(level)
-	return zerolog.New(out).Level(least).With().Timestamp().Logger()
+	lines := newLogQueue(out)
+	return zerolog.New(lines).Level(least).With().Timestamp().Logger(), lines.close
 }

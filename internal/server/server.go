@@ -55,7 +55,9 @@ type server struct {
 
 // Run is the broker. It returns nil after an orderly stop, which the end of ctx asks for.
 func Run(ctx context.Context, cfg *config.Config, version string) error {
-	s := &server{cfg: cfg, version: version, log: newLogger(os.Stderr, cfg.LogLevel, cfg.LogFormat)}
+	log, closeLog := newLogger(os.Stderr, cfg.LogLevel, cfg.LogFormat)
+	defer closeLog()
+	s := &server{cfg: cfg, version: version, log: log}
 	for _, warning := range cfg.Warnings {
 		s.log.Warn().Msg(warning)
 	}
