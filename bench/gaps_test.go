@@ -1,8 +1,9 @@
-// Package bench_test measures failovers on real processes:
+// Package bench_test measures failovers and fairness on real processes:
 //
 //	go test ./bench -bench Gap -benchtime 20x -timeout 30m
 //	go test ./bench -bench Witness -benchtime 1x
 //	go test ./bench -bench Million -benchtime 1x
+//	go test ./bench -bench Neighbours -benchtime 1x -timeout 2h
 package bench_test
 
 import (
