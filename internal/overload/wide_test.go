@@ -10,7 +10,7 @@ import (
 	"github.com/stompd/stompd/internal/stompdtest"
 )
 
-// wideRoom is for a wide topic of small messages.
+// wideRoom is for small messages to thousands of durable subscriptions.
 var wideRoom = room{capMiB: 1024, boundMiB: 400}
 
 // maxCopies is the default of max-transaction-copies.
@@ -97,20 +97,19 @@ func TestAWideTopicOfPlainSubscribers(t *testing.T) {
 	patient := []string{"--slow-consumer-timeout", "1m"}
 	for _, c := range []struct {
 		name    string
-		memory  room
 		sent    int
 		publish func(p *peer) error
 	}{
-		{"streamed", room{capMiB: 1024, boundMiB: 1024}, 3000, func(p *peer) error {
+		{"streamed", 3000, func(p *peer) error {
 			_, err := stream(p, 3000, "")
 			return err
 		}},
 		// Plain subscribers share each message, so max-transaction-copies does not count them.
-		{"in transactions", wideRoom, 5100, func(p *peer) error { return errors.Join(commit(p, 0, 5000), commit(p, 5000, 100)) }},
+		{"in transactions", 5100, func(p *peer) error { return errors.Join(commit(p, 0, 5000), commit(p, 5000, 100)) }},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			onEachSite(t, c.memory, func(t *testing.T, s *site) {
+			onEachSite(t, room{1024, 1024}, func(t *testing.T, s *site) {
 				subscriptions, p := declare(t, s.live.Addr, 100, everything), connect(t, s.live.Addr)
 				readers(t, s.live.Addr, 1000, c.sent, func() error { return c.publish(p) })
 				s.holds(func() { subscriptions.hold(t, s.live, c.sent) })
