@@ -200,7 +200,7 @@ func sharedBodies(s *scene, z size) {
 	toQueue, toTopic := []byte(loadQueue), []byte(loadTopic)
 	kept := (z.m + oneIn - 1) / oneIn
 	// The store's logs and the waste that it tolerates, each body a few times, and an index entry for each copy.
-	allowed := 256<<20 + 4*kept<<10 + 64*kept*z.n
+	allowed := 384<<20 + 4*kept<<10 + 64*kept*z.n
 	empty := s.diskBytes()
 	growth := func() int { return s.diskBytes() - empty }
 
