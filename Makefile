@@ -15,8 +15,8 @@ install := go install -gcflags=all=-dwarf=false -ldflags=-s
 tags := overload,peers,released
 torture_packages := ./internal/clock ./ha/internal/link
 # These two are modules of their own.
-api := internal/compat/api
-outside := internal/compat/outside
+api := internal/testing/compat/api
+outside := internal/testing/compat/outside
 
 .PHONY: build test verify tools format tidy lint vet workflows race compat overload peers torture compose
 # Tests that measure or wait must not share the processors with another target.
@@ -66,10 +66,10 @@ race:
 compat:
 	go test -C $(api) -count=1 -v
 	go test -C $(outside)
-	go test -tags released -v ./internal/compat
+	go test -tags released -v ./internal/testing/compat
 
 overload:
-	go test -tags overload -timeout 20m ./internal/overload
+	go test -tags overload -timeout 20m ./internal/testing/overload
 
 # Only the tests in files with the tag, since the others of their packages belong to the target test.
 peers_files = $(shell grep -rlE --include='*_test.go' '^//go:build .*peers' .)
@@ -78,7 +78,7 @@ peers:
 	go test -tags peers -p 1 -run '^($(peers_tests))$$' $(sort $(dir $(peers_files)))
 
 torture:
-	go run ./internal/torture -duration 40s
+	go run ./internal/testing/torture -duration 40s
 
 compose:
 	bash .ci/compose

@@ -15,11 +15,11 @@ import (
 	"time"
 
 	"github.com/stompd/stompd/client"
-	"github.com/stompd/stompd/internal/bench"
-	"github.com/stompd/stompd/internal/stompdtest"
+	"github.com/stompd/stompd/internal/cli/bench"
+	"github.com/stompd/stompd/internal/testing/process"
 )
 
-type node = stompdtest.Node
+type node = process.Node
 
 // Each fault returns its cure.
 var faults = []struct {
@@ -31,7 +31,7 @@ var faults = []struct {
 	{"backup-killed", func(_ *testing.B, _, backup *node) func() { backup.Kill(); return backup.Launch }},
 	{"backup-silent", func(_ *testing.B, _, backup *node) func() { backup.Pause(); return backup.Resume }},
 	{"handover", func(b *testing.B, live, backup *node) func() {
-		if result := stompdtest.Run(b, "", "cluster", "handover", "--http", live.HTTP); result.Code != 0 {
+		if result := process.Run(b, "", "cluster", "handover", "--http", live.HTTP); result.Code != 0 {
 			b.Fatal(result.Stderr)
 		}
 		backup.WaitRole("live")
@@ -44,7 +44,7 @@ var faults = []struct {
 func BenchmarkGap(b *testing.B) {
 	for _, backlog := range []uint64{0, 1_000_000} {
 		b.Run(fmt.Sprint("backlog=", backlog), func(b *testing.B) {
-			pair := stompdtest.StartPair(b)
+			pair := process.StartPair(b)
 			if backlog > 0 {
 				load(b, bench.Config{Address: pair.Live().Addr, FillOnly: true, Count: backlog})
 			}
@@ -64,9 +64,9 @@ func BenchmarkGap(b *testing.B) {
 	}
 }
 
-func trial(b *testing.B, pair *stompdtest.Cluster, cause func(*testing.B, *node, *node) func()) time.Duration {
+func trial(b *testing.B, pair *process.Cluster, cause func(*testing.B, *node, *node) func()) time.Duration {
 	live, backup := pair.Roles()
-	ctx, cancel := context.WithTimeout(b.Context(), stompdtest.Patience)
+	ctx, cancel := context.WithTimeout(b.Context(), process.Patience)
 	defer cancel()
 	c, err := client.Dial(ctx, client.Config{Addresses: []string{live.Addr, backup.Addr}})
 	if err != nil {
@@ -109,7 +109,7 @@ func trial(b *testing.B, pair *stompdtest.Cluster, cause func(*testing.B, *node,
 }
 
 func load(b *testing.B, config bench.Config) *bench.Result {
-	config.Workload, config.Queues, config.Patience = "stream", 1, stompdtest.Patience
+	config.Workload, config.Queues, config.Patience = "stream", 1, process.Patience
 	result, err := bench.Run(b.Context(), config)
 	if err != nil {
 		b.Fatal(err)
@@ -119,12 +119,12 @@ func load(b *testing.B, config bench.Config) *bench.Result {
 
 // BenchmarkWitness reports the witness's peak resident memory under ten seconds of "stream".
 func BenchmarkWitness(b *testing.B) {
-	pair := stompdtest.StartPair(b)
+	pair := process.StartPair(b)
 	var rate float64
 	for b.Loop() {
 		rate = load(b, bench.Config{Address: pair.Live().Addr, Duration: 10 * time.Second}).Rate
 	}
 	b.ReportMetric(rate, "msg/s")
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(peakMiB(b, pair.Node(stompdtest.Witness)), "witness-MiB")
+	b.ReportMetric(peakMiB(b, pair.Node(process.Witness)), "witness-MiB")
 }

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stompd/stompd/internal/stompdtest"
+	"github.com/stompd/stompd/internal/testing/process"
 	"github.com/stompd/stompd/protocol"
 )
 
@@ -37,7 +37,7 @@ func BenchmarkMillion(b *testing.B) {
 func acrossATakeover(b *testing.B, subscription string, headers func(i int) string) {
 	const subscribe = "SUBSCRIBE\nid:1\nack:client\n%s\n\x00"
 	for b.Loop() {
-		live, backup := stompdtest.StartPair(b).Roles()
+		live, backup := process.StartPair(b).Roles()
 		producer := dial(b, live)
 		fmt.Fprintf(producer, subscribe+"UNSUBSCRIBE\nid:1\n\n\x00", subscription)
 		start, padding := time.Now(), strings.Repeat("x", 1<<10-8)

@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/stompd/stompd/internal/stompdtest"
+	"github.com/stompd/stompd/internal/testing/process"
 )
 
 // scene is one load of BenchmarkNeighbours, on a broker of its own. It has three phases, each with
@@ -29,10 +29,10 @@ type scene struct {
 }
 
 func play(b *testing.B, run func(*scene, size), z size) {
-	s := &scene{B: b, node: stompdtest.New(b)}
+	s := &scene{B: b, node: process.New(b)}
 	s.node.Binary = *binary
 	if *binary == "released" {
-		s.node.Binary = stompdtest.Released(b)
+		s.node.Binary = process.Released(b)
 	}
 	defer func() {
 		s.node.Kill()
@@ -45,7 +45,7 @@ func play(b *testing.B, run func(*scene, size), z size) {
 
 // start launches the broker, and begins the set-up.
 func (s *scene) start(args ...string) {
-	stompdtest.Build(s, "bench/bystander") // before any deadline runs
+	process.Build(s, "bench/bystander") // before any deadline runs
 	s.node.Args = args
 	s.node.Restart()
 	s.beginPhase()
@@ -143,7 +143,7 @@ type bystander struct {
 // addBystander returns once the bystander has had its first answer. It runs until the action ends.
 func (s *scene) addBystander(prefix, mode, queue string) {
 	by := &bystander{prefix: prefix}
-	by.cmd = stompdtest.Prepare(s.Context(), stompdtest.Build(s, "bench/bystander"), []string{s.node.Addr, mode, queue})
+	by.cmd = process.Prepare(s.Context(), process.Build(s, "bench/bystander"), []string{s.node.Addr, mode, queue})
 	by.cmd.Stderr = &by.stderr
 	input, err := by.cmd.StdinPipe()
 	s.must(err)

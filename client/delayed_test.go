@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/stompd/stompd/client"
-	"github.com/stompd/stompd/internal/stompdtest"
+	"github.com/stompd/stompd/internal/testing/process"
 )
 
 // stalledPath holds up the write of a message, as a paused relay does. The client finds the
@@ -33,7 +33,7 @@ func (p stalledPath) Close() error                    { return nil }
 
 func TestAFirstAttemptThatArrivesLateIsNotStoredAgain(t *testing.T) {
 	t.Parallel()
-	broker := stompdtest.Start(t, "--id-cache-size", "2")
+	broker := process.Start(t, "--id-cache-size", "2")
 	path, dials := stalledPath{held: make(chan []byte, 1)}, new(atomic.Int32)
 	c, err := client.Dial(t.Context(), client.Config{
 		Addresses: []string{broker.Addr},

@@ -9,12 +9,12 @@ import (
 	"testing"
 
 	"github.com/stompd/stompd/client"
-	"github.com/stompd/stompd/internal/stompdtest"
+	"github.com/stompd/stompd/internal/testing/process"
 )
 
 func TestMessagesMoveExactlyOnceThroughTwentyKills(t *testing.T) {
 	t.Parallel()
-	pair := stompdtest.StartPair(t, "--id-cache-min-age", "10m")
+	pair := process.StartPair(t, "--id-cache-min-age", "10m")
 	p := startPipeline(t, pair.Addrs())
 	kills := 20
 	if testing.Short() {
@@ -36,10 +36,10 @@ func TestMessagesMoveExactlyOnceThroughTwentyKills(t *testing.T) {
 
 func TestARollingRestartUnderLoadLosesNothing(t *testing.T) {
 	t.Parallel()
-	pair := stompdtest.StartPair(t, "--id-cache-min-age", "10m")
+	pair := process.StartPair(t, "--id-cache-min-age", "10m")
 	p := startPipeline(t, pair.Addrs())
 	live, backup := pair.Roles()
-	for _, n := range []*stompdtest.Node{pair.Node(stompdtest.Witness), backup, live} {
+	for _, n := range []*process.Node{pair.Node(process.Witness), backup, live} {
 		p.flows()
 		n.Stop()
 		n.Launch()
@@ -85,7 +85,7 @@ func TestASlowReconnectorNeverDoubles(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			pair := stompdtest.StartPair(t, c.flags...)
+			pair := process.StartPair(t, c.flags...)
 			var network slowNetwork
 			slow := dial(t, client.Config{Addresses: pair.Addrs(), Dial: network.dial, Timeout: patience})
 			fast := dial(t, client.Config{Addresses: pair.Addrs()})

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/stompd/stompd/client"
-	"github.com/stompd/stompd/internal/stompdtest"
+	"github.com/stompd/stompd/internal/testing/process"
 )
 
 func dial(t *testing.T, config client.Config) *client.Client {
@@ -130,7 +130,7 @@ func receiveSome(ctx context.Context, s *client.Subscription) (some []*client.De
 func (p *pipeline) flows() {
 	p.t.Helper()
 	produced, commits := p.produced.Load(), p.commits.Load()
-	stompdtest.Eventually(p.t, "messages flow", func() bool {
+	process.Eventually(p.t, "messages flow", func() bool {
 		if p.ctx.Err() != nil {
 			p.t.Fatal(context.Cause(p.ctx))
 		}

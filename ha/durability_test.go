@@ -14,7 +14,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/stompd/stompd/internal/journal"
-	"github.com/stompd/stompd/internal/stompdtest"
+	"github.com/stompd/stompd/internal/testing/process"
 )
 
 // hoarder is a Machine that holds every entry.
@@ -35,7 +35,7 @@ func startPair(t testing.TB, options func(name string) journal.Options) <-chan j
 	var members []string
 	names := []string{"a", "b", "w"}
 	for _, name := range names {
-		members = append(members, name+"="+stompdtest.Address(t))
+		members = append(members, name+"="+process.Address(t))
 	}
 	epochs := make(chan journal.Log, 100)
 	ctx, stop := context.WithCancel(context.Background())

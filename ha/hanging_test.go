@@ -13,14 +13,14 @@ import (
 	"github.com/stompd/stompd/ha/internal/link"
 	"github.com/stompd/stompd/ha/internal/replica"
 	"github.com/stompd/stompd/internal/journal"
-	"github.com/stompd/stompd/internal/stompdtest"
+	"github.com/stompd/stompd/internal/testing/process"
 )
 
 // openBackup opens member b of a trio whose other members do not run.
 func openBackup(t *testing.T) *Node {
 	cfg := Config{Node: "b", Secret: "s"}
 	for _, name := range []string{"a", "b", "c"} {
-		cfg.Members = append(cfg.Members, name+"="+stompdtest.Address(t))
+		cfg.Members = append(cfg.Members, name+"="+process.Address(t))
 	}
 	n, err := Open(cfg, journal.Options{Dir: "data", FS: vfs.NewMem(), Machine: hoarder{}, MemoryBytes: 2 << 20})
 	if err != nil {
@@ -40,7 +40,7 @@ func TestHungDiskDoesNotKeepANodeFromStopping(t *testing.T) {
 			hang(n, t.Context().Done())
 			ctx, stop := context.WithCancel(t.Context())
 			go func() { ended <- n.Run(ctx, nil) }()
-			stompdtest.Eventually(t, "no write waits for its turn", func() bool { return len(n.disk.queued) == 0 })
+			process.Eventually(t, "no write waits for its turn", func() bool { return len(n.disk.queued) == 0 })
 			stop()
 			select {
 			case err := <-ended:
@@ -78,7 +78,7 @@ func TestSnapshotFromAVanishedMemberIsGivenUp(t *testing.T) {
 	alive, vanish := context.WithCancel(t.Context())
 	defer vanish()
 	go link.NewMesh(a, deafMember{}).Run(alive, listener)
-	stompdtest.Eventually(t, "b has linked to a", func() bool {
+	process.Eventually(t, "b has linked to a", func() bool {
 		return slices.Contains(n.Status().Links, LinkStatus{From: "b", To: "a", State: "unknown"})
 	})
 
@@ -87,10 +87,10 @@ func TestSnapshotFromAVanishedMemberIsGivenUp(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer silent.Abort()
-	stompdtest.Eventually(t, "b waits for the snapshot", n.receiving.Load)
+	process.Eventually(t, "b waits for the snapshot", n.receiving.Load)
 	vanish()
 	began := time.Now()
-	stompdtest.Eventually(t, "b would take another", func() bool { return !n.receiving.Load() })
+	process.Eventually(t, "b would take another", func() bool { return !n.receiving.Load() })
 	if took := time.Since(began); took > snapshotTimeout/2 {
 		t.Errorf("b waited %v", took)
 	}

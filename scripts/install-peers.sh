@@ -3,7 +3,7 @@
 # Needs Debian and micromamba, and root if a package is missing.
 set -euo pipefail
 
-# internal/stompdtest/peers looks in the same place.
+# internal/testing/peers looks in the same place.
 peers=${XDG_CACHE_HOME:-$HOME/.cache}/stompd-peers
 artemis_version=2.40.0
 rabbitmq_version=4.2.5

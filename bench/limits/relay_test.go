@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stompd/stompd/internal/bench"
+	"github.com/stompd/stompd/internal/cli/bench"
 )
 
 func TestBenchCountsEveryDeliveryThroughTheRelay(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"os"
 
 	"github.com/stompd/stompd/internal/admin/api"
-	"github.com/stompd/stompd/internal/backup"
+	"github.com/stompd/stompd/internal/cli/backup"
 	"github.com/stompd/stompd/internal/display"
 )
 

@@ -6,9 +6,9 @@ import (
 	"os"
 	"time"
 
-	"github.com/stompd/stompd/internal/bench"
+	"github.com/stompd/stompd/internal/cli/bench"
+	"github.com/stompd/stompd/internal/cli/shell"
 	"github.com/stompd/stompd/internal/display"
-	"github.com/stompd/stompd/internal/shell"
 )
 
 type benchCommand struct {

@@ -7,7 +7,7 @@ import (
 	"syscall"
 
 	"github.com/stompd/stompd/internal/admin/api"
-	"github.com/stompd/stompd/internal/cluster"
+	"github.com/stompd/stompd/internal/cli/cluster"
 )
 
 type clusterCommand struct {

@@ -5,8 +5,8 @@ import (
 	"os"
 	"time"
 
+	"github.com/stompd/stompd/internal/cli/shell"
 	"github.com/stompd/stompd/internal/credentials"
-	"github.com/stompd/stompd/internal/shell"
 )
 
 // loginFlags are shared by the commands that speak STOMP. Their variables do not start with

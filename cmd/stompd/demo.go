@@ -4,7 +4,7 @@ import (
 	"context"
 	"os"
 
-	"github.com/stompd/stompd/internal/demo"
+	"github.com/stompd/stompd/internal/cli/demo"
 )
 
 type demoCommand struct{}

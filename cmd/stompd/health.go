@@ -3,7 +3,7 @@ package main
 import (
 	"context"
 
-	"github.com/stompd/stompd/internal/shell"
+	"github.com/stompd/stompd/internal/cli/shell"
 )
 
 type healthCommand struct {

@@ -9,33 +9,33 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/stompd/stompd/internal/admin/cli"
+	"github.com/stompd/stompd/internal/cli/manage"
 	"github.com/stompd/stompd/internal/display"
 )
 
 // commands lists the subcommands. Each has a Run method that may take a context.
 type commands struct {
-	Serve        serveCommand     `cmd:"" help:"Run the broker."`
-	Send         sendCommand      `cmd:"" help:"Send messages, and wait until they are stored."`
-	Receive      receiveCommand   `cmd:"" help:"Print messages, and ack each once it is printed."`
-	Destinations cli.Destinations `cmd:"" help:"List, inspect, pause and delete queues, topics and durable subscriptions."`
-	Messages     cli.Messages     `cmd:"" help:"Look at messages without consuming them; purge, move and retry them."`
-	Duplicates   cli.Duplicates   `cmd:"" help:"Look into a duplicate cache, or clear it."`
-	Connections  cli.Connections  `cmd:"" help:"List, close and trace connections."`
-	Settings     cli.Settings     `cmd:"" help:"Read and change the settings of a running broker."`
-	Bench        benchCommand     `cmd:"" help:"Measure any STOMP broker, and check that it loses and doubles nothing."`
-	Cluster      clusterCommand   `cmd:"" help:"Look at a cluster, or change which node is live."`
-	Passwd       passwdCommand    `cmd:"" help:"Add a user, or set a password."`
-	Config       configCommand    `cmd:"" help:"Check a configuration without starting a broker."`
-	Backup       backupCommand    `cmd:"" help:"Copy all the data of a running broker into a file."`
-	Restore      restoreCommand   `cmd:"" help:"Make a data directory from a backup."`
-	Data         dataCommand      `cmd:"" help:"Check a data directory."`
-	Transfer     transferCommand  `cmd:"" help:"Move a queue from one STOMP broker to another."`
-	Health       healthCommand    `cmd:"" help:"Exit with 0 if a node is sound, for health checks."`
-	Demo         demoCommand      `cmd:"" help:"Show a failover, on three processes in a temporary directory."`
-	Completion   cli.Completion   `cmd:"" help:"Print a completion script for bash, zsh or fish."`
-	Complete     cli.Complete     `cmd:"" hidden:""`
-	Version      versionCommand   `cmd:"" help:"Print the version."`
+	Serve        serveCommand        `cmd:"" help:"Run the broker."`
+	Send         sendCommand         `cmd:"" help:"Send messages, and wait until they are stored."`
+	Receive      receiveCommand      `cmd:"" help:"Print messages, and ack each once it is printed."`
+	Destinations manage.Destinations `cmd:"" help:"List, inspect, pause and delete queues, topics and durable subscriptions."`
+	Messages     manage.Messages     `cmd:"" help:"Look at messages without consuming them; purge, move and retry them."`
+	Duplicates   manage.Duplicates   `cmd:"" help:"Look into a duplicate cache, or clear it."`
+	Connections  manage.Connections  `cmd:"" help:"List, close and trace connections."`
+	Settings     manage.Settings     `cmd:"" help:"Read and change the settings of a running broker."`
+	Bench        benchCommand        `cmd:"" help:"Measure any STOMP broker, and check that it loses and doubles nothing."`
+	Cluster      clusterCommand      `cmd:"" help:"Look at a cluster, or change which node is live."`
+	Passwd       passwdCommand       `cmd:"" help:"Add a user, or set a password."`
+	Config       configCommand       `cmd:"" help:"Check a configuration without starting a broker."`
+	Backup       backupCommand       `cmd:"" help:"Copy all the data of a running broker into a file."`
+	Restore      restoreCommand      `cmd:"" help:"Make a data directory from a backup."`
+	Data         dataCommand         `cmd:"" help:"Check a data directory."`
+	Transfer     transferCommand     `cmd:"" help:"Move a queue from one STOMP broker to another."`
+	Health       healthCommand       `cmd:"" help:"Exit with 0 if a node is sound, for health checks."`
+	Demo         demoCommand         `cmd:"" help:"Show a failover, on three processes in a temporary directory."`
+	Completion   manage.Completion   `cmd:"" help:"Print a completion script for bash, zsh or fish."`
+	Complete     manage.Complete     `cmd:"" hidden:""`
+	Version      versionCommand      `cmd:"" help:"Print the version."`
 }
 
 func main() {

@@ -5,7 +5,7 @@ import (
 	"os"
 
 	"github.com/stompd/stompd/internal/auth"
-	"github.com/stompd/stompd/internal/passwd"
+	"github.com/stompd/stompd/internal/cli/passwd"
 )
 
 type passwdCommand struct {

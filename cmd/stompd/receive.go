@@ -7,8 +7,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/stompd/stompd/internal/cli/shell"
 	"github.com/stompd/stompd/internal/display"
-	"github.com/stompd/stompd/internal/shell"
 )
 
 type receiveCommand struct {

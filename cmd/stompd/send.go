@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/stompd/stompd/internal/cli/shell"
 	"github.com/stompd/stompd/internal/display"
-	"github.com/stompd/stompd/internal/shell"
 )
 
 type sendCommand struct {

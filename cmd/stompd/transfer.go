@@ -6,8 +6,8 @@ import (
 	"os"
 	"time"
 
+	"github.com/stompd/stompd/internal/cli/transfer"
 	"github.com/stompd/stompd/internal/credentials"
-	"github.com/stompd/stompd/internal/transfer"
 )
 
 type transferCommand struct {

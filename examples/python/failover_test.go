@@ -7,15 +7,15 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stompd/stompd/internal/stompdtest"
+	"github.com/stompd/stompd/internal/testing/process"
 )
 
 func TestStompPyCarriesOnThroughAKill(t *testing.T) {
 	const lines = 2000
-	python := stompdtest.NeedTool(t, "python3-stomp", "/usr/bin/python3", "-c", "import stomp")
-	pair := stompdtest.StartPair(t)
+	python := process.NeedTool(t, "python3-stomp", "/usr/bin/python3", "-c", "import stomp")
+	pair := process.StartPair(t)
 	live, backup := pair.Roles()
-	example := stompdtest.Command(t, python, "failover.py", live.Addr, backup.Addr)
+	example := process.Command(t, python, "failover.py", live.Addr, backup.Addr)
 	var notices strings.Builder
 	example.Stderr = &notices
 	in, _ := example.StdinPipe() // these fail only once it has started
@@ -44,8 +44,8 @@ func TestStompPyCarriesOnThroughAKill(t *testing.T) {
 	if err := example.Wait(); err != nil || printed != lines || !strings.Contains(notices.String(), "reconnecting") {
 		t.Fatalf("printed %d of %d lines: %v\n%s", printed, lines, err, &notices)
 	}
-	stompdtest.Run(t, "", "send", "-a", backup.Addr, "/queue/python-example", "end")
-	if left := stompdtest.Run(t, "", "receive", "-a", backup.Addr, "/queue/python-example", "-n", "1"); left.Stdout != "end\n" {
+	process.Run(t, "", "send", "-a", backup.Addr, "/queue/python-example", "end")
+	if left := process.Run(t, "", "receive", "-a", backup.Addr, "/queue/python-example", "-n", "1"); left.Stdout != "end\n" {
 		t.Errorf("the queue is not empty: %+v", left)
 	}
 }

@@ -11,12 +11,12 @@ import (
 
 	"github.com/stompd/stompd/client"
 	"github.com/stompd/stompd/internal/admin/api"
-	"github.com/stompd/stompd/internal/stompdtest"
+	"github.com/stompd/stompd/internal/testing/process"
 )
 
 // broker is a real node as one user reaches it.
 type broker struct {
-	*stompdtest.Node
+	*process.Node
 	t     *testing.T
 	ctx   context.Context
 	flags api.Flags
@@ -24,10 +24,10 @@ type broker struct {
 
 const password = "a password for tests"
 
-func start(t *testing.T, args ...string) broker { return reach(t, stompdtest.Start(t, args...), "") }
+func start(t *testing.T, args ...string) broker { return reach(t, process.Start(t, args...), "") }
 
-func reach(t *testing.T, n *stompdtest.Node, user string) broker {
-	ctx, cancel := context.WithTimeout(t.Context(), stompdtest.Patience)
+func reach(t *testing.T, n *process.Node, user string) broker {
+	ctx, cancel := context.WithTimeout(t.Context(), process.Patience)
 	t.Cleanup(cancel)
 	b := broker{n, t, ctx, api.Flags{HTTP: []string{n.HTTP}, User: user}}
 	if user != "" {
@@ -118,7 +118,7 @@ func (b broker) bodies(destination string, pageSize int) (bodies []string) {
 }
 
 func (b broker) connect() *client.Client {
-	c, err := client.Dial(b.ctx, client.Config{Addresses: []string{b.Addr}, Login: b.flags.User, Passcode: password, Timeout: stompdtest.Patience})
+	c, err := client.Dial(b.ctx, client.Config{Addresses: []string{b.Addr}, Login: b.flags.User, Passcode: password, Timeout: process.Patience})
 	check(b.t, err)
 	b.t.Cleanup(func() { _ = c.Close(b.ctx) }) // at once, as the context has ended
 	return c
@@ -146,7 +146,7 @@ func (b broker) hold(destination string) (*client.Subscription, *client.Delivery
 // run runs a command that must end with the given success, and returns all that it printed.
 func (b broker) run(succeeds bool, args ...string) string {
 	b.t.Helper()
-	r := stompdtest.Run(b.t, "", append(args, "--http", b.HTTP, "--user="+b.flags.User, "--password-file="+b.flags.PasswordFile)...)
+	r := process.Run(b.t, "", append(args, "--http", b.HTTP, "--user="+b.flags.User, "--password-file="+b.flags.PasswordFile)...)
 	if succeeds != (r.Code == 0) {
 		b.t.Errorf("stompd %q ended with %d:\n%s%s", args, r.Code, r.Stdout, r.Stderr)
 	}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stompd/stompd/client"
 	"github.com/stompd/stompd/internal/admin/api"
-	"github.com/stompd/stompd/internal/stompdtest"
+	"github.com/stompd/stompd/internal/testing/process"
 )
 
 func (b broker) sources(destination string) map[string]string {
@@ -19,7 +19,7 @@ func (b broker) sources(destination string) map[string]string {
 
 func TestSettingsSayWhereTheyComeFrom(t *testing.T) {
 	t.Parallel()
-	n := stompdtest.New(t, "--max-length=7", "--config", writeFile(t, `
+	n := process.New(t, "--max-length=7", "--config", writeFile(t, `
 redelivery-delay = "1s"
 [destination."pay.#"]
 id-cache-size = 5
@@ -46,7 +46,7 @@ max-delivery-attempts = 2
 
 func TestSettingsMadeThroughABackupOutliveATakeover(t *testing.T) {
 	t.Parallel()
-	c := stompdtest.StartPair(t)
+	c := process.StartPair(t)
 	live, backup := c.Roles()
 	b := reach(t, backup, "")
 	b.send("q", "first")
@@ -54,13 +54,13 @@ func TestSettingsMadeThroughABackupOutliveATakeover(t *testing.T) {
 	second := api.Send{Named: at("q")}
 	equal(t, "a send to the full queue", code(b, api.SendRoute, second), api.CodeRefused)
 	equal(t, "the secret", b.sources("")["cluster-secret"][:8], "(hidden)")
-	equal(t, "the witness", code(reach(t, c.Node(stompdtest.Witness), ""), api.SendRoute, second), api.CodeNotLive)
+	equal(t, "the witness", code(reach(t, c.Node(process.Witness), ""), api.SendRoute, second), api.CodeNotLive)
 	expectTrace(b)
 	expectMetricsOfACluster(reach(t, live, ""), b)
 
 	live.Kill()
 	backup.WaitRole("live")
-	b.flags.HTTP = []string{live.HTTP, c.Node(stompdtest.Witness).HTTP, backup.HTTP}
+	b.flags.HTTP = []string{live.HTTP, c.Node(process.Witness).HTTP, backup.HTTP}
 	equal(t, "the same after the takeover", code(b, api.SendRoute, second), api.CodeRefused)
 	equal(t, "the setting", b.sources("q")["max-length"], "1 stored-pattern q")
 }
@@ -69,10 +69,10 @@ func TestEachRouteNeedsTheAdminRightToAllItTouches(t *testing.T) {
 	t.Parallel()
 	users := writeFile(t, "")
 	for name, rights := range map[string][]string{"root": {"--admin=#"}, "shop": {"--admin=shop.#", "--admin=/queue/DLQ", "--send=#", "--consume=#"}} {
-		r := stompdtest.Run(t, password+"\n", append([]string{"passwd", name, "--users", users}, rights...)...)
+		r := process.Run(t, password+"\n", append([]string{"passwd", name, "--users", users}, rights...)...)
 		equal(t, "passwd: "+r.Stderr, r.Code, 0)
 	}
-	c := stompdtest.NewCluster(t, []string{"a", "b", stompdtest.Witness}, "--users", users)
+	c := process.NewCluster(t, []string{"a", "b", process.Witness}, "--users", users)
 	for _, n := range c.Nodes {
 		n.Launch()
 	}

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/stompd/stompd/internal/admin/api"
-	"github.com/stompd/stompd/internal/stompdtest"
+	"github.com/stompd/stompd/internal/testing/process"
 )
 
 func TestDestructiveCommandsNeedConsent(t *testing.T) {
@@ -76,7 +76,7 @@ func TestBashCompletes(t *testing.T) {
 		"stompd messages list --http " + b.HTTP + " /q":   `/queue/order\ \$\(lines\)`,
 		"stompd messages move --http=" + b.HTTP + " x or": `order\ \$\(lines\)`,
 	} {
-		got, err := stompdtest.Command(t, stompdtest.NeedTool(t, "bash", "bash"), "-c", script, stompdtest.Binary(t), line).CombinedOutput()
+		got, err := process.Command(t, process.NeedTool(t, "bash", "bash"), "-c", script, process.Binary(t), line).CombinedOutput()
 		check(t, err)
 		equal(t, line, strings.TrimSpace(string(got)), want)
 	}

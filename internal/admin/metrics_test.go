@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/stompd/stompd/client"
-	"github.com/stompd/stompd/internal/stompdtest"
+	"github.com/stompd/stompd/internal/testing/process"
 )
 
 func (b broker) metrics() string {
@@ -50,7 +50,7 @@ func expectMetricsOfACluster(live, backup broker) {
 	contains(t, served, `stompd_role{role="live"} 1`, "stompd_cluster_members 3", `stompd_member_up{member="w"}`)
 	contains(t, backup.metrics(), `stompd_role{role="backup"} 1`, `stompd_member_lag_entries{member="b"}`)
 	read := func(name string) string {
-		text, err := os.ReadFile(filepath.Join(stompdtest.Root(t), name))
+		text, err := os.ReadFile(filepath.Join(process.Root(t), name))
 		check(t, err)
 		return string(text)
 	}

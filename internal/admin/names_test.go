@@ -7,7 +7,7 @@ import (
 	"github.com/stompd/stompd/client"
 	"github.com/stompd/stompd/internal/admin/api"
 	"github.com/stompd/stompd/internal/journal"
-	"github.com/stompd/stompd/internal/stompdtest"
+	"github.com/stompd/stompd/internal/testing/process"
 	"github.com/stompd/stompd/queue"
 )
 
@@ -61,7 +61,7 @@ func TestNoQueueIsMadeWhereClientsMeanAnotherDestination(t *testing.T) {
 
 // startWithQueues starts a broker whose directory has queues of any names, with a message in each.
 func startWithQueues(t *testing.T, names ...string) broker {
-	n, state := stompdtest.New(t), queue.NewState()
+	n, state := process.New(t), queue.NewState()
 	store, err := journal.Open(journal.Options{Dir: n.Dir, Machine: state})
 	check(t, err)
 	log, err := store.Standalone()
@@ -115,7 +115,7 @@ func TestAReplyQueueIsReachedByItsListedNameUntilItEnds(t *testing.T) {
 	check(t, err)
 	equal(t, "the reply", string(reply.Body), "answer")
 	check(t, owner.Close(b.ctx))
-	stompdtest.Eventually(t, "the reply queue is gone", func() bool { return len(b.listed("")) == 0 })
+	process.Eventually(t, "the reply queue is gone", func() bool { return len(b.listed("")) == 0 })
 	equal(t, "a late reply", code(b, api.SendRoute, api.Send{Named: at(listed.Destination)}), api.CodeNotFound)
 }
 

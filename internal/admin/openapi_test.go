@@ -18,7 +18,6 @@ import (
 	"time"
 
 	"github.com/stompd/stompd/internal/admin/api"
-	"github.com/stompd/stompd/internal/cluster"
 )
 
 var update = flag.Bool("update", false, "rewrite openapi.json")
@@ -40,12 +39,12 @@ var operations = []operation{
 	describe(api.MessageRoute), describe(api.SendRoute), describe(api.PurgeRoute), describe(api.MoveRoute),
 	describe(api.RetryRoute), describe(api.LookUpIDRoute), describe(api.ClearIDsRoute), describe(api.ConnectionsRoute),
 	describe(api.CloseRoute), describe(api.TraceRoute), describe(api.SettingsRoute), describe(api.ChangeRoute),
-	describe(api.BackupRoute), describe(cluster.StatusRoute), describe(cluster.HandoverRoute),
+	describe(api.BackupRoute), describe(api.ClusterRoute), describe(api.HandoverRoute),
 	{http.MethodGet, api.DescriptionPath, "Give this description", reflect.TypeFor[api.Nothing](), reflect.TypeFor[map[string]any]()},
 }
 
 func TestDescriptionIsTrueToTheTypes(t *testing.T) {
-	d := describer{schemas: object{}, comments: readComments(t, "api", "../cluster", "../../ha")}
+	d := describer{schemas: object{}, comments: readComments(t, "api", "../../ha")}
 	want, err := json.MarshalIndent(d.document(), "", "  ")
 	if want = append(want, '\n'); err == nil && *update {
 		description, err = want, os.WriteFile("openapi.json", want, 0o644)
@@ -59,7 +58,8 @@ func TestDescriptionIsTrueToTheTypes(t *testing.T) {
 
 func TestDescriptionHasEveryPathInTheCode(t *testing.T) {
 	files, _ := filepath.Glob("../*/*.go")
-	for _, file := range append(files, "api/routes.go") {
+	deeper, _ := filepath.Glob("../*/*/*.go")
+	for _, file := range append(files, deeper...) {
 		source, err := os.ReadFile(file)
 		if err != nil {
 			t.Fatal(err)

@@ -7,17 +7,17 @@ import (
 	"testing"
 
 	"github.com/stompd/stompd/internal/admin/api"
-	"github.com/stompd/stompd/internal/stompdtest"
+	"github.com/stompd/stompd/internal/testing/process"
 )
 
 func TestProfilesNeedTheAdminRightToEverything(t *testing.T) {
 	t.Parallel()
 	users := writeFile(t, "")
 	for name, right := range map[string]string{"root": "--admin=#", "shop": "--admin=shop.#"} {
-		r := stompdtest.Run(t, password+"\n", "passwd", name, "--users", users, right)
+		r := process.Run(t, password+"\n", "passwd", name, "--users", users, right)
 		equal(t, "passwd: "+r.Stderr, r.Code, 0)
 	}
-	n := stompdtest.Start(t, "--users", users)
+	n := process.Start(t, "--users", users)
 	root := reach(t, n, "root")
 	refusal := func(b broker, path string) string {
 		return code(b, api.Route[api.Nothing, api.Nothing]{Method: http.MethodGet, Path: "/debug/pprof/" + path}, api.Nothing{})

@@ -11,7 +11,7 @@ import (
 
 	"github.com/stompd/stompd/client"
 	"github.com/stompd/stompd/internal/admin/api"
-	"github.com/stompd/stompd/internal/stompdtest"
+	"github.com/stompd/stompd/internal/testing/process"
 )
 
 func TestAStuckMessageIsFoundAndSentBack(t *testing.T) {
@@ -82,7 +82,7 @@ func TestListsAreFilteredSortedAndPaged(t *testing.T) {
 	equal(t, "past the end", list(api.ListDestinations{Paging: api.Paging{Offset: 5000}}), []string{"2001"})
 	b.send("Q0700", "")
 	equal(t, "deepest", list(api.ListDestinations{Sort: "ready", Paging: api.Paging{Limit: 2}}), []string{"/queue/Q0700", "/queue/Q0000", "2001"})
-	stompdtest.Eventually(t, "the one busy queue has a rate", func() bool {
+	process.Eventually(t, "the one busy queue has a rate", func() bool {
 		b.send("Q0900", "")
 		top := call(b, api.DestinationsRoute, api.ListDestinations{Search: "q09", Sort: "sent_rate", Reverse: true}).Items
 		return top[99].Destination == "/queue/Q0900" && top[99].Rates.Sent > 0 && top[98].Rates.Sent == 0

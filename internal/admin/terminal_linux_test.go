@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/stompd/stompd/internal/stompdtest"
+	"github.com/stompd/stompd/internal/testing/process"
 )
 
 // agree runs a command on a terminal, and answers yes after meanwhile has run. It returns what the
@@ -25,7 +25,7 @@ func (b broker) agree(meanwhile func(), args ...string) string {
 	check(b.t, err)
 	defer terminal.Close()
 
-	cmd := stompdtest.Command(b.t, stompdtest.Binary(b.t), append(args, "--http", b.HTTP)...)
+	cmd := process.Command(b.t, process.Binary(b.t), append(args, "--http", b.HTTP)...)
 	cmd.Stdin = terminal
 	pipe, err := cmd.StderrPipe()
 	check(b.t, err)

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/stompd/stompd/internal/admin/api"
-	"github.com/stompd/stompd/internal/stompdtest"
+	"github.com/stompd/stompd/internal/testing/process"
 )
 
 // dial returns a connection that has said nothing, and its id.
@@ -18,7 +18,7 @@ func (b broker) dial() (conn net.Conn, id string) {
 	conn, err := net.Dial("tcp", b.Addr)
 	check(b.t, err)
 	b.t.Cleanup(func() { conn.Close() })
-	stompdtest.Eventually(b.t, "the connection is listed", func() bool {
+	process.Eventually(b.t, "the connection is listed", func() bool {
 		for _, found := range call(b, api.ConnectionsRoute, api.ListConnections{Search: conn.LocalAddr().String()}).Items {
 			id = found.ID
 		}

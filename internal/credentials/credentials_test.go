@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stompd/stompd/internal/stompdtest"
+	"github.com/stompd/stompd/internal/testing/process"
 )
 
 func TestAPasswordReadsTheSameHoweverSaved(t *testing.T) {
@@ -21,7 +21,7 @@ func TestAPasswordReadsTheSameHoweverSaved(t *testing.T) {
 }
 
 func TestAPEMFileMayHaveAByteOrderMark(t *testing.T) {
-	text, err := os.ReadFile(stompdtest.NewAuthority(t).Issue("localhost"))
+	text, err := os.ReadFile(process.NewAuthority(t).Issue("localhost"))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/stompd/stompd/internal/dialect"
-	"github.com/stompd/stompd/internal/stompdtest"
+	"github.com/stompd/stompd/internal/testing/process"
 )
 
 // expectation is one cell of testdata/answers.txt.
@@ -63,10 +63,10 @@ func runEach(t *testing.T, column []expectation, test func(*testing.T, expectati
 func TestStompdGivesEachDialectsAnswers(t *testing.T) {
 	args, addresses := []string{"--redelivery-delay", "0"}, map[string]string{}
 	for _, name := range dialect.Names() {
-		addresses[name] = stompdtest.Address(t)
+		addresses[name] = process.Address(t)
 		args = append(args, "--listen", addresses[name]+"?dialect="+name)
 	}
-	stompdtest.Start(t, args...)
+	process.Start(t, args...)
 	for _, name := range dialect.Names() {
 		t.Run(name, func(t *testing.T) {
 			runEach(t, expectations(t, name), func(t *testing.T, e expectation) {

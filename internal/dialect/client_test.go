@@ -10,7 +10,7 @@ import (
 
 	"github.com/go-stomp/stomp/v3/frame"
 
-	"github.com/stompd/stompd/internal/stompdtest"
+	"github.com/stompd/stompd/internal/testing/process"
 )
 
 // broker is what a probe talks to: stompd, or one of its peers.
@@ -86,7 +86,7 @@ func (c *client) await(command string) *frame.Frame {
 				return f
 			}
 			c.keep(f)
-		case <-time.After(stompdtest.Patience):
+		case <-time.After(process.Patience):
 			c.t.Fatalf("no %s came", command)
 		}
 	}

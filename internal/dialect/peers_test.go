@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stompd/stompd/internal/stompdtest/peers"
+	"github.com/stompd/stompd/internal/testing/peers"
 )
 
 func TestArtemisGivesItsAnswers(t *testing.T)  { probePeer(t, "artemis", peers.Artemis(t, "")) }

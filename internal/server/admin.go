@@ -5,8 +5,8 @@ import (
 	"net"
 
 	"github.com/stompd/stompd/internal/admin"
+	"github.com/stompd/stompd/internal/admin/metrics"
 	"github.com/stompd/stompd/internal/auth"
-	"github.com/stompd/stompd/internal/metrics"
 )
 
 // addAdmin adds the operator's routes.

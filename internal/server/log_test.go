@@ -15,12 +15,12 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/stompd/stompd/client"
-	"github.com/stompd/stompd/internal/stompdtest"
+	"github.com/stompd/stompd/internal/testing/process"
 )
 
 func TestBrokerServesAndStopsWhileItsLogIsStuck(t *testing.T) {
 	t.Parallel()
-	n := stompdtest.New(t)
+	n := process.New(t)
 	pipe := n.PipeLog()
 	n.Restart()
 	pipe.Fill()
@@ -30,7 +30,7 @@ func TestBrokerServesAndStopsWhileItsLogIsStuck(t *testing.T) {
 
 func TestLogCatchesUpWhenItIsReadAgain(t *testing.T) {
 	t.Parallel()
-	n := stompdtest.New(t)
+	n := process.New(t)
 	pipe := n.PipeLog()
 	pipe.Fill()
 	n.Restart()
@@ -44,7 +44,7 @@ func TestLogCatchesUpWhenItIsReadAgain(t *testing.T) {
 
 func TestFailedBrokerExitsWhileItsLogIsStuck(t *testing.T) {
 	t.Parallel()
-	n := stompdtest.New(t)
+	n := process.New(t)
 	err := os.WriteFile(n.Dir, []byte("not a directory"), 0o600)
 	if err != nil {
 		t.Fatal(err)
@@ -57,9 +57,9 @@ func TestFailedBrokerExitsWhileItsLogIsStuck(t *testing.T) {
 	}
 }
 
-func sendDuplicates(t *testing.T, n *stompdtest.Node) {
+func sendDuplicates(t *testing.T, n *process.Node) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), stompdtest.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), process.Patience)
 	defer cancel()
 	c, err := client.Dial(ctx, client.Config{Addresses: []string{n.Addr}})
 	if err != nil {

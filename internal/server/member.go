@@ -11,7 +11,6 @@ import (
 	"github.com/stompd/stompd/internal/admin"
 	"github.com/stompd/stompd/internal/admin/api"
 	"github.com/stompd/stompd/internal/auth"
-	"github.com/stompd/stompd/internal/cluster"
 	"github.com/stompd/stompd/internal/journal"
 	"github.com/stompd/stompd/queue"
 )
@@ -55,10 +54,10 @@ func (m *member) run(ctx context.Context) (err error) {
 }
 
 func (m *member) openPorts(ctx context.Context) (*listeners, error) {
-	m.web.mux.HandleFunc("GET "+cluster.StatusRoute.Path, auth.AdminOnly(func(out http.ResponseWriter, in *http.Request) {
+	m.web.mux.HandleFunc("GET "+api.ClusterRoute.Path, auth.AdminOnly(func(out http.ResponseWriter, in *http.Request) {
 		admin.Answer(out, http.StatusOK, m.compared(in.Context()))
 	}))
-	m.web.mux.HandleFunc("POST "+cluster.HandoverRoute.Path, auth.AdminOnly(m.handOver))
+	m.web.mux.HandleFunc("POST "+api.HandoverRoute.Path, auth.AdminOnly(m.handOver))
 	if err := m.web.open(ctx); err != nil {
 		return nil, err
 	}
@@ -73,7 +72,7 @@ func (m *member) handOver(out http.ResponseWriter, in *http.Request) {
 		admin.Refuse(out, &api.Error{Code: api.CodeForbidden, Message: "a web page may not ask for a handover: use stompd cluster handover"})
 		return
 	}
-	request, err := admin.Decode[cluster.Handover](out, in)
+	request, err := admin.Decode[api.Handover](out, in)
 	if err != nil {
 		admin.Refuse(out, err)
 		return
@@ -83,7 +82,7 @@ func (m *member) handOver(out http.ResponseWriter, in *http.Request) {
 	if err != nil {
 		admin.Refuse(out, err)
 	} else {
-		admin.Answer(out, http.StatusOK, cluster.Handover{To: live})
+		admin.Answer(out, http.StatusOK, api.Handover{To: live})
 	}
 }
 

@@ -14,10 +14,10 @@ import (
 
 	"github.com/stompd/stompd/ha"
 	"github.com/stompd/stompd/internal/admin"
+	"github.com/stompd/stompd/internal/admin/metrics"
 	"github.com/stompd/stompd/internal/auth"
 	"github.com/stompd/stompd/internal/config"
 	"github.com/stompd/stompd/internal/journal"
-	"github.com/stompd/stompd/internal/metrics"
 	"github.com/stompd/stompd/session"
 )
 

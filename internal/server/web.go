@@ -15,7 +15,7 @@ import (
 
 	"github.com/stompd/stompd/internal/admin"
 	"github.com/stompd/stompd/internal/admin/api"
-	"github.com/stompd/stompd/internal/console"
+	"github.com/stompd/stompd/internal/admin/console"
 )
 
 // web is the HTTP port. One goroutine opens and closes it.

@@ -14,7 +14,7 @@ import (
 
 	"github.com/stompd/stompd/internal/admin/api"
 	"github.com/stompd/stompd/internal/journal"
-	"github.com/stompd/stompd/internal/stompdtest"
+	"github.com/stompd/stompd/internal/testing/process"
 	"github.com/stompd/stompd/queue"
 	"github.com/stompd/stompd/queue/internal/ledger"
 	"github.com/stompd/stompd/queue/internal/record"
@@ -26,7 +26,7 @@ func makeSamples(t *testing.T, out string) {
 	for _, name := range []string{"data", "cluster", "backup"} {
 		check(t, os.RemoveAll(filepath.Join(out, name)))
 	}
-	n := stompdtest.Start(t)
+	n := process.Start(t)
 	makeSurvivor(t, n)
 	n.Restart()
 	makeQueues(t, n)
@@ -41,11 +41,11 @@ func makeSamples(t *testing.T, out string) {
 	})
 	copyDirectory(t, n.Dir, filepath.Join(out, "data"))
 
-	c := stompdtest.NewCluster(t, members)
+	c := process.NewCluster(t, members)
 	copyDirectory(t, n.Dir, c.Node("a").Dir)
 	c.Start()
 	dial(t, c.Live().Addr).send("/queue/replicated", "in the log of each member")
-	for _, signal := range []func(*stompdtest.Node){(*stompdtest.Node).Pause, (*stompdtest.Node).Kill} {
+	for _, signal := range []func(*process.Node){(*process.Node).Pause, (*process.Node).Kill} {
 		for _, member := range c.Nodes {
 			signal(member)
 		}
@@ -66,7 +66,7 @@ func offline(t *testing.T, dir string, work func(*journal.Store, *ledger.Ledger)
 
 // makeSurvivor leaves one small message in an entry that is otherwise waste, and enough of that to
 // have it copied out. A snapshot then leaves the dead bytes behind.
-func makeSurvivor(t *testing.T, n *stompdtest.Node) {
+func makeSurvivor(t *testing.T, n *process.Node) {
 	p := dial(t, n.Addr)
 	p.do(frame.BEGIN, "", "transaction", "t")
 	p.send("/queue/survivor", "copied out of its entry", "transaction", "t")
@@ -75,7 +75,7 @@ func makeSurvivor(t *testing.T, n *stompdtest.Node) {
 	}
 	p.do(frame.COMMIT, "", "transaction", "t")
 	call(t, n, api.DeleteRoute, api.Removal{Named: api.Named{Destination: "/queue/waste"}})
-	stompdtest.Eventually(t, "the survivor is copied", func() bool { return len(stompdtest.Run(t, "", "backup", "-", "--http", n.HTTP).Stdout) < 1<<20 })
+	process.Eventually(t, "the survivor is copied", func() bool { return len(process.Run(t, "", "backup", "-", "--http", n.HTTP).Stdout) < 1<<20 })
 	n.Stop()
 	offline(t, n.Dir, func(store *journal.Store, _ *ledger.Ledger) {
 		stream, _, err := store.Backup()
@@ -86,7 +86,7 @@ func makeSurvivor(t *testing.T, n *stompdtest.Node) {
 	})
 }
 
-func makeQueues(t *testing.T, n *stompdtest.Node) {
+func makeQueues(t *testing.T, n *process.Node) {
 	call(t, n, api.ChangeRoute, api.ChangeSettings{Pattern: "/queue/last-value", Set: map[string]string{"last-value": "true"}})
 	call(t, n, api.ChangeRoute, api.ChangeSettings{Pattern: "/queue/backing-off", Set: map[string]string{
 		"redelivery-delay": "1752000h", "max-redelivery-delay": "1752000h", // 200 years

@@ -10,12 +10,12 @@ import (
 
 	"github.com/stompd/stompd/internal/admin/api"
 	"github.com/stompd/stompd/internal/journal"
-	"github.com/stompd/stompd/internal/stompdtest"
+	"github.com/stompd/stompd/internal/testing/process"
 	"github.com/stompd/stompd/queue"
 )
 
 var (
-	members = []string{"a", "b", stompdtest.Witness}
+	members = []string{"a", "b", process.Witness}
 	farOff  = time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC)
 )
 
@@ -43,12 +43,12 @@ var contents = map[string][]string{
 
 func TestEveryFormatOpensWhole(t *testing.T) {
 	for format := 1; format <= journal.Format; format++ {
-		samples := filepath.Join(stompdtest.Root(t), "testdata", fmt.Sprint("format-", format))
+		samples := filepath.Join(process.Root(t), "testdata", fmt.Sprint("format-", format))
 		if *update && format == journal.Format {
 			makeSamples(t, samples)
 		}
 		t.Run(fmt.Sprint("directory ", format), func(t *testing.T) {
-			n := stompdtest.New(t)
+			n := process.New(t)
 			copyDirectory(t, filepath.Join(samples, "data"), n.Dir)
 			if r, err := journal.Check(t.Context(), n.Dir, queue.NewAuditor()); err != nil || r.Survivors != 1 || r.Unapplied != 1 {
 				t.Fatalf("the check gives %+v, %v", r, err)
@@ -57,15 +57,15 @@ func TestEveryFormatOpensWhole(t *testing.T) {
 			verify(t, n, nil)
 		})
 		t.Run(fmt.Sprint("backup ", format), func(t *testing.T) {
-			n := stompdtest.New(t)
-			if r := stompdtest.Run(t, "", "restore", filepath.Join(samples, "backup"), "--data", n.Dir); r.Code != 0 {
+			n := process.New(t)
+			if r := process.Run(t, "", "restore", filepath.Join(samples, "backup"), "--data", n.Dir); r.Code != 0 {
 				t.Fatal(r.Stderr)
 			}
 			n.Restart()
 			verify(t, n, map[string][]string{"/queue/unapplied": {"applied"}})
 		})
 		t.Run(fmt.Sprint("cluster ", format), func(t *testing.T) {
-			c := stompdtest.NewCluster(t, members)
+			c := process.NewCluster(t, members)
 			for _, n := range c.Nodes {
 				copyDirectory(t, filepath.Join(samples, "cluster", c.Name(n)), n.Dir)
 				if r, err := journal.Check(t.Context(), n.Dir, queue.NewAuditor()); err != nil || !r.Member {
@@ -77,7 +77,7 @@ func TestEveryFormatOpensWhole(t *testing.T) {
 	}
 }
 
-func list(t *testing.T, n *stompdtest.Node, destination string) []api.Message {
+func list(t *testing.T, n *process.Node, destination string) []api.Message {
 	return call(t, n, api.MessagesRoute, api.ListMessages{Named: api.Named{Destination: destination}, BodyBytes: 100}).Items
 }
 
@@ -88,10 +88,10 @@ func bodies(messages []api.Message) (all []string) {
 	return all
 }
 
-func verify(t *testing.T, n *stompdtest.Node, differences map[string][]string) {
+func verify(t *testing.T, n *process.Node, differences map[string][]string) {
 	want := maps.Clone(contents)
 	maps.Copy(want, differences)
-	stompdtest.Eventually(t, "what fell due or expired meanwhile is dealt with", func() bool {
+	process.Eventually(t, "what fell due or expired meanwhile is dealt with", func() bool {
 		overdue := list(t, n, "/queue/overdue")
 		return len(overdue) == 1 && overdue[0].State == "ready" && len(list(t, n, "/queue/expiring")) == 1
 	})
@@ -111,7 +111,7 @@ func verify(t *testing.T, n *stompdtest.Node, differences map[string][]string) {
 	verifyBehaviour(t, n)
 }
 
-func verifyMessages(t *testing.T, n *stompdtest.Node) {
+func verifyMessages(t *testing.T, n *process.Node) {
 	has := func(m api.Message, name, value string) bool {
 		return slices.Contains(m.Headers, api.Header{Name: name, Value: value})
 	}
@@ -131,7 +131,7 @@ func verifyMessages(t *testing.T, n *stompdtest.Node) {
 }
 
 // verifyBehaviour shows what no listing does: selectors, settings, keys, ids and groups still work.
-func verifyBehaviour(t *testing.T, n *stompdtest.Node) {
+func verifyBehaviour(t *testing.T, n *process.Node) {
 	p := dial(t, n.Addr)
 	p.send("/topic/prices.rice", "cheap", "amount", "2")
 	p.send("/topic/prices.rice", "dearer", "amount", "12")

@@ -13,7 +13,7 @@ import (
 	"github.com/go-stomp/stomp/v3/frame"
 
 	"github.com/stompd/stompd/internal/admin/api"
-	"github.com/stompd/stompd/internal/stompdtest"
+	"github.com/stompd/stompd/internal/testing/process"
 )
 
 func check(t *testing.T, err error) {
@@ -23,7 +23,7 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func call[In, Out any](t *testing.T, n *stompdtest.Node, route api.Route[In, Out], in In) Out {
+func call[In, Out any](t *testing.T, n *process.Node, route api.Route[In, Out], in In) Out {
 	t.Helper()
 	client, err := api.Flags{HTTP: []string{n.HTTP}}.Client(t.Context())
 	check(t, err)
@@ -57,7 +57,7 @@ func dial(t *testing.T, address string, header ...string) *peer {
 	conn, err := net.Dial("tcp", address)
 	check(t, err)
 	t.Cleanup(func() { conn.Close() })
-	check(t, conn.SetDeadline(time.Now().Add(stompdtest.Patience)))
+	check(t, conn.SetDeadline(time.Now().Add(process.Patience)))
 	p := &peer{t: t, in: frame.NewReader(conn), out: frame.NewWriter(conn)}
 	p.write(frame.CONNECT, "", append(header, "accept-version", "1.2")...)
 	p.await(frame.CONNECTED)

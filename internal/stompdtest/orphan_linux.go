@@ -1,6 +1,0 @@
-package stompdtest
-
-import "syscall"
-
-// dieWithParent leaves no process behind when a test binary times out or is killed.
-func dieWithParent() *syscall.SysProcAttr { return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} }

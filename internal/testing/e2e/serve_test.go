@@ -1,0 +1,145 @@
+package e2e
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/go-stomp/stomp/v3/frame"
+
+	"github.com/stompd/stompd/internal/testing/process"
+)
+
+// expectRefusal starts a node that must fail, and say all of some texts.
+func expectRefusal(t *testing.T, n *process.Node, says ...string) {
+	t.Helper()
+	n.Launch()
+	if code := n.Wait(); code == 0 {
+		t.Error("it ended with success")
+	}
+	for _, text := range says {
+		if !strings.Contains(n.Log(), text) {
+			t.Errorf("it does not say %q", text)
+		}
+	}
+}
+
+func TestSIGTERMReturnsWhatWasInFlight(t *testing.T) {
+	t.Parallel()
+	n := process.Start(t)
+	consumer := dial(t, n.Addr)
+	check(t, consumer.confirm(send("/queue/a", "held")))
+	consumer.receive(t, "/queue/a")
+	n.Stop()
+	if err := consumer.await(frame.RECEIPT); !errors.Is(err, io.EOF) {
+		t.Errorf("want a close without an ERROR, got %v", err)
+	}
+
+	n.Restart()
+	got := dial(t, n.Addr).receive(t, "/queue/a").Header
+	if got.Get("redelivered") != "true" || got.Get("delivery-count") != "2" || got.Get("after-failover") != "" {
+		t.Errorf("after an orderly stop the headers are %v", got)
+	}
+}
+
+func TestALockedDirectoryIsAClearError(t *testing.T) {
+	t.Parallel()
+	live, second := process.Start(t), process.New(t)
+	second.Dir, second.Addr, second.HTTP = live.Dir, live.Addr, live.HTTP
+	expectRefusal(t, second, live.Dir, "in use by another stompd", "--standby")
+	check(t, dial(t, live.Addr).confirm(send("/queue/a", "undisturbed")))
+}
+
+func TestNewerAndForeignDirectoriesAreRefusedUntouched(t *testing.T) {
+	t.Parallel()
+	for says, file := range map[string][2]string{
+		"written by a newer stompd": {"stompd.marker", "stompd data directory\nformat 2\nmore to come\n"},
+		"not made by stompd":        {"thesis.txt", "the only copy"},
+	} {
+		for _, flags := range [][]string{nil, {"--standby"}} {
+			n := process.New(t, flags...)
+			n.Dir = t.TempDir()
+			check(t, os.WriteFile(filepath.Join(n.Dir, file[0]), []byte(file[1]), 0o600))
+			expectRefusal(t, n, n.Dir, says)
+			if got := contents(t, n.Dir); !maps.Equal(got, map[string]string{file[0]: file[1]}) {
+				t.Errorf("the directory now holds %q", got)
+			}
+		}
+	}
+}
+
+func contents(t *testing.T, dir string) map[string]string {
+	files := map[string]string{}
+	entries, err := os.ReadDir(dir)
+	check(t, err)
+	for _, entry := range entries {
+		text, _ := fs.ReadFile(os.DirFS(dir), entry.Name()) // a subdirectory shows as empty
+		files[entry.Name()] = string(text)
+	}
+	return files
+}
+
+func TestBadSettingsAreClearErrors(t *testing.T) {
+	t.Parallel()
+	taken := process.Start(t)
+	for flags, says := range map[string][]string{
+		"--listen=0.0.0.0:0":     {"--listen 0.0.0.0:0", "--allow-anonymous"},
+		"--http=:0":              {"--http :0", "--allow-anonymous"},
+		"--listen=" + taken.Addr: {taken.Addr + " is in use", "--listen"},
+		"--http=" + taken.HTTP:   {taken.HTTP + " is in use", "--http"},
+		"--max-body-size=large":  {"--max-body-size", "16MiB"},
+		"--id-cash-size=3":       {"--id-cache-size"},
+	} {
+		expectRefusal(t, process.New(t, flags), says...)
+	}
+}
+
+func TestPortZeroIsFoundInTheLog(t *testing.T) {
+	t.Parallel()
+	n := process.New(t)
+	n.Addr, n.HTTP = "127.0.0.1:0", "localhost:0"
+	n.Launch()
+	for protocol, address := range map[string]*string{"STOMP": &n.Addr, "HTTP": &n.HTTP} {
+		line := struct{ Address *string }{address}
+		check(t, json.Unmarshal([]byte(n.WaitLog("listening for "+protocol)), &line))
+	}
+	n.WaitReady()
+	check(t, dial(t, n.Addr).confirm(send("/queue/a", "found")))
+}
+
+func TestSettingsReachTheBrokerFromEverySource(t *testing.T) {
+	t.Parallel()
+	file := filepath.Join(t.TempDir(), "stompd.toml")
+	check(t, os.WriteFile(file, []byte("when-full = 'refuse'\n[destination.'small.*']\nmax-length = 1\n"), 0o600))
+	second := process.Address(t)
+	n := process.New(t, "--listen", second, "--log-format", "text")
+	n.Env = []string{"STOMPD_CONFIG=" + file, "STOMPD_MAX_BODY_SIZE=8", "STOMPD_TEST_REQUIRE_TOOLS=1"}
+	n.Restart()
+	n.WaitLog("INF live", "epoch=1")
+
+	check(t, dial(t, second).confirm(send("/queue/big", "1"), send("/queue/big", "2"), send("/queue/small.a", "1")))
+	for setting, f := range map[string]*frame.Frame{"max-length": send("/queue/small.a", "2"), "max-body-size": send("/queue/big", "123456789")} {
+		if err := dial(t, n.Addr).confirm(f); err == nil || !strings.Contains(err.Error(), frame.ERROR) {
+			t.Errorf("a send past %s got %v", setting, err)
+		}
+	}
+}
+
+func TestSendsAreRefusedUnderMinFreeDiskAndConsumingGoesOn(t *testing.T) {
+	t.Parallel()
+	n := process.Start(t)
+	check(t, dial(t, n.Addr).confirm(send("/queue/a", "early")))
+	n.Args = []string{"--min-free-disk=100000TiB"}
+	n.Restart()
+	if err := dial(t, n.Addr).confirm(send("/queue/a", "late")); err == nil || !strings.Contains(err.Error(), "disk") {
+		t.Errorf("a send got %v", err)
+	}
+	consumer := dial(t, n.Addr)
+	check(t, consumer.confirm(ack(consumer.receive(t, "/queue/a"))))
+}

@@ -1,0 +1,149 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/stompd/stompd/internal/testing/process"
+)
+
+// setUp is a way to deploy the broker.
+type setUp struct {
+	name      string
+	members   []string
+	clustered bool
+}
+
+var setUps = []setUp{
+	{"lone", []string{"a"}, false},
+	{"standby", []string{"a", "b"}, false},
+	{"pair", []string{"a", "b", process.Witness}, true},
+	{"trio", []string{"a", "b", "c"}, true},
+}
+
+// rig is the processes of a set-up, and the network between them.
+type rig struct {
+	setUp
+	nodes   []*node
+	data    []*node // without the witness
+	proxies []*proxy
+	held    []io.Closer
+}
+
+// build prepares the nodes, and starts none. Call close, also after an error.
+func (r *rig) build(ctx context.Context, binary, dir string, flags []string, fail func(error)) error {
+	for _, name := range r.members {
+		n := &node{name: name, binary: binary, data: filepath.Join(dir, name), clockFile: filepath.Join(dir, name+".clock"), fail: fail}
+		if err := r.equip(n, dir); err != nil {
+			return err
+		}
+		if r.nodes = append(r.nodes, n); name != process.Witness {
+			r.data = append(r.data, n)
+		}
+	}
+	for _, n := range r.nodes {
+		n.args, n.env = slices.Concat(r.command(n), flags), []string{"TORTURE_CLOCK=" + n.clockFile}
+		if err := r.wire(ctx, n); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *rig) equip(n *node, dir string) (err error) {
+	for _, address := range []*string{&n.stomp, &n.http, &n.cluster} {
+		var claim io.Closer
+		if *address, claim, err = process.Reserve(); err != nil {
+			return err
+		}
+		r.held = append(r.held, claim)
+	}
+	if n.log, err = os.Create(filepath.Join(dir, n.name+".log")); err == nil {
+		r.held = append(r.held, n.log)
+	}
+	return err
+}
+
+func (r *rig) command(n *node) []string {
+	args := []string{"serve", "--listen", n.stomp, "--http", n.http}
+	switch {
+	case len(r.nodes) == 1:
+		return append(args, "--data", n.data)
+	case !r.clustered:
+		return append(args, "--data", r.nodes[0].data, "--standby")
+	case len(r.data) < len(r.nodes):
+		args = append(args, "--witness", process.Witness)
+	}
+	var members []string
+	for _, m := range r.nodes {
+		members = append(members, m.name+"="+m.cluster)
+	}
+	return append(args, "--data", n.data, "--node", n.name, "--cluster", strings.Join(members, ","), "--cluster-secret", process.Secret)
+}
+
+// wire puts a proxy on the way from a member to each other.
+func (r *rig) wire(ctx context.Context, from *node) error {
+	for _, to := range r.nodes {
+		if to == from || !r.clustered {
+			continue
+		}
+		p, err := newProxy(ctx, from, to)
+		if err != nil {
+			return err
+		}
+		r.proxies = append(r.proxies, p)
+		_, port, _ := strings.Cut(to.cluster, ":")
+		from.env = append(from.env, fmt.Sprintf("TORTURE_DETOUR_%s=%s", port, p.listener.Addr()))
+	}
+	return nil
+}
+
+func (r *rig) close() {
+	for _, n := range r.nodes {
+		n.kill()
+	}
+	for _, c := range r.held {
+		c.Close()
+	}
+}
+
+// heal undoes every fault but the clocks'.
+func (r *rig) heal() {
+	for _, p := range r.proxies {
+		p.heal()
+	}
+	for _, n := range r.nodes {
+		n.signal(syscall.SIGCONT)
+		n.launch()
+	}
+}
+
+// whole returns the live node, or why the set-up is not at full strength.
+func (r *rig) whole() (live *node, err error) {
+	for _, n := range r.nodes {
+		switch s := n.status(); {
+		case s.Role == "":
+			return nil, fmt.Errorf("%s does not answer", n.name)
+		case r.clustered && !s.FailoverReady:
+			return nil, fmt.Errorf("%s is not ready for a failover", n.name)
+		case s.Role == "live":
+			live = n
+		}
+	}
+	if live == nil {
+		return nil, errors.New("no node is live")
+	}
+	return live, nil
+}
+
+// others returns the nodes but one.
+func (r *rig) others(but *node) []*node {
+	return slices.DeleteFunc(slices.Clone(r.nodes), func(n *node) bool { return n == but })
+}
