@@ -103,9 +103,10 @@ func (m *model) conclude(d *modelDelivery, v verdict) {
 	}
 	c.failures++
 	reason := "max-delivery-attempts"
-	if v == verdictReject {
+	switch v {
+	case verdictReject:
 		reason = "rejected"
-	} else if v == verdictLost {
+	case verdictLost:
 		reason = "consumer-lost"
 	}
 	to := Address{Queue, settings.DeadLetterQueue}
