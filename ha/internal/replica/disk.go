@@ -3,6 +3,7 @@ package replica
 import (
 	"fmt"
 
+	"go.etcd.io/raft/v3"
 	pb "go.etcd.io/raft/v3/raftpb"
 	"google.golang.org/protobuf/proto"
 )
@@ -114,7 +115,7 @@ func (r *Replica) store(m *pb.Message, mustSync bool) {
 // so the stored applied position never passes the stored commit.
 //
 // A job ends at a change of membership, because the store may need several batches for it, and
-// writes the membership with the last. And it ends at maxApplyJobBytes, so that a member which is
+// writes the membership with the last. And it ends at ApplyJobBytes, so that a member which is
 // working through a long log is seen to finish jobs, and is not taken for stalled.
 func (r *Replica) apply(m *pb.Message) {
 	entries := m.GetEntries()
@@ -126,19 +127,25 @@ func (r *Replica) apply(m *pb.Message) {
 		size += len(e.GetData())
 		last := i == len(entries)-1
 		changes := e.GetType() == pb.EntryConfChangeV2
-		if !last && !changes && size < maxApplyJobBytes {
+		if !last && !changes && size < ApplyJobBytes {
 			continue
 		}
-		job := &Job{Apply: entries[first : i+1]}
-		first, size = i+1, 0
-		if last {
-			job.responses = m.GetResponses()
-		}
+		job := r.applyJob(entries[first : i+1])
+		first = i + 1
+		size = 0
 		if changes && !r.changeMembers(e, job) {
 			return
 		}
 		r.submit(job)
 	}
+}
+
+// applyJob has a response of its own, in place of the one that Raft made for all of its entries.
+// Raft must learn of each job, because the floor follows the jobs: it reads the entries that it
+// takes for unapplied before it stands for election, and panics if they are gone.
+func (r *Replica) applyJob(entries []*pb.Entry) *Job {
+	applied := &pb.Message{Type: pb.MsgStorageApplyResp.Enum(), From: new(raft.LocalApplyThread), To: new(r.id), Entries: entries}
+	return &Job{Apply: entries, responses: []*pb.Message{applied}}
 }
 
 // changeMembers applies a change of membership, which job stores. It reports whether it could.

@@ -19,6 +19,9 @@ import (
 // TickInterval is how often the owner calls Tick.
 const TickInterval = 25 * time.Millisecond
 
+// ApplyJobBytes is how much a disk may apply before it reports. One that is long silent counts as stalled.
+const ApplyJobBytes = 2 << 20
+
 const (
 	heartbeatTicks = 4
 	electionTicks  = 40
@@ -32,7 +35,6 @@ const (
 	maxInflightBytes = 32 << 20
 	maxInflight      = 512
 	maxApplyingBytes = 16 << 20
-	maxApplyJobBytes = 2 << 20
 )
 
 // Config is what every member is told at start.

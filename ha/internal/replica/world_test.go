@@ -153,6 +153,7 @@ type node struct {
 	diskFreeAt      time.Duration
 	slowSync        time.Duration // the most that a busy disk adds to a sync
 	perEntry        time.Duration // what each entry adds to a write
+	perApplied      time.Duration // what it takes to apply an entry
 	pausedUntil     time.Duration
 	backlog         []func() // what has arrived during a pause
 
@@ -355,6 +356,7 @@ func (n *node) SendSnapshot(to string, asked Message) {
 
 func (n *node) Submit(job *Job) {
 	takes := 100*time.Microsecond + time.Duration(len(job.Append))*n.perEntry
+	takes += time.Duration(len(job.Apply)) * n.perApplied
 	if job.Sync {
 		takes += n.upTo(8*time.Millisecond + n.slowSync)
 	}
