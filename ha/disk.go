@@ -33,17 +33,32 @@ func (d *disk) submit(j job) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.queue = append(d.queue, j)
+	d.wake()
+}
+
+func (d *disk) wake() {
 	select {
 	case d.queued <- struct{}{}:
 	default:
 	}
 }
 
+// take returns the jobs that wait, but no more once they apply replica.ApplyJobBytes between them.
 func (d *disk) take() []job {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	jobs := d.queue
-	d.queue = nil
+	count, applyBytes := 0, 0
+	for count < len(d.queue) && applyBytes < replica.ApplyJobBytes {
+		for _, e := range d.queue[count].Apply {
+			applyBytes += len(e.GetData())
+		}
+		count++
+	}
+	jobs := d.queue[:count]
+	d.queue = append([]job(nil), d.queue[count:]...)
+	if len(d.queue) > 0 {
+		d.wake()
+	}
 	return jobs
 }
 
