@@ -39,7 +39,8 @@ func (s *Store) apply(entries []Stored, floor Position, locals []Local) (rest []
 	}
 	rest = entries[applied.Index-s.Applied().Index:]
 	if len(rest) > 0 {
-		floor, locals = Position{}, nil
+		floor = Position{}
+		locals = nil
 	}
 	return rest, s.commitApplied(b, applied, floor, locals)
 }
@@ -48,7 +49,8 @@ func (s *Store) commitApplied(b *pebble.Batch, applied, floor Position, locals [
 	if floor.Index > applied.Index {
 		return fmt.Errorf("the floor %d would pass the applied position %d", floor.Index, applied.Index)
 	}
-	if floor, err = s.raiseFloor(b, floor); err != nil {
+	floor, err = s.raiseFloor(b, floor)
+	if err != nil {
 		return err
 	}
 	if err := putLocals(b, locals); err != nil {
@@ -88,7 +90,8 @@ func (s *Store) runMachine(b *pebble.Batch, entries []Stored) (Position, error) 
 		released, err := s.machine.Apply(b, s.scratch)
 		if enough, ok := errors.AsType[Enough](err); ok {
 			last := s.scratch[enough.Entries-1].Index
-			end, err = entries[last-entries[0].Index].position(), nil
+			end = entries[last-entries[0].Index].position()
+			err = nil
 		}
 		if err := errors.Join(err, s.deleteReleased(b, released)); err != nil {
 			return applied, err

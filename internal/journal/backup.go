@@ -29,7 +29,8 @@ type backups struct {
 func (b *backups) allow() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.allowed, b.pipes = true, map[*io.PipeWriter]bool{}
+	b.allowed = true
+	b.pipes = map[*io.PipeWriter]bool{}
 }
 
 // end returns once no backup reads the database.
@@ -77,7 +78,8 @@ func VerifyBackup(r io.Reader) error {
 		return err
 	}
 	for {
-		if key, _, err := in.record(); err != nil {
+		key, _, err := in.record()
+		if err != nil {
 			return err
 		} else if len(key) == 0 {
 			return in.end()
@@ -86,7 +88,8 @@ func VerifyBackup(r io.Reader) error {
 }
 
 func (in *snapshotReader) end() error {
-	switch _, err := in.r.ReadByte(); {
+	_, err := in.r.ReadByte()
+	switch {
 	case err == nil:
 		return fmt.Errorf("%w: more follows its end", ErrBadSnapshot)
 	case errors.Is(err, io.EOF):

@@ -45,17 +45,20 @@ type Report struct {
 func Check(ctx context.Context, path string, machine Auditor) (Report, error) {
 	s := &Store{dir: directory{vfs.Default, path}, log: zerolog.Nop(), machine: machine, memoryBytes: defaultMemoryBytes}
 	report, err := s.check(ctx, machine)
-	if err = errors.Join(err, s.release()); err != nil {
+	err = errors.Join(err, s.release())
+	if err != nil {
 		return report, fmt.Errorf("data directory %s: %w", path, err)
 	}
 	return report, nil
 }
 
 func (s *Store) check(ctx context.Context, machine Auditor) (_ Report, err error) {
-	if s.lock, err = s.dir.share(); err != nil {
+	s.lock, err = s.dir.share()
+	if err != nil {
 		return Report{}, err
 	}
-	if s.marker, err = s.dir.inspect(); err != nil {
+	s.marker, err = s.dir.inspect()
+	if err != nil {
 		return Report{}, err
 	} else if s.marker.syncs == 0 {
 		return Report{}, errors.New("it holds no data. Give --data the directory that stompd serve used")

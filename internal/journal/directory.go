@@ -79,7 +79,8 @@ func (d directory) inspect() (marker, error) {
 	if slices.Contains(names, lockFile) && slices.ContainsFunc(names, isDatabase) {
 		return marker{}, damage("%s is missing", markerFile)
 	}
-	if names = significant(names); len(names) > 0 {
+	names = significant(names)
+	if len(names) > 0 {
 		return marker{}, fmt.Errorf("%w: it holds %q and no %s. Give --data an empty or new directory",
 			ErrForeign, slices.Min(names), markerFile)
 	}

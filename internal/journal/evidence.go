@@ -43,7 +43,8 @@ func (k *keeper) release() {
 	for _, path := range k.kept {
 		_ = k.FS.Remove(path) // Pebble finds it again at the next open
 	}
-	k.released, k.kept = true, nil
+	k.released = true
+	k.kept = nil
 }
 
 // blame takes an error from reading a database for damage, unless the system gave it. Pebble marks
@@ -62,7 +63,8 @@ func blame(err error) error {
 // suspect leaves word for the next start that a block was bad. Otherwise that start would succeed,
 // and fail again whenever it came to the block, so a cluster member would never be rebuilt.
 func (d directory) suspect() {
-	if f, err := d.fs.Create(d.join(suspectFile), vfs.WriteCategoryUnspecified); err == nil {
+	f, err := d.fs.Create(d.join(suspectFile), vfs.WriteCategoryUnspecified)
+	if err == nil {
 		_ = errors.Join(f.Close(), syncDirectory(d.fs, d.path)) // the process is ending
 	}
 }
@@ -85,9 +87,11 @@ func (s *Store) clearSuspicion() error {
 // openToCheck opens the database read-only, so that no compaction comes to a bad block first.
 func (s *Store) openToCheck(ctx context.Context) (err error) {
 	options := s.databaseOptions(unlocked{s.dir.fs})
-	options.ReadOnly, options.DisableTableStats = true, true
+	options.ReadOnly = true
+	options.DisableTableStats = true
 	options.EventListener.DataCorruption = func(pebble.DataCorruptionInfo) {} // the read fails, which is enough
-	if s.db, err = s.openWith(s.marker.database, options); err != nil {
+	s.db, err = s.openWith(s.marker.database, options)
+	if err != nil {
 		return err
 	}
 	return s.checkTables(ctx)

@@ -37,7 +37,8 @@ func (s *Store) keepTidy(ctx context.Context) {
 			s.log.Error().Err(s.fail(fmt.Errorf("tidying the journal: %w", err))).Msg("storage failed")
 			return
 		}
-		if err := errors.Join(s.reclaimEntries(ctx), s.reclaimState(ctx, &peakHeld)); err != nil && ctx.Err() == nil {
+		err = errors.Join(s.reclaimEntries(ctx), s.reclaimState(ctx, &peakHeld))
+		if err != nil && ctx.Err() == nil {
 			s.log.Warn().Err(err).Msg("cannot reclaim disk space")
 		}
 		if !more {
@@ -68,7 +69,8 @@ func (s *Store) tidyStep() (more bool, err error) {
 	b := s.db.NewBatch()
 	defer b.Close()
 	released, more, err := s.machine.Tidy(b, s.Floor().Index)
-	if err = errors.Join(err, s.deleteReleased(b, released)); err == nil && !b.Empty() {
+	err = errors.Join(err, s.deleteReleased(b, released))
+	if err == nil && !b.Empty() {
 		err = s.commit(b, pebble.NoSync)
 	}
 	if err != nil {
@@ -105,7 +107,8 @@ func (s *Store) reclaimEntries(ctx context.Context) error {
 	if deleted.lo == deleted.hi {
 		return nil
 	}
-	if err = s.db.Compact(ctx, entryKey(deleted.lo), entryKey(deleted.hi), true); err != nil {
+	err = s.db.Compact(ctx, entryKey(deleted.lo), entryKey(deleted.hi), true)
+	if err != nil {
 		s.applying.Lock()
 		defer s.applying.Unlock()
 		s.deleted.add(deleted.lo) // for the next try

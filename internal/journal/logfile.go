@@ -43,7 +43,8 @@ func newLogFile(f vfs.File) (vfs.File, error) {
 func (f *logFile) Write(b []byte) (int, error) {
 	for rest := b; len(rest) > 0; {
 		n := min(len(rest), gatherBytes-len(f.gathered))
-		f.gathered, rest = append(f.gathered, rest[:n]...), rest[n:]
+		f.gathered = append(f.gathered, rest[:n]...)
+		rest = rest[n:]
 		if len(f.gathered) == gatherBytes {
 			if err := f.flush(); err != nil {
 				return 0, err

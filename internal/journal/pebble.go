@@ -24,7 +24,8 @@ func (s *Store) openWith(number int, o *pebble.Options) (*pebble.DB, error) {
 
 func (s *Store) databaseOptions(files vfs.FS) *pebble.Options {
 	failures := s.log.Sample(&zerolog.BurstSampler{Burst: 1, Period: 10 * time.Second})
-	logger, cutter := pebbleLogger{s.log}, new(tableCutter)
+	logger := pebbleLogger{s.log}
+	cutter := new(tableCutter)
 	o := &pebble.Options{
 		FS:                 vfs.OnDiskFull(files, s.outOfSpace),
 		Merger:             summer,

@@ -19,7 +19,8 @@ func (s *Store) Entries(lo, hi, maxBytes uint64) ([]Stored, error) {
 	var entries []Stored
 	var size uint64
 	err := s.scan(lo, hi, func(e Stored) bool {
-		if size += uint64(len(e.Data)); size > maxBytes && len(entries) > 0 {
+		size += uint64(len(e.Data))
+		if size > maxBytes && len(entries) > 0 {
 			return false
 		}
 		e.Data = bytes.Clone(e.Data)
@@ -63,7 +64,8 @@ func (s *Store) scan(lo, hi uint64, visit func(Stored) bool) error {
 		} else if e.Index != lo {
 			break
 		}
-		if lo++; !visit(e) {
+		lo++
+		if !visit(e) {
 			return nil
 		}
 	}

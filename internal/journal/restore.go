@@ -27,7 +27,8 @@ func Restore(ctx context.Context, files vfs.FS, path string, machine Auditor, ba
 		return Report{}, err
 	}
 	s := &Store{dir: directory{files, path}, log: zerolog.Nop(), machine: machine, memoryBytes: defaultMemoryBytes}
-	if s.lock, err = s.dir.claimToRestore(); err != nil {
+	s.lock, err = s.dir.claimToRestore()
+	if err != nil {
 		return Report{}, fmt.Errorf("data directory %s: %w", path, err)
 	}
 	defer s.lock.Close()
@@ -53,7 +54,8 @@ func (d directory) claimToRestore() (io.Closer, error) {
 	}
 	lock, err := d.fs.Lock(d.join(lockFile))
 	if err != nil {
-		if err = lockError(err); errors.Is(err, ErrLocked) {
+		err = lockError(err)
+		if errors.Is(err, ErrLocked) {
 			err = fmt.Errorf("%w. Give --data an empty or new directory", ErrLocked)
 		}
 		return nil, err
@@ -72,7 +74,8 @@ func (d directory) requireEmpty() error {
 	if slices.Contains(names, restoringFile) {
 		return nil
 	}
-	if names = significant(names); len(names) > 0 {
+	names = significant(names)
+	if len(names) > 0 {
 		return fmt.Errorf("it is not empty: it holds %q. Move it away, or give --data an empty or new directory", slices.Min(names))
 	}
 	return nil
@@ -112,7 +115,8 @@ func (s *Store) restore(ctx context.Context, in *snapshotReader, at Position, ma
 	// clients hold its epochs and positions, which must never come again. Nothing here knows how
 	// far they got, but none starts an epoch each millisecond.
 	at.Term = max(at.Term+1000, uint64(time.Now().UnixMilli()))
-	s.db, s.marker = st.db, marker{store: rand.Text(), database: st.number, syncs: 1}
+	s.db = st.db
+	s.marker = marker{store: rand.Text(), database: st.number, syncs: 1}
 	if err := st.seal(s.marker.syncs, at, nil); err != nil {
 		return Report{}, err
 	}
@@ -144,7 +148,8 @@ func (s *Store) Leap(machine Auditor) error {
 }
 
 func (s *Store) auditRestored(ctx context.Context, at Position, machine Auditor) (report Report, err error) {
-	if err = blame(s.load()); err == nil && s.Last() != at {
+	err = blame(s.load())
+	if err == nil && s.Last() != at {
 		err = damage("it has entries past its own position")
 	}
 	if err == nil {

@@ -143,13 +143,15 @@ type snapshotReader struct {
 // read returns the next n bytes once their checksum has matched. They last until the next call.
 func (in *snapshotReader) read(n int64) ([]byte, error) {
 	in.buffer.Reset()
-	if _, err := io.CopyN(&in.buffer, in.r, n+4); errors.Is(err, io.EOF) {
+	_, err := io.CopyN(&in.buffer, in.r, n+4)
+	if errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf("%w: it is cut short", ErrBadSnapshot)
 	} else if err != nil {
 		return nil, err
 	}
 	data, sum := in.buffer.Bytes()[:n], in.buffer.Bytes()[n:]
-	if in.crc = crc32.Update(in.crc, castagnoli, data); in.crc != binary.BigEndian.Uint32(sum) {
+	in.crc = crc32.Update(in.crc, castagnoli, data)
+	if in.crc != binary.BigEndian.Uint32(sum) {
 		return nil, fmt.Errorf("%w: a checksum does not match", ErrBadSnapshot)
 	}
 	return data, nil

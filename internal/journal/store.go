@@ -86,7 +86,8 @@ func Open(o Options) (*Store, error) {
 }
 
 func (s *Store) open() (err error) {
-	if s.lock, s.marker, err = s.dir.claim(); err != nil {
+	s.lock, s.marker, err = s.dir.claim()
+	if err != nil {
 		return err
 	}
 	s.id = s.marker.store
@@ -100,7 +101,8 @@ func (s *Store) open() (err error) {
 	files := &keeper{FS: s.dir.fs}
 	options := s.databaseOptions(files)
 	options.ErrorIfNotExists = !isNew
-	if s.db, err = s.openWith(s.marker.database, options); err != nil {
+	s.db, err = s.openWith(s.marker.database, options)
+	if err != nil {
 		return err
 	}
 	if err := s.load(); err != nil {

@@ -28,7 +28,8 @@ func (s *Store) watch(ctx context.Context) {
 	for {
 		s.keepBallast(ctx)
 		if s.marker.syncs < s.syncs.Load() && time.Since(marked) >= markerInterval {
-			if err := s.advanceMarker(); err != nil && !s.Full() {
+			err := s.advanceMarker()
+			if err != nil && !s.Full() {
 				s.log.Warn().Err(err).Msg("cannot update the marker file")
 			}
 			marked = time.Now()
@@ -46,7 +47,8 @@ func (s *Store) watch(ctx context.Context) {
 func (s *Store) advanceMarker() error {
 	next := s.marker
 	// After a failed switch the file may name another database than s.marker does.
-	if next.syncs = s.syncs.Load(); next != s.marker && s.Err() == nil {
+	next.syncs = s.syncs.Load()
+	if next != s.marker && s.Err() == nil {
 		return s.saveMarker(next)
 	}
 	return nil
@@ -80,7 +82,8 @@ func (s *Store) measureDisk() (free uint64, known bool) {
 		return 0, false
 	}
 	free = usage.AvailBytes
-	if full := free < s.minFreeBytes; s.full.Swap(full) != full {
+	full := free < s.minFreeBytes
+	if s.full.Swap(full) != full {
 		if full {
 			s.log.Error().Uint64("free_bytes", free).Msg("free disk is under min-free-disk: sends are refused until space is freed")
 			wake(s.wakeJanitor)

@@ -60,7 +60,8 @@ func (s *Store) putEntries(b *pebble.Batch, entries []Stored) (Position, error) 
 	if len(entries) == 0 {
 		return last, nil
 	}
-	first, applied := entries[0].Index, s.Applied().Index
+	first := entries[0].Index
+	applied := s.Applied().Index
 	if first <= applied || first > last.Index+1 || !consecutive(entries) {
 		return last, fmt.Errorf("entries from %d do not fit a journal applied to %d and ending at %d", first, applied, last.Index)
 	}
