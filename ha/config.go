@@ -103,7 +103,8 @@ func addMember(r *link.Roster, member string) error {
 			return fmt.Errorf("%s and %s are both at %s: give each its own address", other, name, address)
 		}
 	}
-	r.Names, r.Addresses[name] = append(r.Names, name), address
+	r.Names = append(r.Names, name)
+	r.Addresses[name] = address
 	return nil
 }
 

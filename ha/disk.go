@@ -107,7 +107,8 @@ func (d *disk) do(j job, sync bool) error {
 		if j.Members != nil {
 			locals = append(locals, membershipLocal(*j.Members))
 		}
-		if err := d.store.Apply(toStored(j.Apply), journal.Position{}, locals...); err != nil || !sync {
+		err := d.store.Apply(toStored(j.Apply), journal.Position{}, locals...)
+		if err != nil || !sync {
 			return err
 		}
 		return d.store.Write(nil, true)

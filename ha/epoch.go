@@ -85,7 +85,8 @@ func (n *Node) propose() {
 
 // followEpoch confirms what has been applied, and ends and starts epochs as the replica does.
 func (n *Node) followEpoch() {
-	number, e := n.replica.Epoch(), n.epoch
+	number := n.replica.Epoch()
+	e := n.epoch
 	if e != nil && e.number == number {
 		if p := e.pending; p != nil && p.last != 0 && n.replica.Confirmed() >= p.last {
 			close(p.confirmed)
@@ -122,7 +123,8 @@ func (e *epoch) run() error {
 		case <-e.closing.Done():
 		case <-broker.Done():
 		}
-		if err = broker.Stop(); err == nil && e.closing.Err() == nil {
+		err = broker.Stop()
+		if err == nil && e.closing.Err() == nil {
 			err = errors.New("the broker ended by itself")
 		}
 	}

@@ -25,7 +25,8 @@ func (n *Node) Forward(ctx context.Context, user, remote string) (net.Conn, erro
 		}
 		if r.live != "" {
 			client := link.Client{Address: remote, Identity: user, Epoch: r.epoch}
-			if conn, err := n.mesh.Dial(ctx, r.live, link.Forward, client); err == nil {
+			conn, err := n.mesh.Dial(ctx, r.live, link.Forward, client)
+			if err == nil {
 				return forwardedConn{conn, context.AfterFunc(r.valid, conn.Abort)}, nil
 			}
 		}

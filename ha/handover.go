@@ -55,7 +55,8 @@ func (n *Node) askToHandOver(live, to string) (string, error) {
 	defer conn.Abort()
 	_ = conn.SetDeadline(time.Now().Add(handoverTimeout))
 	var answer handoverMessage
-	if err = conn.WriteJSON(handoverMessage{To: to}); err == nil {
+	err = conn.WriteJSON(handoverMessage{To: to})
+	if err == nil {
 		err = conn.ReadJSON(&answer)
 	}
 	if err != nil {
@@ -162,7 +163,8 @@ func (n *Node) await(patience time.Duration, holds func() bool) {
 	ctx, cancel := context.WithTimeout(n.ctx, patience)
 	defer cancel()
 	for ctx.Err() == nil {
-		if done, _ := ask(n, func() (bool, error) { return holds(), nil }); done {
+		done, _ := ask(n, func() (bool, error) { return holds(), nil })
+		if done {
 			return
 		}
 		time.Sleep(pollInterval)

@@ -53,7 +53,8 @@ func (h linkHandler) LinkChanged(to string, err error) {
 			l.lose()
 			l.up, l.lose = context.WithCancel(h.ctx)
 		}
-		if l.err = err; err == nil {
+		l.err = err
+		if err == nil {
 			h.replica.LinkUp(to)
 		} else {
 			h.replica.LinkLost(to)
@@ -96,7 +97,8 @@ func (h linkHandler) Serve(conn *link.Conn, hello link.Hello) {
 	case link.Handover:
 		h.serveHandover(conn)
 	case link.Snapshot:
-		if err := h.receiveSnapshot(conn, hello.From); err != nil && h.ctx.Err() == nil {
+		err := h.receiveSnapshot(conn, hello.From)
+		if err != nil && h.ctx.Err() == nil {
 			h.log.Warn().Err(err).Str("from", hello.From).Msg("receiving a snapshot failed")
 		}
 	}

@@ -93,7 +93,8 @@ func (h host) Send(to string, m replica.Message) bool { return h.mesh.Send(to, m
 func (h host) Submit(j *replica.Job) {
 	queued := job{Job: j}
 	if j.Install {
-		queued.offer, h.offer = h.offer, nil
+		queued.offer = h.offer
+		h.offer = nil
 	}
 	if e := h.epoch; e != nil && (j.Install || len(j.Apply) > 0 && j.Apply[len(j.Apply)-1].GetTerm() > e.number) {
 		queued.after = e.ended

@@ -14,7 +14,8 @@ type narration struct {
 
 func (n *Node) narrate() {
 	t := &n.narration
-	if t.ticks++; t.ticks%narrateTicks != 0 {
+	t.ticks++
+	if t.ticks%narrateTicks != 0 {
 		return
 	}
 	report := n.replica.Report()
@@ -23,12 +24,15 @@ func (n *Node) narrate() {
 		n.log.Warn().Msg("going on solo: until the backup has caught up, a receipt means one copy")
 	}
 	t.mode = report.Mode
-	event, now := n.log.Info, "a failover would work"
+	event := n.log.Info
+	now := "a failover would work"
 	switch s.Health {
 	case healthDown:
-		event, now = n.log.Warn, "the cluster is down: "+s.Reason
+		event = n.log.Warn
+		now = "the cluster is down: " + s.Reason
 	case healthOneCopy, healthDegraded:
-		event, now = n.log.Warn, "not ready for a failover: "+s.Reason+"; the next receipt means "+inCopies(s.Copies)
+		event = n.log.Warn
+		now = "not ready for a failover: " + s.Reason + "; the next receipt means " + inCopies(s.Copies)
 	}
 	if report.Conflict {
 		event = n.log.Error

@@ -99,7 +99,8 @@ func Open(cfg Config, options journal.Options) (*Node, error) {
 		return nil, n.retireIfUnfit(err)
 	}
 	address := members.Addresses[cfg.Node]
-	if n.listener, err = net.Listen("tcp", listenAddress(address)); err != nil {
+	n.listener, err = net.Listen("tcp", listenAddress(address))
+	if err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot listen on %s, which --cluster gives as the address of %s: %w", address, cfg.Node, err), n.disk.store.Close())
 	}
 	n.ctx, n.stop = context.WithCancelCause(context.Background())
@@ -116,7 +117,8 @@ func Open(cfg Config, options journal.Options) (*Node, error) {
 
 func (n *Node) openDisk(options journal.Options, who identity) (replica.Stored, error) {
 	if n.isWitness() {
-		options.Machine, options.MemoryBytes = noMachine{}, witnessMemoryBytes
+		options.Machine = noMachine{}
+		options.MemoryBytes = witnessMemoryBytes
 	}
 	store, err := journal.Open(options)
 	if err != nil {
@@ -177,7 +179,8 @@ func (n *Node) watchLoop() {
 			return
 		case <-time.After(n.patience / patienceSteps):
 		}
-		if missed++; n.ticked.Swap(false) {
+		missed++
+		if n.ticked.Swap(false) {
 			missed = 0
 		}
 	}
@@ -199,7 +202,8 @@ func (n *Node) finish() error {
 	err := context.Cause(n.ctx)
 	patience := n.patience / patienceSteps
 	if errors.Is(err, errStopped) {
-		err, patience = nil, n.patience
+		err = nil
+		patience = n.patience
 	}
 	closed := make(chan error, 1)
 	go func() {

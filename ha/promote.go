@@ -55,7 +55,8 @@ func promote(store *journal.Store, machine journal.Auditor, who identity, stored
 	// Every stored entry counts as committed, since the live node may have confirmed it. A crash
 	// before the last step leaves a directory that refuses to be a member until this is run again.
 	last := store.Last()
-	stored.Hard.Commit, who.Promoting = last.Index, true
+	stored.Hard.Commit = last.Index
+	who.Promoting = true
 	if err := store.Write(nil, true, who.locals(stored.Hard, stored.Members)...); err != nil {
 		return err
 	}
@@ -69,8 +70,10 @@ func promote(store *journal.Store, machine journal.Auditor, who identity, stored
 	if standalone {
 		return store.Restart(at, journal.Local{Name: journal.LocalMember}, journal.Local{Name: localMembership}, journal.Local{Name: localHard})
 	}
-	who.ID, who.Promoting = newID(), false
+	who.ID = newID()
+	who.Promoting = false
 	members := replica.Founding(newID(), at.Index, replica.Seat{ID: who.ID, Name: who.Name})
-	members.Formed, members.Supersedes = true, append(stored.Members.Supersedes, stored.Members.Cluster)
+	members.Formed = true
+	members.Supersedes = append(stored.Members.Supersedes, stored.Members.Cluster)
 	return store.Restart(at, who.locals(replica.HardState{Term: at.Term, Commit: at.Index}, members)...)
 }

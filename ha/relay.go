@@ -105,7 +105,8 @@ func (n *Node) findLive(conn net.Conn, full bool) (_ Broker, upstream *link.Conn
 			if certified, ok := conn.(interface{ Identity() string }); ok {
 				client.Identity = certified.Identity()
 			}
-			if upstream, _ = n.mesh.Dial(r.valid, r.live, link.Relay, client); upstream != nil {
+			upstream, _ = n.mesh.Dial(r.valid, r.live, link.Relay, client)
+			if upstream != nil {
 				return nil, upstream, r
 			}
 		}
@@ -124,7 +125,8 @@ func relay(ctx context.Context, client net.Conn, upstream *link.Conn) {
 		_ = upstream.SetDeadline(time.Now().Add(lastWordsTime))
 		_ = client.SetWriteDeadline(time.Now().Add(lastWordsTime))
 	})()
-	passedOn, clientEnded := make(chan struct{}), make(chan struct{})
+	passedOn := make(chan struct{})
+	clientEnded := make(chan struct{})
 	go func() {
 		defer close(clientEnded)
 		pipe(upstream, client)
@@ -135,7 +137,8 @@ func relay(ctx context.Context, client net.Conn, upstream *link.Conn) {
 		pipe(io.Discard, client)
 	}()
 	// However this ends, the client learns by the close.
-	if clientFailed := pipe(client, upstream); clientFailed {
+	clientFailed := pipe(client, upstream)
+	if clientFailed {
 		select {
 		case <-passedOn:
 		case <-ctx.Done():

@@ -87,7 +87,8 @@ func (d *disk) export(w io.Writer, m replica.Message) error {
 	if err != nil {
 		return err
 	}
-	if m, err = m.WithCheckpoint(replica.Checkpoint{Position: replica.Position(snapshot.Position), Members: members}); err != nil {
+	m, err = m.WithCheckpoint(replica.Checkpoint{Position: replica.Position(snapshot.Position), Members: members})
+	if err != nil {
 		return err
 	}
 	out := bufio.NewWriter(w)

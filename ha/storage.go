@@ -83,7 +83,9 @@ func readMember(store *journal.Store) (who identity, s replica.Stored, err error
 	if err := errors.Join(json.Unmarshal(member, &who), hardErr, membersErr); err != nil {
 		return who, s, fmt.Errorf("%w: %w", journal.ErrDamaged, err)
 	}
-	s.ID, s.Floor, s.Applied = who.ID, replica.Position(store.Floor()), store.Applied().Index
+	s.ID = who.ID
+	s.Floor = replica.Position(store.Floor())
+	s.Applied = store.Applied().Index
 	if s.Hard.Commit < s.Applied || s.Hard.Commit > store.Last().Index {
 		return who, s, fmt.Errorf("%w: its commit position %d is outside its journal", journal.ErrDamaged, s.Hard.Commit)
 	}

@@ -29,7 +29,8 @@ func (b *book) claim(name, address string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.claimed[name] != address {
-		b.claimed[name], b.doubted[name] = address, false
+		b.claimed[name] = address
+		b.doubted[name] = false
 	}
 }
 

@@ -80,8 +80,11 @@ func ReadMessage(r io.Reader) (m replica.Message, err error) {
 	} else if len(head) < headBytes {
 		return m, errors.New("a member sent a message that is cut short")
 	}
-	kind, count, body := head[0], binary.BigEndian.Uint32(head[9:]), head[headBytes:]
-	m.Cluster, m.Stripped = binary.BigEndian.Uint64(head[1:]), kind == kindStripped
+	kind := head[0]
+	count := binary.BigEndian.Uint32(head[9:])
+	body := head[headBytes:]
+	m.Cluster = binary.BigEndian.Uint64(head[1:])
+	m.Stripped = kind == kindStripped
 	switch {
 	case kind == kindBeacon && count == 0:
 		m.Beacon = &replica.Beacon{}

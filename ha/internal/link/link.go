@@ -146,7 +146,8 @@ func (e *Endpoint) dial(ctx context.Context, address string, hello Hello) (*Conn
 
 func (c *Conn) greet(hello Hello) error {
 	_ = c.SetDeadline(time.Now().Add(handshakeTimeout))
-	switch err := c.Handshake(); {
+	err := c.Handshake()
+	switch {
 	case errors.Is(err, errWrongSecret):
 		return Mismatch{errWrongSecret}
 	case errors.As(err, new(tls.RecordHeaderError)):
@@ -192,10 +193,14 @@ func (e *Endpoint) answer(conn *Conn, admit func(Hello) error) (hello Hello, err
 		return hello, err
 	}
 	answer := welcome{Protocol: min(newestProtocol, hello.NewestProtocol), Format: e.cfg.Format}
-	if err = e.check(hello); err != nil {
+	err = e.check(hello)
+	if err != nil {
 		answer.Refusal = err.Error()
-	} else if err = admit(hello); err != nil {
-		answer.Busy = err.Error()
+	} else {
+		err = admit(hello)
+		if err != nil {
+			answer.Busy = err.Error()
+		}
 	}
 	return hello, errors.Join(err, conn.WriteJSON(answer), conn.SetDeadline(time.Time{}))
 }

@@ -162,7 +162,8 @@ func (m *Mesh) keepLinked(ctx context.Context, l *lane) {
 	var closed error // why the last connection ended, until a dial has had its say
 	for ctx.Err() == nil {
 		conn, err := m.redial(ctx, l, closed, report)
-		if closed = nil; err == nil {
+		closed = nil
+		if err == nil {
 			l.setUp(true)
 			report(nil)
 			closed = l.pump(ctx, conn)
@@ -209,7 +210,9 @@ type lane struct {
 func (l *lane) setUp(up bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.up, l.queue, l.bytes = up, nil, 0
+	l.up = up
+	l.queue = nil
+	l.bytes = 0
 }
 
 func (l *lane) push(m replica.Message) bool {
@@ -230,7 +233,8 @@ func (l *lane) take() []replica.Message {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	queue := l.queue
-	l.queue, l.bytes = nil, 0
+	l.queue = nil
+	l.bytes = 0
 	return queue
 }
 

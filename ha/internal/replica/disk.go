@@ -157,7 +157,8 @@ func (r *Replica) changeMembers(e *pb.Entry, job *Job) bool {
 	}
 	r.members = r.members.changed(e.GetIndex(), change, r.raft.ApplyConfChange(change))
 	r.log.changing = true
-	job.Members, job.Sync = new(r.members), true
+	job.Members = new(r.members)
+	job.Sync = true
 	return true
 }
 

@@ -42,7 +42,8 @@ func (r *Replica) raiseFloor() {
 
 // neededByOthers returns the highest floor that lets every member within its budget follow the log.
 func (r *Replica) neededByOthers() uint64 {
-	l, applied := r.lead, r.log.applied
+	l := r.lead
+	applied := r.log.applied
 	floor := applied
 	for _, s := range r.members.Seats {
 		p := r.peer(s.Name)
@@ -56,7 +57,8 @@ func (r *Replica) neededByOthers() uint64 {
 		switch {
 		case has < r.log.floor.Index: // it needs a snapshot whatever is kept
 		case l.progress[s.ID].State == tracker.StateSnapshot:
-			floor, sent.arrears = min(floor, has), lag
+			floor = min(floor, has)
+			sent.arrears = lag
 		case r.hears(p) && !p.Stalled:
 			floor = min(floor, max(has, r.log.lowestWithin(applied, catchUpBudgets*r.cfg.LogBudget+sent.arrears)))
 		default:

@@ -68,8 +68,11 @@ func (v *logView) lowestWithin(index, budget uint64) uint64 {
 
 func (v *logView) record(job *Job) {
 	if job.Reset != nil {
-		v.floor, v.applied, v.members = job.Reset.Position, job.Reset.Index, job.Reset.Members
-		v.slots, v.cache = nil, nil
+		v.floor = job.Reset.Position
+		v.applied = job.Reset.Index
+		v.members = job.Reset.Members
+		v.slots = nil
+		v.cache = nil
 	}
 	if len(job.Append) > 0 {
 		v.append(job.Append)
@@ -106,7 +109,8 @@ func (v *logView) trimCache() {
 
 func (v *logView) raiseFloor(index uint64) {
 	n := index - v.floor.Index
-	v.floor, v.base = Position{Index: index, Term: v.slots[n-1].term}, v.slots[n-1].end
+	v.floor = Position{Index: index, Term: v.slots[n-1].term}
+	v.base = v.slots[n-1].end
 	v.slots = v.slots[n:]
 	v.trimCache()
 }
@@ -146,7 +150,8 @@ func (v *logView) Entries(lo, hi, maxSize uint64) ([]*pb.Entry, error) {
 	var entries []*pb.Entry
 	if lo < cached {
 		var err error
-		if entries, err = v.host.ReadEntries(lo, min(end, cached)); err != nil {
+		entries, err = v.host.ReadEntries(lo, min(end, cached))
+		if err != nil {
 			return nil, err
 		}
 	}

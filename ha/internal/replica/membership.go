@@ -59,8 +59,11 @@ func (m Membership) confState() *pb.ConfState {
 // changed returns the membership after the entry at index led Raft to conf. A change that adds a
 // learner carries its name.
 func (m Membership) changed(index uint64, change *pb.ConfChangeV2, conf *pb.ConfState) Membership {
-	m.Index, m.Formed = index, m.Formed || change.LeaveJoint()
-	m.Voters, m.Outgoing, m.Learners = conf.GetVoters(), conf.GetVotersOutgoing(), conf.GetLearners()
+	m.Index = index
+	m.Formed = m.Formed || change.LeaveJoint()
+	m.Voters = conf.GetVoters()
+	m.Outgoing = conf.GetVotersOutgoing()
+	m.Learners = conf.GetLearners()
 	seats := slices.Clone(m.Seats)
 	if name := change.GetContext(); len(name) > 0 {
 		seats = append(seats, Seat{ID: change.GetChanges()[0].GetNodeId(), Name: string(name)})

@@ -84,7 +84,10 @@ type headline struct {
 func (r *Replica) headline() headline {
 	h := headline{leaving: r.leaving, membersIndex: r.log.members.Index}
 	if r.lead != nil {
-		h.leads, h.live, h.probe, h.mode = true, r.Epoch() != 0, r.lead.probe, r.mode()
+		h.leads = true
+		h.live = r.Epoch() != 0
+		h.probe = r.lead.probe
+		h.mode = r.mode()
 	}
 	return h
 }
@@ -103,8 +106,13 @@ func (r *Replica) beacon() Beacon {
 		}
 	}
 	if r.lead != nil {
-		b.Leads, b.Live, b.Probe = true, r.Epoch() != 0, r.lead.probe
-		b.Needed, b.Mode, b.Obstacle, b.Blocked = r.lead.needed, r.mode(), r.obstacle(), r.blocked()
+		b.Leads = true
+		b.Live = r.Epoch() != 0
+		b.Probe = r.lead.probe
+		b.Needed = r.lead.needed
+		b.Mode = r.mode()
+		b.Obstacle = r.obstacle()
+		b.Blocked = r.blocked()
 		b.Copies = new(r.copies())
 	}
 	return b

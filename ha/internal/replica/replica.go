@@ -129,7 +129,8 @@ func (r *Replica) resume(s Stored) {
 	if err != nil {
 		panic(err) // NewRawNode itself panics on a bad configuration, and returns no error
 	}
-	r.raft, r.state = node, node.BasicStatus()
+	r.raft = node
+	r.state = node.BasicStatus()
 }
 
 // Err is why this member cannot go on, or nil. Once it is set the member sends and stores nothing.

@@ -62,7 +62,8 @@ func (r *Replica) Report() Report {
 	if p := r.leader(); p != nil && r.lead == nil {
 		head = p.Beacon
 	}
-	report.Mode, report.Blocked = head.Mode, head.Blocked
+	report.Mode = head.Mode
+	report.Blocked = head.Blocked
 	report.Copies = r.copiesUnder(head)
 	for _, name := range r.cfg.Names {
 		b, heard := own, true

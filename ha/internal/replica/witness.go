@@ -102,7 +102,8 @@ func (r *Replica) startRound() {
 func (r *Replica) steerPairing() {
 	l := r.lead
 	if match := r.backupMatch(); match != l.match {
-		l.match, l.matchAt = match, r.now
+		l.match = match
+		l.matchAt = r.now
 	}
 	if l.match >= l.round.target {
 		r.finishRound()
@@ -110,7 +111,9 @@ func (r *Replica) steerPairing() {
 	if l.solo || !r.backupOverdue() {
 		l.probe = 0
 	} else if r.witnessAnswers() {
-		l.solo, l.probe, l.lastRound = true, 0, 0
+		l.solo = true
+		l.probe = 0
+		l.lastRound = 0
 	}
 	// Otherwise no commit waits for the witness, so a tick's worth of appends share one sync there.
 	if l.solo {
@@ -125,7 +128,8 @@ func (r *Replica) finishRound() {
 	switch {
 	case !l.solo:
 	case took <= rejoinTicks && !r.backupGone():
-		l.solo, l.throttled = false, false
+		l.solo = false
+		l.throttled = false
 	case l.lastRound > 0 && took > l.lastRound*3/4:
 		l.throttled = true
 	}
@@ -180,9 +184,11 @@ func (r *Replica) backupOverdue() bool {
 // that is being cut off from both must not leave appends on their way to the witness: arriving
 // late, they would bar the backup.
 func (r *Replica) witnessAnswers() bool {
-	l, w := r.lead, r.peer(r.cfg.Witness)
+	l := r.lead
+	w := r.peer(r.cfg.Witness)
 	if l.probe == 0 || r.now-l.probeAt > electionTicks/2 {
-		l.probe, l.probeAt = r.cfg.Rand.Uint64()|1, r.now
+		l.probe = r.cfg.Rand.Uint64() | 1
+		l.probeAt = r.now
 	}
 	return w.Echo == l.probe && w.Term == l.term && r.members.votes(w.ID)
 }
