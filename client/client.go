@@ -59,7 +59,8 @@ type Config struct {
 const maxUnconfirmedBytes = 64 << 20
 
 func (c Config) withDefaults() Config {
-	c.Addresses, c.Header = slices.Clone(c.Addresses), maps.Clone(c.Header)
+	c.Addresses = slices.Clone(c.Addresses)
+	c.Header = maps.Clone(c.Header)
 	c.MaxUnconfirmed = cmp.Or(c.MaxUnconfirmed, 1024)
 	c.Timeout = cmp.Or(c.Timeout, 2*time.Second)
 	if c.Dial == nil {
@@ -142,7 +143,8 @@ func (c *Client) run(ctx context.Context, l *link) {
 		}
 		began := time.Now()
 		cause := c.serve(ctx, l)
-		if done := c.detach(cause); done || ctx.Err() != nil {
+		done := c.detach(cause)
+		if done || ctx.Err() != nil {
 			c.end(ErrClosed)
 			return
 		}
@@ -160,7 +162,8 @@ func (c *Client) run(ctx context.Context, l *link) {
 		}
 		var err error
 		config = config.replacing(l)
-		if l, err = connectAny(ctx, config, next); err != nil {
+		l, err = connectAny(ctx, config, next)
+		if err != nil {
 			c.end(err)
 			return
 		}
@@ -172,7 +175,8 @@ func (c *Client) run(ctx context.Context, l *link) {
 func (c *Client) attach(l *link) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.link, c.outbox.position = l, l.position
+	c.link = l
+	c.outbox.position = l.position
 	for _, s := range c.subscriptions {
 		if s.request.finished() {
 			s.request = s.newRequest()
@@ -250,7 +254,8 @@ func (c *Client) Close(ctx context.Context) error {
 func (c *Client) lastOrGoodbye() (last *request, goodbye bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if last = c.outbox.last(); last != nil || c.link == nil {
+	last = c.outbox.last()
+	if last != nil || c.link == nil {
 		return last, false
 	}
 	last = newRequest(kindControl, frame.New(frame.DISCONNECT))

@@ -45,10 +45,12 @@ func connectAny(ctx context.Context, config Config, first int) (*link, error) {
 	race, finish := context.WithCancel(ctx)
 	defer finish()
 	n := len(config.Addresses)
-	links, causes := make([]*link, n), make([]error, n)
+	links := make([]*link, n)
+	causes := make([]error, n)
 	var attempts sync.WaitGroup
 	for turn := 0; turn < n && (turn == 0 || race.Err() == nil); turn++ {
-		i, failed := (first+turn)%n, make(chan struct{})
+		i := (first + turn) % n
+		failed := make(chan struct{})
 		attempts.Go(func() {
 			defer finish()
 			links[i], causes[i] = keepTrying(race, config, i, sync.OnceFunc(func() { close(failed) }))
@@ -61,7 +63,8 @@ func connectAny(ctx context.Context, config Config, first int) (*link, error) {
 	}
 	attempts.Wait()
 
-	if links = slices.DeleteFunc(links, func(l *link) bool { return l == nil }); len(links) > 0 {
+	links = slices.DeleteFunc(links, func(l *link) bool { return l == nil })
+	if len(links) > 0 {
 		for _, spare := range links[1:] {
 			spare.conn.Close()
 		}
@@ -185,7 +188,8 @@ func (l *link) handshake(config Config) error {
 	if reply.Command != frame.CONNECTED {
 		return fmt.Errorf("expected CONNECTED and got %s", reply.Command)
 	}
-	l.position, l.session = reply.Header.Get(headerPosition), reply.Header.Get(frame.Session)
+	l.position = reply.Header.Get(headerPosition)
+	l.session = reply.Header.Get(frame.Session)
 	if beats, _, err := frame.ParseHeartBeat(reply.Header.Get(frame.HeartBeat)); err == nil && beats > 0 {
 		l.timeout = max(config.Timeout, 2*beats)
 	}

@@ -78,7 +78,8 @@ func (o *outbox) remove(i int) *request {
 		o.written--
 	}
 	if i == 0 { // the usual case, with nothing to move
-		o.requests[0], o.requests = nil, o.requests[1:]
+		o.requests[0] = nil
+		o.requests = o.requests[1:]
 	} else {
 		o.requests = slices.Delete(o.requests, i, i+1)
 	}
@@ -184,5 +185,6 @@ func (o *outbox) failAll(cause error) {
 	for _, r := range o.requests {
 		r.finish(r.failure(cause))
 	}
-	o.requests, o.written = nil, 0
+	o.requests = nil
+	o.written = 0
 }

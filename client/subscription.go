@@ -43,7 +43,8 @@ func (c *Client) Subscribe(ctx context.Context, destination string, options Subs
 	}
 	first := s.request
 	c.mu.Lock()
-	if err = c.err; err == nil {
+	err = c.err
+	if err == nil {
 		c.subscriptions[s.id] = s
 		c.enqueue(first)
 	}
@@ -120,7 +121,8 @@ func (s *Subscription) unsubscribe(acks []*Delivery) (*request, error) {
 	if s.err != nil {
 		return nil, stale
 	}
-	if known := s.end(ErrClosed); !known {
+	known := s.end(ErrClosed)
+	if !known {
 		return nil, stale
 	}
 	r := newRequest(kindControl)

@@ -58,7 +58,8 @@ var hints = map[rune]string{
 // tokenize splits source into tokens, of which the last is an endToken.
 func tokenize(source string) ([]token, error) {
 	var tokens []token
-	options, names := prefixes.FindString(source), plainName
+	options := prefixes.FindString(source)
+	names := plainName
 	if strings.Contains(strings.ReplaceAll(options, "no_hyphenated", ""), "hyphenated") {
 		names = hyphenatedName
 	}
@@ -73,7 +74,8 @@ func tokenize(source string) ([]token, error) {
 			return nil, &syntaxError{source, offset, problem}
 		}
 		t.start, t.end = offset, offset+size
-		tokens, offset = append(tokens, t), t.end
+		tokens = append(tokens, t)
+		offset = t.end
 	}
 }
 
@@ -112,7 +114,8 @@ func scanQuoted(s string, kind tokenKind) (t token, size int, problem string) {
 		if i < 0 {
 			return token{}, 0, fmt.Sprintf("this %s is never closed; to put one inside quotes, write it twice", quote)
 		}
-		if size += i + 1; !strings.HasPrefix(s[size:], quote) {
+		size += i + 1
+		if !strings.HasPrefix(s[size:], quote) {
 			return token{kind: kind, text: strings.ReplaceAll(s[1:size-1], quote+quote, quote)}, size, ""
 		}
 	}

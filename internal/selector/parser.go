@@ -120,7 +120,8 @@ func (p *parser) primary() term {
 }
 
 func (p *parser) name() term {
-	switch t := p.take(); {
+	t := p.take()
+	switch {
 	case p.at("("):
 		p.fail(t.start, "%q is used as a function, and selectors have none", t.text)
 	case p.peek().kind == stringToken && (t.text == "XPATH" || t.text == "XQUERY"), slices.Contains(unavailableNames, t.text):
@@ -194,7 +195,8 @@ func (p *parser) expect(symbol string) {
 }
 
 func (p *parser) unexpected(wanted string) {
-	t, found := p.peek(), "the end of the selector"
+	t := p.peek()
+	found := "the end of the selector"
 	if t.kind != endToken {
 		found = fmt.Sprintf("%.40q", p.source[t.start:t.end])
 	}

@@ -12,7 +12,8 @@ func (p *parser) predicate() term {
 		return term{p.comparison(subject, r), boolean, subject.start}
 	}
 	var test expr
-	switch negated := p.accept("NOT"); {
+	negated := p.accept("NOT")
+	switch {
 	case !negated && p.accept("IS"):
 		negated = p.accept("NOT")
 		p.expect("NULL")
@@ -53,7 +54,8 @@ func negateIf(negated bool, e expr) expr {
 }
 
 func (p *parser) comparison(left term, r relation) expr {
-	if op := p.take(); op.text == "=" && p.at("=") {
+	op := p.take()
+	if op.text == "=" && p.at("=") {
 		p.fail(op.start, "write = for equality, not ==")
 	}
 	right := p.sum()
@@ -110,7 +112,8 @@ func (p *parser) like(subject term) expr {
 	if subject.kind == boolean || subject.kind.numeric() {
 		p.fail(subject.start, "LIKE needs a header on its left, found %s", subject.kind)
 	}
-	pattern, escape := p.quoted("a pattern"), noEscape
+	pattern := p.quoted("a pattern")
+	escape := noEscape
 	if p.accept("ESCAPE") {
 		t := p.quoted("an escape character")
 		if utf8.RuneCountInString(t.text) != 1 {

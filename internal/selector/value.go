@@ -129,7 +129,8 @@ func order(a, b value, preferNumbers bool) (sign int, ok bool) {
 
 // calculate applies one of + - * / %. Whole numbers stay exact where the result is whole and fits.
 func calculate(op byte, a, b value) value {
-	if a, b = a.number(), b.number(); a.kind == null || b.kind == null {
+	a, b = a.number(), b.number()
+	if a.kind == null || b.kind == null {
 		return value{}
 	}
 	if a.kind == integer && b.kind == integer {

@@ -66,7 +66,8 @@ func (x *Index[T]) Remove(pattern string, v T) {
 	if m == nil || !x.root.remove(cursor{rest: pattern}, m) {
 		return
 	}
-	if m.patterns--; m.patterns == 0 {
+	m.patterns--
+	if m.patterns == 0 {
 		delete(x.members, v)
 	}
 }

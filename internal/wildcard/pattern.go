@@ -94,7 +94,8 @@ type cursor struct {
 
 func (c *cursor) next() string {
 	word, rest, more := strings.Cut(c.rest, ".")
-	c.rest, c.done = rest, !more
+	c.rest = rest
+	c.done = !more
 	return word
 }
 
@@ -112,7 +113,8 @@ func canonical(pattern string) []string {
 			words = append(words, oneWord)
 		default:
 			if open {
-				words, open = append(words, anyWords), false
+				words = append(words, anyWords)
+				open = false
 			}
 			words = append(words, word)
 		}

@@ -68,7 +68,8 @@ func Covers(outer, inner string) bool {
 			switch {
 			case !row[j]:
 			case o == anyWords: // it takes this word, or has taken enough
-				row[j+1], below[j] = true, true
+				row[j+1] = true
+				below[j] = true
 			case o == i || o == oneWord && i != anyWords:
 				below[j+1] = true
 			}

@@ -24,7 +24,8 @@ type Restore struct {
 
 // Run makes a standalone data directory.
 func (r Restore) Run(ctx context.Context) error {
-	in, size := &meter{ctx: ctx, r: r.In}, uint64(0)
+	in := &meter{ctx: ctx, r: r.In}
+	size := uint64(0)
 	if r.File != Stdio {
 		f, err := os.Open(r.File)
 		if err != nil {
@@ -35,7 +36,8 @@ func (r Restore) Run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		in.r, size = f, uint64(info.Size())
+		in.r = f
+		size = uint64(info.Size())
 	}
 	stop := display.Progress(r.Notices, func() string { return in.describe("read", size) })
 	report, err := journal.Restore(ctx, vfs.Default, r.Dir, queue.NewAuditor(), in)

@@ -27,7 +27,8 @@ func (p Promotion) Run() error {
 	if names, err := os.ReadDir(p.Dir); err != nil || len(names) == 0 { // opening would make it
 		return fmt.Errorf("there is no data in %s: give --data the directory of the member to promote", p.Dir)
 	}
-	if err := ha.ForcePromote(p.Dir, queue.NewAuditor(), p.Standalone, p.confirm); errors.Is(err, errDryRun) {
+	err := ha.ForcePromote(p.Dir, queue.NewAuditor(), p.Standalone, p.confirm)
+	if errors.Is(err, errDryRun) {
 		_, err = fmt.Fprintln(p.Out, "This was a dry run, so nothing has changed.")
 		return err
 	} else if err != nil {
@@ -37,7 +38,7 @@ func (p Promotion) Run() error {
 	if p.Standalone {
 		next = "Start it without --cluster, or with any member list to found a new cluster. Never start the other members on their old data."
 	}
-	_, err := fmt.Fprintln(p.Out, "Promoted.", next)
+	_, err = fmt.Fprintln(p.Out, "Promoted.", next)
 	return err
 }
 
@@ -60,7 +61,8 @@ If it goes on from there:
 		return nil
 	}
 	fmt.Fprintf(p.Out, "Type %s to promote it: ", facts.Node)
-	if line, _ := bufio.NewReader(io.LimitReader(p.In, 256)).ReadString('\n'); strings.TrimSpace(line) != facts.Node {
+	line, _ := bufio.NewReader(io.LimitReader(p.In, 256)).ReadString('\n')
+	if strings.TrimSpace(line) != facts.Node {
 		return errors.New("not confirmed, so nothing has changed; a script may pass --yes")
 	}
 	return nil

@@ -60,7 +60,9 @@ func (c *cluster) start(ctx context.Context, program, secret string) error {
 	for _, n := range c.nodes() {
 		process := exec.CommandContext(ctx, program, "serve", "--node", n.name, "--cluster", members, "--witness", c.witness.name,
 			"--data", filepath.Join(c.dir, n.name), "--listen", n.stomp, "--http", n.web)
-		process.Env, process.Stdout, process.Stderr = env, log, log
+		process.Env = env
+		process.Stdout = log
+		process.Stderr = log
 		if err := process.Start(); err != nil {
 			return err
 		}
@@ -93,7 +95,8 @@ func (n *node) await(ctx context.Context, what string, holds func(api.Status) bo
 		return api.Status{}, err
 	}
 	for ; ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
-		if s, err := api.StatusRoute.Call(ctx, asker, api.Nothing{}); err == nil && holds(s) {
+		s, err := api.StatusRoute.Call(ctx, asker, api.Nothing{})
+		if err == nil && holds(s) {
 			return s, nil
 		}
 	}

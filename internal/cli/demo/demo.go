@@ -46,7 +46,8 @@ func Run(ctx context.Context, program string, out io.Writer) error {
 	for _, n := range d.nodes() {
 		n.kill()
 	}
-	if err = errors.Join(err, os.RemoveAll(dir)); err == nil {
+	err = errors.Join(err, os.RemoveAll(dir))
+	if err == nil {
 		fmt.Fprintln(out, "\nNothing was lost and nothing was doubled. The nodes are stopped and their data is removed.")
 	}
 	return err
@@ -55,7 +56,8 @@ func Run(ctx context.Context, program string, out io.Writer) error {
 func (d *demo) play(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer func() {
-		if cancel(); d.client != nil {
+		cancel()
+		if d.client != nil {
 			_ = d.client.Close(ctx) // at once, since the nodes go next
 		}
 	}()
@@ -122,7 +124,8 @@ func (d *demo) receive(ctx context.Context, n int) (*client.Delivery, error) {
 func (d *demo) ackHalf(ctx context.Context) (err error) {
 	d.subscription, err = d.client.Subscribe(ctx, orders, client.SubscribeOptions{})
 	for n := 1; n <= 10 && err == nil; n++ {
-		if d.unacked, err = d.receive(ctx, n); err == nil && n <= 5 {
+		d.unacked, err = d.receive(ctx, n)
+		if err == nil && n <= 5 {
 			err = d.unacked.Ack(ctx)
 		}
 	}

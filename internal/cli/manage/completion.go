@@ -49,7 +49,8 @@ const completionTimeout = 2 * time.Second
 func (c *Complete) Run(ctx context.Context, app *kong.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, completionTimeout)
 	defer cancel()
-	line, word := commandLine{command: app.Model.Node}, c.Words[len(c.Words)-1]
+	line := commandLine{command: app.Model.Node}
+	word := c.Words[len(c.Words)-1]
 	for _, before := range c.Words[:len(c.Words)-1] {
 		line.read(before)
 	}
@@ -71,7 +72,8 @@ type commandLine struct {
 
 func (l *commandLine) read(word string) {
 	if flag := l.awaiting; flag != nil {
-		if l.awaiting = nil; flag.Group != nil && strings.HasPrefix(flag.Group.Key, "Reaching") {
+		l.awaiting = nil
+		if flag.Group != nil && strings.HasPrefix(flag.Group.Key, "Reaching") {
 			l.reach = append(l.reach, "--"+flag.Name+"="+word)
 		}
 		return
@@ -83,7 +85,8 @@ func (l *commandLine) read(word string) {
 	name, value, joined := strings.Cut(word, "=")
 	for _, flag := range l.command.Flags {
 		if (name == "--"+flag.Name || name == "-"+string(flag.Short)) && !flag.IsBool() {
-			if l.awaiting = flag; joined {
+			l.awaiting = flag
+			if joined {
 				l.read(value)
 			}
 		}
@@ -142,7 +145,8 @@ func (l *commandLine) values(ctx context.Context, argument *kong.Value, word str
 // never asks for a password.
 func lookUp[In, Out any](ctx context.Context, reach []string, route api.Route[In, Out], in In) (out Out) {
 	var c common
-	if _, err := kong.Must(&c).Parse(reach); err == nil {
+	_, err := kong.Must(&c).Parse(reach)
+	if err == nil {
 		out, _ = ask(ctx, &c, route, in)
 	}
 	return out

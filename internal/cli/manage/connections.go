@@ -73,7 +73,8 @@ func (c *trace) Run(ctx context.Context) error {
 	fmt.Fprintln(os.Stderr, "tracing; > is from the client, and < is to it")
 	for lines := json.NewDecoder(response.Body); err == nil; {
 		var f api.Frame
-		switch err = lines.Decode(&f); {
+		err = lines.Decode(&f)
+		switch {
 		case err == nil:
 			err = emit(&c.common, f, describeFrame)
 		case errors.Is(err, io.EOF):

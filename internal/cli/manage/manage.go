@@ -24,7 +24,8 @@ type common struct {
 }
 
 func ask[In, Out any](ctx context.Context, c *common, route api.Route[In, Out], in In) (out Out, err error) {
-	if err = c.connect(ctx); err == nil {
+	err = c.connect(ctx)
+	if err == nil {
 		out, err = route.Call(ctx, c.client, in)
 	}
 	return out, err

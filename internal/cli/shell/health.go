@@ -24,7 +24,8 @@ func Health(ctx context.Context, address string, keys *tls.Config, ready bool) e
 	default:
 		url = "http://" + url
 	}
-	if url = strings.TrimSuffix(url, "/"); ready {
+	url = strings.TrimSuffix(url, "/")
+	if ready {
 		url += "/readyz"
 	} else {
 		url += "/healthz"

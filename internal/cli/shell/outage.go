@@ -18,7 +18,8 @@ func (c Connection) explainSilence(ctx context.Context, timedOut error, reached 
 	if !reached {
 		return fmt.Errorf("%s within %v. Start one with `stompd serve`, or give its --address", cause, c.Timeout)
 	}
-	if why := c.askOutage(ctx); why != nil {
+	why := c.askOutage(ctx)
+	if why != nil {
 		return fmt.Errorf("%s within %v. %w", cause, c.Timeout, why)
 	}
 	return fmt.Errorf("%s within %v. Something listens there: check --address, or if that is a member of a cluster, see `stompd cluster status`",

@@ -35,7 +35,8 @@ func (p *pipe) awaitRead(ctx context.Context) error {
 	const pollMilliseconds = 50
 	for {
 		events := []unix.PollFd{{Fd: int32(p.fd), Events: unix.POLLOUT}}
-		if _, err := unix.Poll(events, pollMilliseconds); err != nil && !errors.Is(err, unix.EINTR) {
+		_, err := unix.Poll(events, pollMilliseconds)
+		if err != nil && !errors.Is(err, unix.EINTR) {
 			return err
 		}
 		unread, err := unix.IoctlGetInt(p.fd, unix.TIOCINQ)

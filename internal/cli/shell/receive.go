@@ -122,8 +122,11 @@ func (t *taker) take(ctx context.Context, d *client.Delivery) error {
 	defer cancel()
 	if t.printed != t.Count {
 		t.acks[d.MessageID], _ = d.AckAsync(ctx) // confirmAcks tells of failures
-	} else if t.acks[d.MessageID] = nil; t.subscription.Close(ctx, d) == nil {
-		delete(t.acks, d.MessageID)
+	} else {
+		t.acks[d.MessageID] = nil
+		if t.subscription.Close(ctx, d) == nil {
+			delete(t.acks, d.MessageID)
+		}
 	}
 	if t.printed%1024 == 0 {
 		cancel()
@@ -163,7 +166,8 @@ func (t *taker) forgetConfirmed(ctx context.Context) {
 func (t *taker) confirmAcks(ctx context.Context) {
 	ctx, cancel := t.windDown(ctx)
 	defer cancel()
-	if t.forgetConfirmed(ctx); len(t.acks) > 0 {
+	t.forgetConfirmed(ctx)
+	if len(t.acks) > 0 {
 		t.notice("no confirmed ack for %s printed above, which may be delivered again", messages(len(t.acks)))
 	}
 }
@@ -184,7 +188,8 @@ func (r Receive) print(d *client.Delivery) error {
 	if r.JSON {
 		m := received{d.Destination, d.MessageID, d.Redelivered, d.Count, d.AfterFailover, d.Header, &body, nil}
 		if !utf8.ValidString(body) {
-			m.Body, m.BodyBase64 = nil, d.Body
+			m.Body = nil
+			m.BodyBase64 = d.Body
 		}
 		return display.PrintJSON(r.Out, m)
 	}

@@ -52,7 +52,8 @@ func (s Send) Run(ctx context.Context) error {
 	return s.with(ctx, func(ctx context.Context, broker *client.Client) error {
 		sending, stop := context.WithCancel(ctx)
 		defer stop()
-		pending, ended := make(chan sent, 1024), make(chan error, 1)
+		pending := make(chan sent, 1024)
+		ended := make(chan error, 1)
 		var read input
 		// Not waited for, since nothing can interrupt a read of standard input.
 		go func() {
@@ -148,7 +149,8 @@ func (s Send) report(ctx context.Context, pending <-chan sent) (stored, duplicat
 		if err := m.confirm.Wait(ctx); err != nil {
 			return 0, 0, s.failed(m.Number, err)
 		}
-		if m.Duplicate = m.confirm.Duplicate(); m.Duplicate {
+		m.Duplicate = m.confirm.Duplicate()
+		if m.Duplicate {
 			duplicates++
 		} else {
 			stored++

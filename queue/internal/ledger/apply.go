@@ -173,7 +173,8 @@ func isKeyed(rank uint64, s *Slot) bool {
 func (u *update) supersede(newest record.Ref, digest record.Digest) error {
 	k := lastValueKey(newest.Queue, digest)
 	_, err := u.get(k, func(d *record.Decoder) {
-		if older := d.Ref(); u.news != nil {
+		older := d.Ref()
+		if u.news != nil {
 			u.news.Superseded = append(u.news.Superseded, older)
 		}
 	})

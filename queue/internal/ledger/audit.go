@@ -54,7 +54,8 @@ func (*Ledger) AuditEntry(data []byte) error {
 func (a *audit) each(space byte, check func(k []byte, d *record.Decoder) error) error {
 	var problem error
 	err := a.disk.scan(key(space), key(space+1), func(k []byte, d *record.Decoder) bool {
-		if problem = a.ctx.Err(); problem == nil {
+		problem = a.ctx.Err()
+		if problem == nil {
 			problem = check(k, d)
 		}
 		return problem == nil
@@ -175,11 +176,13 @@ func (a *audit) locate(original FreshRun, index uint64, data []byte) (live uint6
 		return 0, fmt.Errorf("run %d does not match it", run.Key.First)
 	}
 	for i := range run.Slots {
-		s, want := &run.Slots[i], *original.Slot(i)
+		s := &run.Slots[i]
+		want := *original.Slot(i)
 		if s.Settled {
 			continue
 		}
-		if want.Counts = s.Counts; *s != want {
+		want.Counts = s.Counts
+		if *s != want {
 			return 0, fmt.Errorf("message %d is not as the index says", s.Number)
 		}
 		if err := checkBody(s, data[s.Offset:][:s.Size]); err != nil {
@@ -208,17 +211,20 @@ func (a *audit) ring(k []byte, d *record.Decoder) error {
 	name := record.NewDecoder(k[keyHead:])
 	ring := RingInfo{Key: name.RingKey()}
 	ring.decode(d)
-	seq, whole := ring.firstChunk, name.Err() == nil && ring.firstChunk <= ring.first && ring.first <= ring.next
+	seq := ring.firstChunk
+	whole := name.Err() == nil && ring.firstChunk <= ring.first && ring.first <= ring.next
 	for whole && seq < ring.next {
 		var digests int
 		_, err := a.disk.get(idsKey(ring.Key, seq), func(d *record.Decoder) {
 			_, chunk := decodeChunk(d)
-			digests, whole = len(chunk)/digestBytes, len(chunk)%digestBytes == 0
+			digests = len(chunk) / digestBytes
+			whole = len(chunk)%digestBytes == 0
 		})
 		if err != nil {
 			return err
 		}
-		seq, whole = seq+uint64(digests), whole && digests > 0
+		seq = seq + uint64(digests)
+		whole = whole && digests > 0
 		a.chunks++
 	}
 	if !whole || seq != ring.next {

@@ -16,7 +16,9 @@ func (l *Ledger) Leap(b *pebble.Batch, position uint64) error {
 	defer l.mu.Unlock()
 	u := l.begin(b)
 	position = max(position, l.meta.Position+leastLeap)
-	u.meta.Position, u.meta.IDHorizon, u.meta.running = position, position, true
+	u.meta.Position = position
+	u.meta.IDHorizon = position
+	u.meta.running = true
 	err := l.disk.scanSpace(spaceRing, func(k []byte, d *record.Decoder) {
 		var ring RingInfo
 		ring.decode(d)

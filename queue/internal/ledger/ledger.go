@@ -49,7 +49,10 @@ type Ledger struct {
 func (l *Ledger) Load(src journal.Source) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.disk, l.meta, l.queues, l.news = Reader{src}, Meta{}, map[uint64]*Queue{}, nil
+	l.disk = Reader{src}
+	l.meta = Meta{}
+	l.queues = map[uint64]*Queue{}
+	l.news = nil
 	l.dropCaches()
 	if _, err := l.disk.get(key(spaceMeta), l.meta.decode); err != nil {
 		return err
@@ -72,7 +75,9 @@ func (l *Ledger) Load(src journal.Source) error {
 }
 
 func (l *Ledger) dropCaches() {
-	l.runs, l.pins, l.cached = map[record.RunKey]*Run{}, map[uint64]*pin{}, 0
+	l.runs = map[record.RunKey]*Run{}
+	l.pins = map[uint64]*pin{}
+	l.cached = 0
 }
 
 // Apply implements journal.Machine.
@@ -153,6 +158,7 @@ func (l *Ledger) Tell(read func(*News)) {
 		n.Position = l.meta.Position
 		read(n)
 		clear(n.Runs)
-		n.Runs, n.Superseded = n.Runs[:0], n.Superseded[:0]
+		n.Runs = n.Runs[:0]
+		n.Superseded = n.Superseded[:0]
 	}
 }

@@ -25,7 +25,8 @@ func (u *update) remember(ids *record.IDs) error {
 		u.put(idsKey(ring.Key, ring.next), record.AppendBytes(chunk, ids.Digests))
 		ring.next += uint64(len(ids.Digests) / digestBytes)
 	}
-	ring.Horizon, ring.LastMillis = ids.Horizon, ids.Stamp.Millis
+	ring.Horizon = ids.Horizon
+	ring.LastMillis = ids.Stamp.Millis
 	if err := u.trimRing(&ring, ids.Keep); err != nil {
 		return err
 	}
@@ -37,7 +38,8 @@ func (u *update) remember(ids *record.IDs) error {
 func (u *update) trimRing(ring *RingInfo, keep uint64) error {
 	ring.first = ring.next - min(keep, ring.next-ring.first)
 	for ring.firstChunk < ring.first {
-		k, end := idsKey(ring.Key, ring.firstChunk), ring.firstChunk
+		k := idsKey(ring.Key, ring.firstChunk)
+		end := ring.firstChunk
 		_, err := u.get(k, func(d *record.Decoder) {
 			_, digests := decodeChunk(d)
 			end += uint64(len(digests) / digestBytes)

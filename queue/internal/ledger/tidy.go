@@ -37,14 +37,17 @@ func (l *Ledger) Rescue(b *pebble.Batch, floor uint64) (released []uint64, more 
 	from := min(l.tidyFrom, floor)
 	l.tidyFrom = 0
 	err = l.disk.scan(key(spacePin, from), key(spacePin, floor+1), func(k []byte, d *record.Decoder) bool {
-		if more = pins == tidyStepPins || size >= tidyStepBytes; more {
+		more = pins == tidyStepPins || size >= tidyStepBytes
+		if more {
 			l.tidyFrom = keyNumber(k, 0)
 			return false
 		}
 		var p pin
 		p.decode(d)
-		if pins++; 2*p.live < p.size {
-			sparse, size = append(sparse, keyNumber(k, 0)), size+p.size
+		pins++
+		if 2*p.live < p.size {
+			sparse = append(sparse, keyNumber(k, 0))
+			size = size + p.size
 		}
 		return true
 	})

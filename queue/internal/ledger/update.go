@@ -84,7 +84,8 @@ func (u *update) changeRun(k record.RunKey) (*Run, error) {
 	run := u.runs[k]
 	if run == nil {
 		var err error
-		if run, err = u.disk.Run(k); run == nil {
+		run, err = u.disk.Run(k)
+		if run == nil {
 			return nil, err
 		}
 		u.cacheRun(run)
@@ -184,6 +185,7 @@ func (u *update) writePin(index uint64) (released bool) {
 			u.meta.pinnedBytes += p.size
 		}
 	}
-	p.stored, p.dirty = p.live > 0, false
+	p.stored = p.live > 0
+	p.dirty = false
 	return released
 }
