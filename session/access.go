@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stompd/stompd/internal/auth"
+	"github.com/stompd/stompd/internal/message"
 	"github.com/stompd/stompd/protocol"
 	"github.com/stompd/stompd/queue"
 )
@@ -16,11 +17,11 @@ import (
 
 // logIn sets the user, or refuses the CONNECT.
 func (s *session) logIn(r *request) {
-	c := auth.Credentials{Remote: s.info.Remote, Name: string(r.text(hLogin))}
+	c := auth.Credentials{Remote: s.info.Remote, Name: string(r.text(message.Login))}
 	if certified, ok := s.link.Conn.(interface{ Identity() string }); ok {
 		c.Certificate = certified.Identity()
 	}
-	if passcode := r.raw(hPasscode); len(passcode) > 0 {
+	if passcode := r.raw(message.Passcode); len(passcode) > 0 {
 		c.Passwords = []string{string(passcode)}
 		// CONNECT has no escapes, but go-stomp writes them all the same.
 		if unescaped, _ := protocol.Unescape(bytes.Clone(passcode)); len(unescaped) < len(passcode) {

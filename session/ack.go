@@ -1,6 +1,7 @@
 package session
 
 import (
+	"github.com/stompd/stompd/internal/message"
 	"github.com/stompd/stompd/protocol"
 	"github.com/stompd/stompd/queue"
 )
@@ -10,19 +11,19 @@ func (s *session) acknowledge(r *request) {
 	op := s.batch.add(queue.OpAck)
 	if r.frame.Command == protocol.Nack {
 		op.Kind = queue.OpNack
-		op.DeadLetter = !r.flag(hRequeue, !s.habits.NackRejects)
+		op.DeadLetter = !r.flag(message.Requeue, !s.habits.NackRejects)
 		op.Single = s.habits.NackIsSingle
 	}
-	usual, other := hMessageID, hID
+	usual, other := message.MessageID, message.ID
 	if s.reader.Version == protocol.V12 {
-		usual, other = hID, hMessageID
+		usual, other = message.ID, message.MessageID
 	}
-	ref, owner := r.oneOf(usual, other), hSubscription
+	ref, owner := r.oneOf(usual, other), message.Subscription
 	// Some libraries put the subscription's id in id.
-	if len(r.text(hMessageID)) > 0 && s.subscriptions[string(r.text(hID))] != nil {
-		ref = hMessageID
-		if !r.has(hSubscription) {
-			owner = hID
+	if len(r.text(message.MessageID)) > 0 && s.subscriptions[string(r.text(message.ID))] != nil {
+		ref = message.MessageID
+		if !r.has(message.Subscription) {
+			owner = message.ID
 		}
 	}
 	op.Ref = r.text(ref)

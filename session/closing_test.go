@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/stompd/stompd/internal/message"
 )
 
 func TestAClientStuckInALargeFrameStillReadsItsError(t *testing.T) {
@@ -120,7 +122,7 @@ func TestBadInputCostsOnlyItsConnection(t *testing.T) {
 		for range 8 {
 			headers := []string{"id:" + pick("1", "2", "a1-1-1"), "destination:" + pick("q", "/topic/t", "/topic/#", "/topic/t::d", "/temp-queue/x")}
 			for range random.IntN(4) {
-				headers = append(headers, headerNames[1+random.IntN(int(headerCount)-1)]+":"+pick("1", "1", "true", "false", "client", "/temp-queue/x", "", `\`))
+				headers = append(headers, message.Name(1+random.IntN(int(message.NameCount)-1)).String()+":"+pick("1", "1", "true", "false", "client", "/temp-queue/x", "", `\`))
 			}
 			input += encode(pick("SEND", "SEND", "SUBSCRIBE", "SUBSCRIBE", "UNSUBSCRIBE", "ACK", "NACK", "COMMIT"), "body", headers...)
 		}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stompd/stompd/internal/address"
 	"github.com/stompd/stompd/internal/auth"
+	"github.com/stompd/stompd/internal/message"
 	"github.com/stompd/stompd/queue"
 )
 
@@ -31,10 +32,10 @@ type routeCache struct {
 
 // route reads the destination header. typeHeader may say what a name without a prefix is. The
 // result is good until the next call, and is nil if the frame is refused.
-func (s *session) route(r *request, typeHeader header) *route {
-	spelled, asked := s.name(r, hDestination), askedKind(r, typeHeader)
+func (s *session) route(r *request, typeHeader message.Name) *route {
+	spelled, asked := s.name(r, message.Destination), askedKind(r, typeHeader)
 	if len(spelled) == 0 {
-		r.missing(hDestination, "/queue/orders")
+		r.missing(message.Destination, "/queue/orders")
 	}
 	if r.refusal != nil {
 		return nil
@@ -57,7 +58,7 @@ func (s *session) route(r *request, typeHeader header) *route {
 }
 
 // askedKind returns what a frame says that a bare name is, or 0 if it does not say.
-func askedKind(r *request, typeHeader header) queue.Kind {
+func askedKind(r *request, typeHeader message.Name) queue.Kind {
 	switch {
 	case !r.has(typeHeader):
 		return 0
@@ -106,7 +107,7 @@ func (s *session) parseRoute(r *request, text []byte, asked queue.Kind) route {
 }
 
 // permittedRoute is route for a frame that needs a right.
-func (s *session) permittedRoute(r *request, typeHeader header, right auth.Right) *route {
+func (s *session) permittedRoute(r *request, typeHeader message.Name, right auth.Right) *route {
 	to := s.route(r, typeHeader)
 	if to != nil && to.guessed {
 		to = s.narrowToRight(to, right)

@@ -10,8 +10,7 @@ import (
 // the reader and the writer may both use it.
 type habits struct {
 	*dialect.Dialect
-	plain           []header // its PlainHeaders
-	textHasNoLength bool     // in this connection's version of STOMP
+	textHasNoLength bool // in this connection's version of STOMP
 }
 
 // chooseHabits follows the connection's listener. A client that asks for journal positions is
@@ -22,9 +21,6 @@ func (s *session) chooseHabits(o offer) habits {
 		name = dialect.None
 	}
 	h := habits{Dialect: dialect.Named(name)}
-	for _, plain := range h.PlainHeaders {
-		h.plain = append(h.plain, findHeader([]byte(plain)))
-	}
 	h.textHasNoLength = slices.Contains(h.TextHasNoLength, o.version.String())
 	return h
 }

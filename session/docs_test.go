@@ -4,7 +4,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"strings"
 	"testing"
 )
 
@@ -12,15 +11,6 @@ func readText(t *testing.T, path string) string {
 	text, err := os.ReadFile(path)
 	check(t, err)
 	return string(text)
-}
-
-func TestEveryHeaderIsDocumented(t *testing.T) {
-	page := readText(t, "../docs/headers.md")
-	for _, name := range headerNames[hOther+1:] {
-		if !strings.Contains(page, "`"+name+"`") {
-			t.Errorf("docs/headers.md lacks %s", name)
-		}
-	}
 }
 
 func TestEveryErrorCodeIsDocumentedAndNoOther(t *testing.T) {

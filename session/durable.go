@@ -1,10 +1,13 @@
 package session
 
-import "github.com/stompd/stompd/internal/address"
+import (
+	"github.com/stompd/stompd/internal/address"
+	"github.com/stompd/stompd/internal/message"
+)
 
 // clientDurable returns the name that a frame gives in the style of Artemis and ActiveMQ, if any.
 func (s *session) clientDurable(r *request) string {
-	h := r.oneOf(hSubscriptionName, hSubscriberName, hActiveMQSubscriptionName)
+	h := r.oneOf(message.SubscriptionName, message.SubscriberName, message.ActiveMQSubscriptionName)
 	name := s.name(r, h)
 	if len(name) == 0 {
 		return ""
@@ -18,12 +21,12 @@ func (s *session) clientDurable(r *request) string {
 
 // rabbitDurable returns the name that a frame with durable:true gives in the style of RabbitMQ.
 func (s *session) rabbitDurable(r *request, topic string) string {
-	if name := s.name(r, hQueueName); len(name) > 0 {
+	if name := s.name(r, message.QueueName); len(name) > 0 {
 		return address.QueueDurable(string(name))
 	}
-	id := s.name(r, hID)
+	id := s.name(r, message.ID)
 	if len(id) == 0 {
-		r.missing(hID, "billing")
+		r.missing(message.ID, "billing")
 	}
 	return address.TopicDurable(topic, string(id))
 }
@@ -36,7 +39,7 @@ func (s *session) durableToJoin(r *request, from *route) string {
 	if name := s.clientDurable(r); name != "" {
 		return name
 	}
-	if r.flag(r.oneOf(hDurable, hPersistent), false) && !r.flag(hAutoDelete, true) {
+	if r.flag(r.oneOf(message.Durable, message.Persistent), false) && !r.flag(message.AutoDelete, true) {
 		return s.rabbitDurable(r, from.address.Name)
 	}
 	return ""
@@ -48,16 +51,16 @@ func (s *session) durableToDelete(r *request, named []*subscription) string {
 	if len(named) > 0 && named[0].Durable == "" {
 		return "" // clients repeat the headers of SUBSCRIBE, which on a queue meant nothing
 	}
-	if name := s.clientDurable(r); name != "" || !r.flag(r.oneOf(hDurable, hPersistent), false) {
+	if name := s.clientDurable(r); name != "" || !r.flag(r.oneOf(message.Durable, message.Persistent), false) {
 		return name
 	}
 	if len(named) > 0 {
 		return named[0].Durable
 	}
-	if len(r.text(hQueueName)) > 0 {
+	if len(r.text(message.QueueName)) > 0 {
 		return s.rabbitDurable(r, "")
 	}
-	from := s.route(r, hSubscriptionType)
+	from := s.route(r, message.SubscriptionType)
 	switch {
 	case from == nil:
 		return ""

@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/stompd/stompd/internal/clock"
-	"github.com/stompd/stompd/internal/headers"
+	"github.com/stompd/stompd/internal/message"
 	"github.com/stompd/stompd/protocol"
 	"github.com/stompd/stompd/queue"
 )
@@ -61,20 +61,11 @@ func (o *output) message(sub *queue.Subscription, d *queue.Delivery) {
 		b = append(b, "after-failover:true\n"...)
 	}
 	b = protocol.AppendNumber(b, "timestamp", uint64(d.Timestamp))
-	block, isBytes := cutBytesMark(d.Headers)
+	block, isBytes := message.CutBytesMark(d.Headers)
 	if !habits.textHasNoLength || isBytes || !isText(d.Body) {
 		b = protocol.AppendNumber(b, "content-length", uint64(len(d.Body)))
 	}
 	o.end(appendUserHeaders(b, o.version, block), d.Body)
-}
-
-// cutBytesMark takes content-length off the start of a message's stored headers. It is stored only
-// by a dialect in which a sender says with it that the body is bytes.
-func cutBytesMark(block headers.Block) (rest headers.Block, found bool) {
-	if !bytes.HasPrefix(block, []byte("content-length:")) {
-		return block, false
-	}
-	return block[bytes.IndexByte(block, '\n')+1:], true
 }
 
 func isText(body []byte) bool { return bytes.IndexByte(body, 0) < 0 && utf8.Valid(body) }
@@ -93,7 +84,7 @@ func (o *output) appendLabel(b []byte, sub *queue.Subscription, topic []byte) []
 	return protocol.AppendHeader(b, o.version, "destination", o.scratch)
 }
 
-func appendUserHeaders(b []byte, version protocol.Version, block headers.Block) []byte {
+func appendUserHeaders(b []byte, version protocol.Version, block message.Headers) []byte {
 	if version == protocol.V12 && block.FitsWire() {
 		return append(b, block...)
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/stompd/stompd/internal/auth"
+	"github.com/stompd/stompd/internal/message"
 	"github.com/stompd/stompd/protocol"
 	"github.com/stompd/stompd/queue"
 )
@@ -49,7 +50,7 @@ func (s *session) handshake() *writer {
 	r.load(f)
 	o := s.readOffer(r)
 	if r.refusal != nil {
-		s.turnAway(r.refusal, r.text(hReceipt))
+		s.turnAway(r.refusal, r.text(message.Receipt))
 		return nil
 	}
 
@@ -63,7 +64,7 @@ func (s *session) handshake() *writer {
 	s.hub.mu.Lock()
 	s.info.Version, s.info.Login, s.info.ClientID, s.info.WebSocket = o.version.String(), o.login, o.clientID, s.socket != nil
 	s.hub.mu.Unlock()
-	s.hub.replace(string(r.text(hReplacesSession)), o.login)
+	s.hub.replace(string(r.text(message.ReplacesSession)), o.login)
 	if o.wantPosition {
 		o.position = s.engine.Position()
 	}
@@ -132,8 +133,8 @@ func (s *session) readOffer(r *request) (o offer) {
 	}
 	o.version = negotiate(r)
 	o.sends, o.expects = heartBeats(r)
-	o.wantPosition = r.flag(hWantPosition, false)
-	o.login, o.clientID = string(r.text(hLogin)), string(s.name(r, hClientID))
+	o.wantPosition = r.flag(message.WantPosition, false)
+	o.login, o.clientID = string(r.text(message.Login)), string(s.name(r, message.ClientID))
 	if r.refusal == nil {
 		s.logIn(r)
 	}
@@ -145,7 +146,7 @@ func (s *session) readOffer(r *request) (o offer) {
 
 // negotiate returns the highest version that both ends speak.
 func negotiate(r *request) protocol.Version {
-	accepted := r.text(hAcceptVersion)
+	accepted := r.text(message.AcceptVersion)
 	if len(accepted) == 0 {
 		return protocol.V10
 	}
@@ -161,14 +162,14 @@ func negotiate(r *request) protocol.Version {
 }
 
 func heartBeats(r *request) (sends, expects time.Duration) {
-	text := r.text(hHeartBeat)
+	text := r.text(message.HeartBeat)
 	if text == nil {
 		return 0, 0
 	}
 	interval := func(text []byte) time.Duration {
 		ms, err := strconv.ParseUint(string(protocol.Trim(text)), 10, 32)
 		if err != nil {
-			r.invalid(hHeartBeat, "two numbers of milliseconds, such as 10000,10000")
+			r.invalid(message.HeartBeat, "two numbers of milliseconds, such as 10000,10000")
 		}
 		if ms == 0 {
 			return 0

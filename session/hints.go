@@ -6,6 +6,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/stompd/stompd/internal/message"
 	"github.com/stompd/stompd/internal/wildcard"
 	"github.com/stompd/stompd/queue"
 )
@@ -54,7 +55,7 @@ func (s *session) hintAtSubscription(r *request, sub *subscription) {
 	switch {
 	case sub.From.Kind == queue.Queue && wildcard.IsPattern(sub.From.Name):
 		s.hint(hintQueueWildcard, sub.spelled)
-	case sub.From.Kind == queue.Topic && sub.Durable == "" && r.is(hDurable, "true") && !r.has(hAutoDelete):
+	case sub.From.Kind == queue.Topic && sub.Durable == "" && r.is(message.Durable, "true") && !r.has(message.AutoDelete):
 		s.hint(hintNotDurable, sub.spelled)
 	}
 }

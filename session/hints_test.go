@@ -3,10 +3,7 @@ package session
 import (
 	"bytes"
 	"fmt"
-	"slices"
 	"testing"
-
-	"github.com/stompd/stompd/internal/dialect"
 )
 
 func TestHintsAreFewAndOnlyForMistakes(t *testing.T) {
@@ -29,15 +26,5 @@ func TestHintsAreFewAndOnlyForMistakes(t *testing.T) {
 	p.confirm("SUBSCRIBE", "", "destination:/queue/a.#", "id:other")
 	if n := warnings(); n != 3+1 {
 		t.Fatalf("%d warnings, want 3 of the first kind and 1 of the second", n)
-	}
-}
-
-func TestDialectsNameOnlyKnownHeaders(t *testing.T) {
-	for _, name := range dialect.Names() {
-		for _, plain := range dialect.Named(name).PlainHeaders {
-			if !slices.Contains(headerNames[:], plain) {
-				t.Errorf("%s has %s, which means nothing in any case", name, plain)
-			}
-		}
 	}
 }

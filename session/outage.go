@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stompd/stompd/internal/dialect"
+	"github.com/stompd/stompd/internal/message"
 )
 
 // While a cluster has no live node, a client is held and then closed without a word, since many
@@ -50,7 +51,7 @@ func (s *session) explainOutage(outage func() error) {
 	if r.refusal == nil {
 		r.fail(refuse(codeClusterDown, "See stompd cluster status.", "%v", outage()))
 	}
-	s.turnAway(r.refusal, r.text(hReceipt))
+	s.turnAway(r.refusal, r.text(message.Receipt))
 }
 
 // rewound is a connection whose first bytes have been read already. It passes on the optional

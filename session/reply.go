@@ -3,6 +3,7 @@ package session
 import (
 	"crypto/rand"
 
+	"github.com/stompd/stompd/internal/message"
 	"github.com/stompd/stompd/queue"
 )
 
@@ -38,10 +39,10 @@ func (s *session) replyQueue(r *request, private []byte) *replyQueue {
 // expectReply returns the public name for a private reply-to, or "" for any other. Clients of
 // RabbitMQ never subscribe to a reply queue, so one without consumers is given one.
 func (s *session) expectReply(r *request) string {
-	if !r.has(hReplyTo) || !s.spelling().IsPrivate(r.text(hReplyTo)) {
+	if !r.has(message.ReplyTo) || !s.spelling().IsPrivate(r.text(message.ReplyTo)) {
 		return ""
 	}
-	q := s.replyQueue(r, s.name(r, hReplyTo))
+	q := s.replyQueue(r, s.name(r, message.ReplyTo))
 	if q.consumers == 0 && !s.habits.RepliesWait {
 		q.implicit = s.newSubscription(q.private, &route{spelled: q.private, echo: q.private, address: q.address})
 		s.attach(r, q.implicit)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strconv"
 
+	"github.com/stompd/stompd/internal/message"
 	"github.com/stompd/stompd/protocol"
 	"github.com/stompd/stompd/queue"
 )
@@ -15,15 +16,15 @@ import (
 // straight through. The first refusal ends the connection, and none of the frame's operations run.
 type request struct {
 	frame   *protocol.Frame
-	kinds   []header           // of each of frame.Headers
-	first   [headerCount]int32 // where each header first stands in frame.Headers, plus 1
+	kinds   []message.Name           // of each of frame.Headers
+	first   [message.NameCount]int32 // where each header first stands in frame.Headers, plus 1
 	refusal *queue.Error
 }
 
 func (r *request) load(f *protocol.Frame) {
 	*r = request{frame: f, kinds: r.kinds[:0]}
 	for i := range f.Headers {
-		h := findHeader(f.Headers[i].Name)
+		h := message.Find(f.Headers[i].Name)
 		if r.kinds = append(r.kinds, h); r.first[h] == 0 {
 			r.first[h] = int32(i + 1)
 		}
@@ -31,7 +32,7 @@ func (r *request) load(f *protocol.Frame) {
 }
 
 // ignore hides headers from the getters. On a SEND they still travel with the message.
-func (r *request) ignore(plain []header) {
+func (r *request) ignore(plain []message.Name) {
 	for _, h := range plain {
 		r.first[h] = 0
 	}
@@ -43,19 +44,19 @@ func (r *request) fail(refusal *queue.Error) {
 	}
 }
 
-func (r *request) invalid(h header, expected string) {
+func (r *request) invalid(h message.Name, expected string) {
 	r.fail(refuse(codeInvalidHeader, "Set "+h.String()+" to "+expected+".",
 		"header %v of %v is %.80q, not %s", h, r.frame.Command, r.text(h), expected))
 }
 
-func (r *request) missing(h header, example string) {
+func (r *request) missing(h message.Name, example string) {
 	r.fail(refuse(codeMissingHeader, "Add a header such as "+h.String()+":"+example, "%v has no %v header", r.frame.Command, h))
 }
 
-func (r *request) has(h header) bool { return r.first[h] != 0 }
+func (r *request) has(h message.Name) bool { return r.first[h] != 0 }
 
 // raw returns a header's first value, or nil.
-func (r *request) raw(h header) []byte {
+func (r *request) raw(h message.Name) []byte {
 	if !r.has(h) {
 		return nil
 	}
@@ -63,10 +64,10 @@ func (r *request) raw(h header) []byte {
 }
 
 // text is raw without blanks at its ends.
-func (r *request) text(h header) []byte { return protocol.Trim(r.raw(h)) }
+func (r *request) text(h message.Name) []byte { return protocol.Trim(r.raw(h)) }
 
 // oneOf returns the first of some synonyms that has a value, or else the last.
-func (r *request) oneOf(synonyms ...header) header {
+func (r *request) oneOf(synonyms ...message.Name) message.Name {
 	for _, h := range synonyms {
 		if len(r.raw(h)) > 0 {
 			return h
@@ -76,9 +77,11 @@ func (r *request) oneOf(synonyms ...header) header {
 }
 
 // is reports whether a header is word, in any letter case.
-func (r *request) is(h header, word string) bool { return bytes.EqualFold(r.text(h), []byte(word)) }
+func (r *request) is(h message.Name, word string) bool {
+	return bytes.EqualFold(r.text(h), []byte(word))
+}
 
-func (r *request) flag(h header, otherwise bool) bool {
+func (r *request) flag(h message.Name, otherwise bool) bool {
 	switch {
 	case !r.has(h):
 		return otherwise
@@ -91,7 +94,7 @@ func (r *request) flag(h header, otherwise bool) bool {
 }
 
 // number returns a whole number of at least least. One that is too large is taken as most.
-func (r *request) number(h header, least, most int64, expected string) (n int64, ok bool) {
+func (r *request) number(h message.Name, least, most int64, expected string) (n int64, ok bool) {
 	if !r.has(h) {
 		return 0, false
 	}
@@ -104,7 +107,7 @@ func (r *request) number(h header, least, most int64, expected string) (n int64,
 }
 
 // bounded refuses a value of h that is longer than a setting allows.
-func (r *request) bounded(h header, value []byte, limit int, setting string) []byte {
+func (r *request) bounded(h message.Name, value []byte, limit int, setting string) []byte {
 	if len(value) > limit {
 		r.fail(overLimit("bytes in header "+h.String(), len(value), limit, setting, "Shorten it"))
 	}
@@ -112,6 +115,6 @@ func (r *request) bounded(h header, value []byte, limit int, setting string) []b
 }
 
 // name returns a header that names something which the broker keeps in memory.
-func (s *session) name(r *request, h header) []byte {
+func (s *session) name(r *request, h message.Name) []byte {
 	return r.bounded(h, r.text(h), s.config.DestinationBytes, "max-destination-size")
 }

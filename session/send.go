@@ -5,7 +5,7 @@ import (
 	"math"
 
 	"github.com/stompd/stompd/internal/auth"
-	"github.com/stompd/stompd/internal/headers"
+	"github.com/stompd/stompd/internal/message"
 	"github.com/stompd/stompd/protocol"
 	"github.com/stompd/stompd/queue"
 )
@@ -20,7 +20,7 @@ const (
 
 func (s *session) send(r *request) {
 	tx := s.transactionOf(r)
-	to := s.permittedRoute(r, hDestinationType, auth.Send)
+	to := s.permittedRoute(r, message.DestinationType, auth.Send)
 	if r.refusal != nil {
 		return
 	}
@@ -35,39 +35,39 @@ func (s *session) send(r *request) {
 	}
 }
 
-func (s *session) readMessage(r *request, to *route, block headers.Block, m *queue.Message) {
+func (s *session) readMessage(r *request, to *route, block message.Headers, m *queue.Message) {
 	m.To, m.Headers, m.Body = to.address, block, r.frame.Body
 	m.QueueFirst = to.guessed
 	if to.durable != "" {
 		m.To = queue.Address{Kind: queue.Durable, Name: to.durable}
 	}
-	id := r.oneOf(hDuplicateID, hHornetQDuplicateID, hDedupID)
+	id := r.oneOf(message.DuplicateID, message.HornetQDuplicateID, message.DedupID)
 	m.DuplicateID = r.bounded(id, s.userValue(r.raw(id)), s.config.DuplicateIDBytes, "max-duplicate-id-size")
 	if len(m.DuplicateID) > 0 {
 		m.CopyOf = s.deliveryNames(r)
 	}
-	m.Group = s.key(r, r.oneOf(hJMSGroup, hAMQGroup))
-	m.LastValueKey = s.key(r, hLastValue)
+	m.Group = s.key(r, r.oneOf(message.JMSGroup, message.AMQGroup))
+	m.LastValueKey = s.key(r, message.LastValue)
 
 	m.Priority = queue.DefaultPriority
-	if n, ok := r.number(hPriority, math.MinInt64, 9, "a number from 0 to 9"); ok {
+	if n, ok := r.number(message.Priority, math.MinInt64, 9, "a number from 0 to 9"); ok {
 		m.Priority = uint8(max(n, 0))
 	}
-	if n, ok := r.number(hResentSince, 0, math.MaxInt64, "a journal-position"); ok {
+	if n, ok := r.number(message.ResentSince, 0, math.MaxInt64, "a journal-position"); ok {
 		m.Resent, m.Since = true, uint64(n)
 	}
-	m.Expires = instant(r, hExpires)
-	if at := s.fromNow(r, hExpiration); at != 0 && (m.Expires == 0 || at < m.Expires) {
+	m.Expires = instant(r, message.Expires)
+	if at := s.fromNow(r, message.Expiration); at != 0 && (m.Expires == 0 || at < m.Expires) {
 		m.Expires = at
 	}
-	m.DeliverAt = max(instant(r, r.oneOf(hScheduledTime, hArtemisScheduledTime)), s.fromNow(r, hScheduledDelay), s.fromNow(r, hDelay))
-	if h := r.oneOf(hScheduledCron, hScheduledRepeat); len(r.text(h)) > 0 && !r.is(h, "0") {
+	m.DeliverAt = max(instant(r, r.oneOf(message.ScheduledTime, message.ArtemisScheduledTime)), s.fromNow(r, message.ScheduledDelay), s.fromNow(r, message.Delay))
+	if h := r.oneOf(message.ScheduledCron, message.ScheduledRepeat); len(r.text(h)) > 0 && !r.is(h, "0") {
 		r.fail(refuse(codeInvalidHeader, "Send each occurrence with AMQ_SCHEDULED_TIME.", "header %v asks for a repeating schedule, which is not supported", h))
 	}
 }
 
 // instant reads a time in epoch ms, or 0 if the header is absent.
-func instant(r *request, h header) int64 {
+func instant(r *request, h message.Name) int64 {
 	at, _ := r.number(h, 0, lastInstant, "a time in milliseconds since 1970")
 	if at != 0 && at < firstInstant {
 		r.fail(refuse(codeInvalidHeader,
@@ -78,7 +78,7 @@ func instant(r *request, h header) int64 {
 }
 
 // fromNow reads a span of time and returns its end in epoch ms, or 0 if the header is absent.
-func (s *session) fromNow(r *request, h header) int64 {
+func (s *session) fromNow(r *request, h message.Name) int64 {
 	ms, ok := r.number(h, 0, lastInstant, "a number of milliseconds")
 	if !ok {
 		return 0
@@ -87,7 +87,7 @@ func (s *session) fromNow(r *request, h header) int64 {
 }
 
 // key reads a header by which the engine matches messages with each other.
-func (s *session) key(r *request, h header) []byte {
+func (s *session) key(r *request, h message.Name) []byte {
 	return r.bounded(h, s.userValue(r.raw(h)), s.config.DestinationBytes, "max-destination-size")
 }
 
@@ -101,16 +101,16 @@ func (s *session) userValue(value []byte) []byte {
 
 // userHeaders returns the headers that travel with the message, and replaces the first reply-to
 // unless replyTo is empty.
-func (s *session) userHeaders(r *request, replyTo string) headers.Block {
+func (s *session) userHeaders(r *request, replyTo string) message.Headers {
 	block := s.batch.headers
 	start := len(block)
-	if len(s.habits.TextHasNoLength) > 0 && r.has(hContentLength) {
-		block = protocol.AppendNumber(block, "content-length", uint64(len(r.frame.Body))) // see cutBytesMark
+	if len(s.habits.TextHasNoLength) > 0 && r.has(message.ContentLength) {
+		block = message.AppendBytesMark(block, len(r.frame.Body))
 	}
 	for i, kind := range r.kinds {
 		switch h := &r.frame.Headers[i]; {
-		case kind.owned():
-		case kind == hReplyTo && replyTo != "":
+		case kind.Owned():
+		case kind == message.ReplyTo && replyTo != "":
 			block, replyTo = protocol.AppendHeader(block, protocol.V12, h.Name, replyTo), ""
 		default:
 			block = protocol.AppendHeader(block, protocol.V12, h.Name, s.userValue(h.Value))
@@ -125,7 +125,7 @@ func (s *session) deliveryNames(r *request) []byte {
 	const longestName = 64
 	names := s.batch.headers
 	start := len(names)
-	for _, h := range [...]header{hAck, hMessageID, hStableID} {
+	for _, h := range [...]message.Name{message.Ack, message.MessageID, message.StableID} {
 		name := r.text(h)
 		if len(name) > 0 && len(name) <= longestName && !bytes.ContainsAny(name, " \t\r\n") {
 			names = append(names, name...)

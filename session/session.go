@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/stompd/stompd/internal/auth"
+	"github.com/stompd/stompd/internal/message"
 	"github.com/stompd/stompd/protocol"
 	"github.com/stompd/stompd/queue"
 )
@@ -124,7 +125,7 @@ func (s *session) handle(f *protocol.Frame) bool {
 	s.traceIn(f)
 	r := &s.request
 	r.load(f)
-	r.ignore(s.habits.plain)
+	r.ignore(s.habits.PlainHeaders)
 	s.openBatch()
 	before := len(s.batch.ops)
 	switch f.Command {
@@ -147,7 +148,7 @@ func (s *session) handle(f *protocol.Frame) bool {
 	default:
 		r.fail(refuse(codeAlreadyConnected, "Send CONNECT once, as the first frame.", "CONNECT on a connection that is already connected"))
 	}
-	receipt := s.userValue(r.raw(hReceipt))
+	receipt := s.userValue(r.raw(message.Receipt))
 	if r.refusal != nil {
 		s.batch.truncate(before)
 		s.hangUp(r.refusal, receipt)

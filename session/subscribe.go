@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/stompd/stompd/internal/auth"
+	"github.com/stompd/stompd/internal/message"
 	"github.com/stompd/stompd/protocol"
 	"github.com/stompd/stompd/queue"
 )
@@ -20,18 +21,18 @@ type subscription struct {
 }
 
 func (s *session) subscribe(r *request) {
-	from := s.permittedRoute(r, hSubscriptionType, auth.Consume)
+	from := s.permittedRoute(r, message.SubscriptionType, auth.Consume)
 	if r.refusal != nil {
 		return
 	}
-	id := string(s.name(r, hID))
+	id := string(s.name(r, message.ID))
 	sub := s.newSubscription(id, from)
 	sub.Mode = ackMode(r)
 	sub.WindowMessages, sub.WindowBytes = s.window(r)
-	sub.Selector = string(r.bounded(hSelector, r.text(hSelector), s.config.SelectorBytes, "max-selector-size"))
-	sub.Browse = r.flag(hBrowser, false)
-	sub.Exclusive = r.flag(hExclusive, false)
-	sub.NoLocal = r.flag(r.oneOf(hNoLocal, hActiveMQNoLocal), false)
+	sub.Selector = string(r.bounded(message.Selector, r.text(message.Selector), s.config.SelectorBytes, "max-selector-size"))
+	sub.Browse = r.flag(message.Browser, false)
+	sub.Exclusive = r.flag(message.Exclusive, false)
+	sub.NoLocal = r.flag(r.oneOf(message.NoLocal, message.ActiveMQNoLocal), false)
 	if from.address.Kind == queue.Topic {
 		sub.Durable, sub.Guard = s.durableToJoin(r, from), s.guardDurable
 		sub.QueueFirst = from.guessed && sub.Durable == ""
@@ -70,21 +71,21 @@ func (s *session) newSubscription(id string, from *route) *subscription {
 
 func ackMode(r *request) queue.AckMode {
 	switch {
-	case r.is(hAck, "client"):
+	case r.is(message.Ack, "client"):
 		return queue.AckCumulative
-	case r.is(hAck, "client-individual"):
+	case r.is(message.Ack, "client-individual"):
 		return queue.AckIndividual
-	case r.has(hAck) && !r.is(hAck, "auto"):
-		r.invalid(hAck, "auto, client or client-individual")
+	case r.has(message.Ack) && !r.is(message.Ack, "auto"):
+		r.invalid(message.Ack, "auto, client or client-individual")
 	}
 	return queue.AckAuto
 }
 
 // window returns the limits on unsettled deliveries, where 0 is none.
 func (s *session) window(r *request) (messages, bytes int) {
-	inMessages, inBytes := r.oneOf(hPrefetchCount, hPrefetchSize), hWindowSize
+	inMessages, inBytes := r.oneOf(message.PrefetchCount, message.PrefetchSize), message.WindowSize
 	if s.habits.PrefetchSizeInBytes {
-		inMessages, inBytes = hPrefetchCount, r.oneOf(hWindowSize, hPrefetchSize)
+		inMessages, inBytes = message.PrefetchCount, r.oneOf(message.WindowSize, message.PrefetchSize)
 	}
 	count, counted := r.number(inMessages, 0, math.MaxInt32, "a number of messages, or 0 for no limit")
 	size, sized := r.number(inBytes, -1, math.MaxInt32, "a number of bytes, 0 for one message at a time, or -1 for no limit")
@@ -122,10 +123,10 @@ func (s *session) detach(sub *subscription) {
 }
 
 func (s *session) unsubscribe(r *request) {
-	by := r.oneOf(hID, hDestination)
+	by := r.oneOf(message.ID, message.Destination)
 	name := string(r.text(by))
 	var named []*subscription
-	if by == hDestination {
+	if by == message.Destination {
 		named = s.findSubscriptions(func(sub *subscription) bool { return sub.spelled == name })
 	} else if sub := s.subscriptions[name]; sub != nil {
 		named = append(named, sub)
@@ -142,7 +143,7 @@ func (s *session) unsubscribe(r *request) {
 		op := s.batch.add(queue.OpDeleteDurable)
 		op.Name, op.Guard = durable, s.guardDurable
 	case name == "":
-		r.missing(hID, "1, as in the SUBSCRIBE")
+		r.missing(message.ID, "1, as in the SUBSCRIBE")
 	case len(named) == 0:
 		r.fail(refuse(codeNoSubscription, "Repeat the "+by.String()+" header of an open SUBSCRIBE.", "no subscription with %v %.80q on this connection", by, name))
 	}

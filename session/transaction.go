@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/stompd/stompd/internal/message"
 	"github.com/stompd/stompd/queue"
 )
 
@@ -50,10 +51,10 @@ func (t *transactions) find(name []byte) *transaction {
 }
 
 func (s *session) begin(r *request) {
-	t, name := &s.transactions, s.name(r, hTransaction)
+	t, name := &s.transactions, s.name(r, message.Transaction)
 	switch {
 	case len(name) == 0:
-		r.missing(hTransaction, "tx1")
+		r.missing(message.Transaction, "tx1")
 	case t.find(name) != nil:
 		r.fail(refuse(codeTransactionConflict, "COMMIT or ABORT it first, or choose another name.", "transaction %.80q is already open", name))
 	case len(t.open) >= s.config.Transactions:
@@ -76,13 +77,13 @@ func (s *session) commit(r *request) {
 func (s *session) abort(r *request) {
 	if tx := s.endTransaction(r); tx != nil {
 		op := s.batch.add(queue.OpAbort)
-		op.Tx, op.Redeliver = tx.number, r.flag(hRedeliver, false)
+		op.Tx, op.Redeliver = tx.number, r.flag(message.Redeliver, false)
 	}
 }
 
 func (s *session) endTransaction(r *request) *transaction {
-	if !r.has(hTransaction) {
-		r.missing(hTransaction, "tx1, as in the BEGIN")
+	if !r.has(message.Transaction) {
+		r.missing(message.Transaction, "tx1, as in the BEGIN")
 	}
 	tx := s.transactionOf(r)
 	if tx != nil {
@@ -96,7 +97,7 @@ func (s *session) endTransaction(r *request) *transaction {
 
 // transactionOf returns the transaction that a frame names, or nil.
 func (s *session) transactionOf(r *request) *transaction {
-	name := r.text(hTransaction)
+	name := r.text(message.Transaction)
 	if name == nil {
 		return nil
 	}

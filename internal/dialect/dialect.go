@@ -8,6 +8,7 @@ import (
 	"net"
 
 	"github.com/stompd/stompd/internal/address"
+	"github.com/stompd/stompd/internal/message"
 )
 
 // Dialect says how to treat a client. Each field's zero value is stompd's own behaviour.
@@ -24,7 +25,7 @@ type Dialect struct {
 	// PlainHeaders mean nothing to that broker, so an application may use them for its own ends.
 	// _AMQ_DUPL_ID and browser are never among them: nobody sends those by accident, and to
 	// ignore them would double a message or consume it.
-	PlainHeaders []string
+	PlainHeaders []message.Name
 
 	// TextHasNoLength lists the versions of STOMP in which a MESSAGE has content-length only if
 	// its SEND did. That is how clients tell bytes from text.
@@ -61,9 +62,10 @@ var table = []Dialect{
 		Server: "ActiveMQ-Artemis/2.40.0",
 		Bare:   address.Topic,
 		Names:  address.Habits{Literal: true},
-		PlainHeaders: []string{
-			"expiration", "x-delay", "_AMQ_SCHED_DELIVERY", "AMQ_SCHEDULED_CRON", "AMQ_SCHEDULED_REPEAT",
-			"dedup-id", "_HQ_DUPL_ID", "prefetch-count", "activemq.exclusive", "durable", "persistent",
+		PlainHeaders: []message.Name{
+			message.Expiration, message.Delay, message.ArtemisScheduledTime, message.ScheduledCron,
+			message.ScheduledRepeat, message.DedupID, message.HornetQDuplicateID, message.PrefetchCount,
+			message.Exclusive, message.Durable, message.Persistent,
 		},
 		TextHasNoLength:     []string{"1.0"},
 		PrefetchSizeInBytes: true,
@@ -77,10 +79,11 @@ var table = []Dialect{
 			EchoUsual:     true,
 			VirtualTopics: true,
 		},
-		PlainHeaders: []string{
-			"expiration", "x-delay", "_AMQ_SCHED_DELIVERY", "AMQ_SCHEDULED_TIME", "dedup-id", "_HQ_DUPL_ID",
-			"_AMQ_GROUP_ID", "destination-type", "subscription-type", "prefetch-count", "consumer-window-size",
-			"no-local", "durable-subscription-name", "durable-subscriber-name", "durable", "persistent",
+		PlainHeaders: []message.Name{
+			message.Expiration, message.Delay, message.ArtemisScheduledTime, message.ScheduledTime, message.DedupID,
+			message.HornetQDuplicateID, message.AMQGroup, message.DestinationType, message.SubscriptionType,
+			message.PrefetchCount, message.WindowSize, message.NoLocal, message.SubscriptionName,
+			message.SubscriberName, message.Durable, message.Persistent,
 		},
 		TextHasNoLength:       []string{"1.0", "1.1", "1.2"},
 		RedeliveredOnlyIfTrue: true,
@@ -98,12 +101,13 @@ var table = []Dialect{
 			EchoUsual:   true,
 			Exchanges:   true,
 		},
-		PlainHeaders: []string{
-			"expires", "x-delay", "_AMQ_SCHED_DELIVERY", "AMQ_SCHEDULED_TIME", "AMQ_SCHEDULED_DELAY",
-			"AMQ_SCHEDULED_CRON", "AMQ_SCHEDULED_REPEAT", "dedup-id", "_HQ_DUPL_ID", "JMSXGroupID", "_AMQ_GROUP_ID",
-			"destination-type", "subscription-type", "selector", "activemq.prefetchSize", "consumer-window-size",
-			"activemq.exclusive", "no-local", "activemq.noLocal",
-			"durable-subscription-name", "durable-subscriber-name", "activemq.subscriptionName",
+		PlainHeaders: []message.Name{
+			message.Expires, message.Delay, message.ArtemisScheduledTime, message.ScheduledTime,
+			message.ScheduledDelay, message.ScheduledCron, message.ScheduledRepeat, message.DedupID,
+			message.HornetQDuplicateID, message.JMSGroup, message.AMQGroup, message.DestinationType,
+			message.SubscriptionType, message.Selector, message.PrefetchSize, message.WindowSize, message.Exclusive,
+			message.NoLocal, message.ActiveMQNoLocal, message.SubscriptionName, message.SubscriberName,
+			message.ActiveMQSubscriptionName,
 		},
 		NoDefaultPrefetch: true,
 	},

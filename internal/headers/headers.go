@@ -1,4 +1,4 @@
-// Package headers holds a message's user headers in the form in which they are stored.
+// Package headers declares the type of stored headers. Use it as message.Headers.
 package headers
 
 import (
