@@ -42,6 +42,15 @@ func TestOnlySoManyDestinationsHaveSeries(t *testing.T) {
 	}
 }
 
+func TestAMessageThatExpiryDropsIsCounted(t *testing.T) {
+	t.Parallel()
+	b := start(t)
+	b.send("q", "stays")
+	b.send("q", "late", "expires", "946684800001")
+	process.Eventually(t, "the message to expire", func() bool { return strings.Contains(b.metrics(), "stompd_expired_total 1\n") })
+	contains(t, b.metrics(), `stompd_destination_expired_total{destination="/queue/q"} 1`, "stompd_ready_messages 1\n")
+}
+
 // expectMetricsOfACluster also keeps the alert rules and the manual true to what a live node serves.
 func expectMetricsOfACluster(live, backup broker) {
 	t := live.t
