@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"syscall"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
@@ -61,13 +60,4 @@ func occupy(ctx context.Context, f vfs.File) error {
 		}
 	}
 	return ctx.Err()
-}
-
-func allocatedBytes(f vfs.File) int64 {
-	if info, err := f.Stat(); err == nil {
-		if stat, ok := info.Sys().(*syscall.Stat_t); ok {
-			return stat.Blocks * 512
-		}
-	}
-	return 0
 }

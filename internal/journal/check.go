@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
-	"syscall"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -120,19 +118,15 @@ func (s *Store) auditAboveFloor(machine Auditor) error {
 
 // share keeps brokers out of the directory without writing to it, so it works on a read-only mount.
 func (d directory) share() (io.Closer, error) {
-	f, err := os.Open(d.join(lockFile))
-	if errors.Is(err, fs.ErrNotExist) {
+	lock, err := lockShared(d.join(lockFile))
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		return nil, nil
-	} else if err != nil {
-		return nil, err
+	case err != nil && errors.Is(lockError(err), ErrLocked):
+		return nil, errStopFirst
+	default:
+		return lock, err
 	}
-	if err := syscall.FcntlFlock(f.Fd(), syscall.F_SETLK, &syscall.Flock_t{Type: syscall.F_RDLCK}); err != nil {
-		if errors.Is(lockError(err), ErrLocked) {
-			err = errStopFirst
-		}
-		return nil, errors.Join(err, f.Close())
-	}
-	return f, nil
 }
 
 var errStopFirst = fmt.Errorf("%w. Stop that one first", ErrLocked)

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
@@ -120,8 +119,7 @@ func (d directory) claim() (io.Closer, marker, error) {
 // lockError tells a lock that is held from a file that cannot be made, which has a path with it.
 func lockError(err error) error {
 	_, hasPath := errors.AsType[*fs.PathError](err)
-	held := errors.Is(err, syscall.EAGAIN) || errors.Is(err, syscall.EACCES) ||
-		strings.Contains(err.Error(), "held by current process")
+	held := isLockHeld(err) || strings.Contains(err.Error(), "held by current process")
 	if held && !hasPath {
 		return fmt.Errorf("%w. Stop that one, choose another --data, or add --standby to take over when it ends", ErrLocked)
 	}

@@ -5,16 +5,12 @@ import (
 	"errors"
 	"io"
 	"math/rand/v2"
-	"os"
-	"os/exec"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
-	"github.com/rs/zerolog"
 )
 
 func readFile(t *testing.T, files vfs.FS, path string) []byte {
@@ -130,26 +126,4 @@ func TestPowerLossWhileADirectoryIsMade(t *testing.T) {
 		goAlone(t, s)
 		check(t, s.Close())
 	}
-}
-
-func TestAFailedSyncEndsTheProcess(t *testing.T) {
-	if os.Getenv("JOURNAL_TEST_CHILD") == "" {
-		child := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
-		child.Env = append(os.Environ(), "JOURNAL_TEST_CHILD=1")
-		out, err := child.CombinedOutput()
-		if err == nil || !bytes.Contains(out, []byte("injected error")) || bytes.Contains(out, []byte("Append returned")) {
-			t.Fatalf("the process ended with %v:\n%s", err, out)
-		}
-		return
-	}
-	var failing atomic.Bool
-	files := errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
-		if failing.Load() && op.Kind == errorfs.OpFileSyncData {
-			return errorfs.ErrInjected
-		}
-		return nil
-	}))
-	log := goAlone(t, openWith(t, Options{Dir: testDir, FS: files, Log: zerolog.New(os.Stderr), Machine: &shelf{}}))
-	failing.Store(true)
-	t.Fatal("Append returned", log.Append([][]byte{[]byte("held")}))
 }

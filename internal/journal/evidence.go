@@ -65,7 +65,7 @@ func blame(err error) error {
 func (d directory) suspect() {
 	f, err := d.fs.Create(d.join(suspectFile), vfs.WriteCategoryUnspecified)
 	if err == nil {
-		_ = errors.Join(f.Close(), syncDirectory(d.fs, d.path)) // the process is ending
+		_ = errors.Join(f.Close(), syncDirectory(d.fs, d.path)) // the store is failing anyway
 	}
 }
 

@@ -22,8 +22,16 @@ var (
 // batchCounter knows how many batches a database has had.
 type batchCounter struct{ batches atomic.Uint64 }
 
-// commit is how every batch reaches a database.
-func (c *batchCounter) commit(b *pebble.Batch, options *pebble.WriteOptions) error {
+func (s *Store) commit(b *pebble.Batch, options *pebble.WriteOptions) error {
+	return s.countAndCommit(b, options, &s.fuse)
+}
+
+func (st *staged) commit(b *pebble.Batch, options *pebble.WriteOptions) error {
+	return st.countAndCommit(b, options, st.fuse)
+}
+
+// countAndCommit is how every batch reaches a database.
+func (c *batchCounter) countAndCommit(b *pebble.Batch, options *pebble.WriteOptions, f *fuse) error {
 	if err := b.Merge(batchSumKey, oneBatch, nil); err != nil {
 		return err
 	}
@@ -31,7 +39,7 @@ func (c *batchCounter) commit(b *pebble.Batch, options *pebble.WriteOptions) err
 	if err := putNumbers(b, batchCountKey, c.batches.Load()+1); err != nil {
 		return err
 	}
-	if err := b.Commit(options); err != nil {
+	if err := f.verdict(b.Commit(options)); err != nil {
 		return err
 	}
 	c.batches.Add(1)

@@ -49,13 +49,13 @@ func TestASyncedLogHoldsEveryByteWritten(t *testing.T) {
 		"power loss": {memory, "/", func() vfs.FS { return memory.CrashClone(vfs.CrashCloneCfg{}) }},
 	} {
 		t.Run(name, func(t *testing.T) {
-			files := &fatalFS{FS: disk.files}
+			files := fusedFS{disk.files, new(Store)}
 			fresh, recycled := filepath.Join(disk.dir, "1.log"), filepath.Join(disk.dir, "2.log")
 			use := func(path string, f vfs.File, err error) {
 				check(t, err)
 				check(t, syncDirectory(files, disk.dir))
 				writeAndCheck(t, filepath.Base(path), f, func() []byte { return readFile(t, disk.after(), path) })
-				check(t, f.Close())
+				check(t, files.store.fuse.verdict(f.Close()))
 			}
 			f, err := files.Create(fresh, walCategory)
 			use(fresh, f, err)

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
-	"os"
 	"sync/atomic"
 	"time"
 
@@ -19,12 +18,12 @@ const defaultMemoryBytes = 80 << 20
 // openWith opens a numbered subdirectory.
 func (s *Store) openWith(number int, o *pebble.Options) (*pebble.DB, error) {
 	db, err := s.openGuarded(number, o)
-	return db, blame(err)
+	return db, s.fuse.verdict(blame(err))
 }
 
 func (s *Store) databaseOptions(files vfs.FS) *pebble.Options {
 	failures := s.log.Sample(&zerolog.BurstSampler{Burst: 1, Period: 10 * time.Second})
-	logger := pebbleLogger{s.log}
+	logger := pebbleLogger{s}
 	cutter := new(tableCutter)
 	o := &pebble.Options{
 		FS:                 vfs.OnDiskFull(files, s.outOfSpace),
@@ -35,10 +34,7 @@ func (s *Store) databaseOptions(files vfs.FS) *pebble.Options {
 		EventListener: &pebble.EventListener{
 			FlushEnd:        cutter.flushed,
 			BackgroundError: func(err error) { failures.Error().Err(err).Msg("storage failed in the background") },
-			DataCorruption: func(info pebble.DataCorruptionInfo) {
-				s.dir.suspect()
-				logger.Fatalf("data directory %s: %v", s.dir.path, damage("%s: %v", info.Path, info.Details))
-			},
+			DataCorruption:  s.foundBadBlock,
 		},
 		// Memtables are charged to the cache: two of them, and half of one for blocks.
 		CacheSize:                   int64(s.memoryBytes),
@@ -87,19 +83,30 @@ func (c *tableCutter) span(start []byte) (_ pebble.SpanPolicy, end []byte, _ err
 	return pebble.SpanPolicy{}, nil, nil
 }
 
-type pebbleLogger struct{ log zerolog.Logger }
-
-func (l pebbleLogger) Infof(format string, args ...any)  { l.log.Debug().Msgf(format, args...) }
-func (l pebbleLogger) Errorf(format string, args ...any) { l.log.Error().Msgf(format, args...) }
-
-// Fatalf must not return: Pebble would go on to report a failed commit as a success.
-func (l pebbleLogger) Fatalf(format string, args ...any) {
-	if event := l.log.WithLevel(zerolog.FatalLevel); event.Enabled() {
-		event.Msgf(format, args...)
-	} else {
-		fmt.Fprintf(os.Stderr, format+"\n", args...)
+// foundBadBlock fails the store. The cause is no ErrDamaged, since only the next start decides
+// whether the disk itself is wrong.
+func (s *Store) foundBadBlock(info pebble.DataCorruptionInfo) {
+	if s.fuse.err() != nil {
+		return // tables that were made since then are missing, which is no damage
 	}
-	os.Exit(1)
+	s.dir.suspect()
+	s.blow(fmt.Errorf("data directory %s: %s", s.dir.path, damage("%s: %v", info.Path, info.Details).Error()))
+}
+
+type pebbleLogger struct{ store *Store }
+
+func (l pebbleLogger) Infof(format string, args ...any)  { l.store.log.Debug().Msgf(format, args...) }
+func (l pebbleLogger) Errorf(format string, args ...any) { l.store.log.Error().Msgf(format, args...) }
+
+// Fatalf is left with what the fuse cannot keep from Pebble, such as a broken invariant. It must
+// not return, and its goroutine may hold any of Pebble's locks, so that goroutine stops for good.
+func (l pebbleLogger) Fatalf(format string, args ...any) {
+	cause := fmt.Errorf("data directory %s: %s", l.store.dir.path, fmt.Sprintf(format, args...))
+	l.store.blow(cause)
+	if l.store.failed == nil {
+		panic(cause) // nobody would learn why the store hangs
+	}
+	select {}
 }
 
 // source is the Machine's view of one database.

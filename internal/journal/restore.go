@@ -104,7 +104,7 @@ func (s *Store) restore(ctx context.Context, in *snapshotReader, at Position, ma
 	if err != nil {
 		return Report{}, err
 	}
-	defer func() { err = errors.Join(err, st.db.Close()) }()
+	defer func() { err = s.fuse.verdict(errors.Join(err, st.db.Close())) }()
 	if err := s.fill(st, in); err != nil {
 		return Report{}, err
 	}
@@ -128,7 +128,7 @@ func (s *Store) restore(ctx context.Context, in *snapshotReader, at Position, ma
 		return report, err
 	}
 	// Flushed, since no marker would miss this last batch if its log were damaged.
-	if err := s.db.Flush(); err != nil {
+	if err := s.fuse.verdict(s.db.Flush()); err != nil {
 		return report, err
 	}
 	return report, s.dir.writeMarker(s.marker)

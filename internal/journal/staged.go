@@ -11,6 +11,7 @@ type staged struct {
 	db     *pebble.DB
 	dir    directory
 	number int
+	fuse   *fuse
 	batchCounter
 }
 
@@ -26,7 +27,7 @@ func (s *Store) stage() (*staged, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &staged{db: db, dir: s.dir, number: number}, nil
+	return &staged{db: db, dir: s.dir, number: number, fuse: &s.fuse}, nil
 }
 
 func (st *staged) discard() error {

@@ -23,6 +23,9 @@ type Options struct {
 	MinFreeBytes uint64 // with less free disk than this, the store is Full
 	MemoryBytes  int    // for memtables and cached blocks; 0 is the default
 	OpenTables   int    // about how many tables are kept open; 0 is the default
+	// Failed is called once, on any goroutine, if the disk or the database fails for good. It must
+	// not block. Calls of the store, Close too, then mostly return the cause, but may never return.
+	Failed func(error)
 }
 
 var errClosed = errors.New("the journal is closed")
@@ -45,6 +48,8 @@ type Store struct {
 	recent       vfs.File
 	backups      backups
 	batchCounter
+	fuse   fuse
+	failed func(error)
 
 	writing sync.Mutex
 	syncs   atomic.Uint64 // the count under syncsKey that is known to be durable
@@ -75,11 +80,12 @@ func Open(o Options) (*Store, error) {
 		minFreeBytes: o.MinFreeBytes,
 		memoryBytes:  cmp.Or(o.MemoryBytes, defaultMemoryBytes),
 		openTables:   o.OpenTables,
+		failed:       o.Failed,
 		wakeWatcher:  make(chan struct{}, 1),
 		wakeJanitor:  make(chan struct{}, 1),
 	}
 	if err := s.open(); err != nil {
-		return nil, fmt.Errorf("data directory %s: %w", o.Dir, errors.Join(err, s.release()))
+		return nil, fmt.Errorf("data directory %s: %w", o.Dir, s.fuse.verdict(errors.Join(err, s.release())))
 	}
 	s.startBackground()
 	return s, nil
@@ -175,7 +181,7 @@ func (s *Store) Close() error {
 	s.mu.Lock()
 	s.failure = errClosed
 	s.mu.Unlock()
-	return s.release()
+	return s.fuse.verdict(s.release())
 }
 
 func (s *Store) release() (err error) {
