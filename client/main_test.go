@@ -3,24 +3,13 @@ package client_test
 import (
 	"context"
 	"log"
-	"net"
-	"os"
 	"testing"
 
-	"github.com/stompd/stompd/client"
-	"github.com/stompd/stompd/internal/config"
-	"github.com/stompd/stompd/internal/server"
+	"github.com/stompd/stompd"
 )
 
 // addresses are those of the broker that the examples use.
-var addresses = []string{freeAddress()}
-
-func freeAddress() string {
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	check(err)
-	defer l.Close()
-	return l.Addr().String()
-}
+var addresses []string
 
 func check(err error) {
 	if err != nil {
@@ -29,22 +18,9 @@ func check(err error) {
 }
 
 func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("", "stompd-examples-")
+	broker, err := stompd.Start(context.Background(), stompd.Options{InMemory: true})
 	check(err)
-	defer os.RemoveAll(dir)
-	cfg, err := config.Load(map[string]string{"data": dir, "listen": addresses[0], "http": freeAddress(), "log-level": "error"}, nil)
-	check(err)
-	ctx, stop := context.WithCancel(context.Background())
-	stopped := make(chan struct{})
-	go func() {
-		defer close(stopped)
-		check(server.Run(ctx, cfg, "test"))
-	}()
-	// Until it has both ports, a test's own sockets could take them.
-	c, err := client.Dial(ctx, client.Config{Addresses: addresses})
-	check(err)
-	check(c.Close(ctx))
+	addresses = []string{broker.Addr()}
 	m.Run()
-	stop()
-	<-stopped
+	check(broker.Close())
 }

@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/stompd/stompd/internal/config"
@@ -32,5 +34,18 @@ func (c *serveCommand) serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return server.Run(ctx, cfg, version())
+	hangUps := make(chan os.Signal, 1)
+	signal.Notify(hangUps, syscall.SIGHUP) // never undone, or one during the stop would kill
+	tuneCollector(ctx)
+	go returnMemory(ctx)
+	broker, err := server.New(ctx, server.Options{Config: cfg, Version: version(), Log: os.Stderr, MemoryLimitMiB: memoryLimitMiB()})
+	if err != nil {
+		return err
+	}
+	go func() {
+		for range hangUps {
+			broker.Reload()
+		}
+	}()
+	return broker.Run(ctx)
 }

@@ -12,7 +12,8 @@ import (
 // declareSettings gives a flag for each setting to the commands that read them.
 func (c *commands) declareSettings(app *kong.Kong) error {
 	given := map[string]string{}
-	c.Serve.flags, c.Config.Check.flags = given, given
+	c.Serve.flags = given
+	c.Config.Check.flags = given
 	for _, command := range app.Model.Leaves(false) {
 		if path := command.Path(); path == "serve" || path == "config check" {
 			for _, setting := range config.Default().Settings() {

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/stompd/stompd/internal/cli/transfer"
-	"github.com/stompd/stompd/internal/credentials"
 )
 
 type transferCommand struct {
@@ -55,10 +54,9 @@ func (c *transferCommand) Run(ctx context.Context) error {
 	}.Run(ctx)
 }
 
-func (f endFlags) broker(address, queue string) (b transfer.Broker, err error) {
-	b = transfer.Broker{Address: address, Queue: queue, Login: f.Login, Passcode: f.Passcode, VHost: f.VHost}
-	if f.TLS || f.CA+f.Cert+f.Key != "" {
-		b.TLS, err = credentials.TLS(f.CA, f.Cert, f.Key)
-	}
+func (f endFlags) broker(address, queue string) (transfer.Broker, error) {
+	b := transfer.Broker{Address: address, Queue: queue, Login: f.Login, Passcode: f.Passcode, VHost: f.VHost}
+	keys, err := tlsFlags{TLS: f.TLS, TLSCA: f.CA, TLSCert: f.Cert, TLSKey: f.Key}.config()
+	b.TLS = keys
 	return b, err
 }

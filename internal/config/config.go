@@ -4,7 +4,10 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/stompd/stompd/internal/dialect"
@@ -32,7 +35,7 @@ type Config struct {
 	Queue          queue.Config
 	// MetricsDestinations bounds the label sets of /metrics.
 	MetricsDestinations int
-	// StoreBytes is the store's memory, if FitMemory has chosen it. It is no setting.
+	// StoreBytes is the store's memory, or 0 for the default. It is no setting.
 	StoreBytes int
 	// Warnings are about things that were ignored.
 	Warnings []string
@@ -52,6 +55,11 @@ type Cluster struct {
 	AlsoSecret   string
 	AllowSolo    bool
 	CatchUpBytes int
+}
+
+// IsMember reports whether any setting places the node in a cluster.
+func (c *Config) IsMember() bool {
+	return len(c.Cluster.Members) > 0 || c.Cluster.Node != "" || c.Cluster.Witness != "" || c.Cluster.Secret != ""
 }
 
 // Default returns the settings of a durable broker on loopback.
@@ -104,10 +112,38 @@ func Load(flags map[string]string, environment []string) (*Config, error) {
 		}
 		c.sources[s.Name] = source
 	}
+	c.derive()
+	return c, nil
+}
+
+// Embedded reads the settings that a Go program gives by name, on top of the file that they may
+// name. They have the errors of the file's keys, and count as flags. Ports default to free ones.
+func Embedded(settings map[string]string) (*Config, error) {
+	c := Default()
+	c.Listen = []string{"127.0.0.1:0"}
+	c.HTTP = "127.0.0.1:0"
+	if path := settings[fileSetting]; path != "" {
+		if err := c.readFile(path); err != nil {
+			return nil, err
+		}
+	}
+	var problems error
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		problems = errors.Join(problems, c.setByName(name, fileValue{text: settings[name]}, fromFlag))
+	}
+	if problems != nil {
+		return nil, problems
+	}
+	c.derive()
+	return c, nil
+}
+
+// derive sets what follows from the settings, once all have been read.
+func (c *Config) derive() {
 	c.shareMemory()
 	c.Session.RoutingOverridesDialect = c.Given(routingSetting)
-	c.Queue.Settings, c.Queue.Resolve = c.settingsByPattern(nil), c.settingsByPattern
-	return c, nil
+	c.Queue.Settings = c.settingsByPattern(nil)
+	c.Queue.Resolve = c.settingsByPattern
 }
 
 const variablePrefix = "STOMPD_"
@@ -115,7 +151,8 @@ const variablePrefix = "STOMPD_"
 // readEnvironment returns the variables that are set and not empty, by setting name. Others with
 // the prefix are no error, because Kubernetes and Docker links make some of their own.
 func (c *Config) readEnvironment(environment []string) map[string]string {
-	settings, values := c.Settings(), map[string]string{}
+	settings := c.Settings()
+	values := map[string]string{}
 	for _, pair := range environment {
 		variable, text, _ := strings.Cut(pair, "=")
 		name, ours := strings.CutPrefix(variable, variablePrefix)

@@ -31,9 +31,13 @@ func (c *Config) readFile(path string) error {
 	}
 	var table []string
 	for f.parser.NextExpression() {
-		if node := f.parser.Expression(); node.Kind == unstable.KeyValue {
+		node := f.parser.Expression()
+		if node.Kind == unstable.KeyValue {
 			f.readPair(table, node)
-		} else if table = keyOf(node); node.Kind == unstable.ArrayTable || table[0] != destinationTable {
+			continue
+		}
+		table = keyOf(node)
+		if node.Kind == unstable.ArrayTable || table[0] != destinationTable {
 			f.report(node, fmt.Errorf("unknown table %q: %s", strings.Join(table, "."), tableAdvice))
 			break
 		}
@@ -116,11 +120,15 @@ func (c *Config) setKey(key []string, value fileValue) error {
 	case key[0] == fileSetting:
 		return errors.New("one config file cannot name another")
 	}
-	s, err := find(c.Settings(), key[0])
+	return c.setByName(key[0], value, fromFile)
+}
+
+func (c *Config) setByName(name string, value fileValue, source string) error {
+	s, err := find(c.Settings(), name)
 	if err != nil {
 		return err
 	}
-	c.sources[s.Name] = fromFile
+	c.sources[s.Name] = source
 	return value.assign(s)
 }
 

@@ -10,7 +10,6 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"syscall"
 
 	"github.com/stompd/stompd/internal/auth"
 )
@@ -98,6 +97,5 @@ func copyAccess(to *os.File, from string) error {
 	} else if err != nil {
 		return err
 	}
-	owner := info.Sys().(*syscall.Stat_t)
-	return errors.Join(to.Chown(int(owner.Uid), int(owner.Gid)), to.Chmod(info.Mode().Perm()))
+	return errors.Join(copyOwner(to, info), to.Chmod(info.Mode().Perm()))
 }

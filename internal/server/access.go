@@ -1,23 +1,18 @@
 package server
 
 import (
-	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
 	"os"
-	"os/signal"
-	"syscall"
 	"time"
-
-	"github.com/rs/zerolog"
 
 	"github.com/stompd/stompd/internal/auth"
 	"github.com/stompd/stompd/internal/config"
 )
 
-// access is what the files that SIGHUP reloads held, when they were last all good.
+// access is what the files that Reload reads held, when they were last all good.
 type access struct {
 	accounts []auth.Account
 	tls      map[config.TLS]*tls.Config
@@ -56,7 +51,8 @@ func checkAccess(cfg *config.Config) ([]config.Endpoint, *access, error) {
 		return nil, nil, err
 	}
 	for _, e := range endpoints {
-		switch resolved, err := net.ResolveTCPAddr("tcp", e.Address); {
+		resolved, err := net.ResolveTCPAddr("tcp", e.Address)
+		switch {
 		case err != nil:
 			return nil, nil, fmt.Errorf("--%s %s: %w", e.Setting, e.Address, err)
 		case resolved.IP.IsLoopback():
@@ -73,30 +69,19 @@ func checkAccess(cfg *config.Config) ([]config.Endpoint, *access, error) {
 	return endpoints, a, nil
 }
 
-// openAccess loads the users and certificates, and loads them again at each SIGHUP until ctx ends.
-func (s *server) openAccess(ctx context.Context) error {
-	hangUps := make(chan os.Signal, 1)
-	signal.Notify(hangUps, syscall.SIGHUP) // never undone, or one during the stop would kill
+func (s *Server) loadAccess() error {
 	endpoints, a, err := checkAccess(s.cfg)
 	if err != nil {
 		return err
 	}
-	s.endpoints, s.users = endpoints, auth.NewUsers(nil)
+	s.endpoints = endpoints
+	s.users = auth.NewUsers(nil)
 	s.adopt(a)
-	go func() {
-		for {
-			select {
-			case <-hangUps:
-				s.reload()
-			case <-ctx.Done():
-				return
-			}
-		}
-	}()
 	return nil
 }
 
-func (s *server) reload() {
+// Reload reads the users and certificates again. One call may run at a time.
+func (s *Server) Reload() {
 	a, err := readAccess(s.cfg.Users, s.endpoints)
 	if err != nil {
 		s.log.Error().Err(err).Msg("reload failed: keeping the old users and certificates")
@@ -107,20 +92,13 @@ func (s *server) reload() {
 		Msg("reloaded users and certificates; other settings need a restart")
 }
 
-func (s *server) adopt(a *access) (revoked []string) {
-	for _, warning := range a.warnings {
-		s.log.Warn().Msg(warning)
-	}
+func (s *Server) adopt(a *access) (revoked []string) {
+	s.warn(a.warnings)
 	s.access.Store(a)
 	return s.users.Replace(a.accounts)
 }
 
-// sampledLog is for events whose number strangers decide.
-func (s *server) sampledLog() zerolog.Logger {
-	return s.log.Sample(&zerolog.BurstSampler{Burst: 20, Period: time.Second})
-}
-
-func (s *server) guard() auth.Guard {
+func (s *Server) guard() auth.Guard {
 	var hosts []string
 	if machine, err := os.Hostname(); err == nil {
 		hosts = append(hosts, machine)

@@ -13,7 +13,7 @@ import (
 // port. It writes the settings as they were understood to out, and what a start would warn of to notices.
 func Check(cfg *config.Config, out, notices io.Writer) error {
 	_, a, err := checkAccess(cfg)
-	if err = errors.Join(err, checkCluster(cfg)); err != nil {
+	if err := errors.Join(err, checkCluster(cfg)); err != nil {
 		return err
 	}
 	cfg.Describe(out, a.accounts)

@@ -16,9 +16,10 @@ type epoch struct {
 	hub    *session.Hub
 }
 
-func (s *server) startEpoch(state *queue.State, log journal.Log, diskFull func() bool) (*epoch, error) {
+func (s *Server) startEpoch(state *queue.State, log journal.Log, diskFull func() bool) (*epoch, error) {
 	cfg := s.cfg.Queue
-	cfg.Log, cfg.DiskFull = s.log, diskFull
+	cfg.Log = s.log
+	cfg.DiskFull = diskFull
 	engine, err := queue.Start(state, s.metrics.Timed(log), cfg)
 	if err != nil {
 		return nil, fmt.Errorf("starting epoch %d: %w", log.Epoch(), err)

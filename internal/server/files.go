@@ -3,9 +3,7 @@ package server
 import (
 	"context"
 	"fmt"
-	"math"
 	"net"
-	"syscall"
 
 	"golang.org/x/sync/semaphore"
 )
@@ -29,12 +27,6 @@ const (
 	leastFiles = 512
 )
 
-func openFileLimit() (int, error) {
-	var limit syscall.Rlimit // Go has raised the soft limit to the hard one
-	err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit)
-	return int(min(limit.Cur, math.MaxInt32)), err
-}
-
 func budgetFiles(limit int, member bool) (fileBudget, error) {
 	if limit < leastFiles {
 		return fileBudget{}, fmt.Errorf("this process may open %d files, and needs at least %d: raise ulimit -n, or LimitNOFILE under systemd", limit, leastFiles)
@@ -53,12 +45,12 @@ func budgetFiles(limit int, member bool) (fileBudget, error) {
 }
 
 // fitFiles makes the budget, and lowers max-connections to what that allows.
-func (s *server) fitFiles() error {
+func (s *Server) fitFiles() error {
 	limit, err := openFileLimit()
 	if err != nil {
 		return fmt.Errorf("reading the limit on open files: %w", err)
 	}
-	s.files, err = budgetFiles(limit, isMember(s.cfg))
+	s.files, err = budgetFiles(limit, s.cfg.IsMember())
 	if err != nil {
 		return err
 	}

@@ -8,12 +8,10 @@ import (
 	"net"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/rs/zerolog"
 	"golang.org/x/sync/semaphore"
-	"golang.org/x/sys/unix"
 
 	"github.com/stompd/stompd/internal/config"
 )
@@ -39,10 +37,10 @@ func checkAddresses(ctx context.Context, endpoints []config.Endpoint) error {
 }
 
 // bind listens on the address that a setting gave. Only a standby waits for it to come free.
-func (s *server) bind(ctx context.Context, setting, address string) (net.Listener, error) {
+func (s *Server) bind(ctx context.Context, setting, address string) (net.Listener, error) {
 	for start := time.Now(); ; time.Sleep(retryInterval) {
 		l, err := net.Listen("tcp", address)
-		if !errors.Is(err, syscall.EADDRINUSE) {
+		if !errors.Is(err, errAddressInUse) {
 			return l, err
 		}
 		if ctx.Err() != nil {
@@ -60,13 +58,14 @@ type listeners struct {
 	sockets []socket
 	ration  *semaphore.Weighted // of the connections of all sockets together
 	running sync.WaitGroup
+	failed  context.Context // the server's
 
 	// These are for TLS handshakes.
-	open       context.Context
-	stop       context.CancelFunc
-	refusals   zerolog.Logger
-	shaking    atomic.Int64
-	maxShaking int64
+	open          context.Context
+	stop          context.CancelFunc
+	refusals      zerolog.Logger
+	handshakes    atomic.Int64
+	maxHandshakes int64
 }
 
 type socket struct {
@@ -76,10 +75,14 @@ type socket struct {
 }
 
 // listen binds the STOMP ports. Connections queue up until accept.
-func (s *server) listen(ctx context.Context) (*listeners, error) {
-	l := &listeners{log: s.log.Sample(&zerolog.BurstSampler{Burst: 1, Period: 10 * time.Second})}
-	l.refusals, l.maxShaking = s.sampledLog(), int64(s.cfg.Session.Connections)
-	l.ration = newRation(s.files.stomp)
+func (s *Server) listen(ctx context.Context) (*listeners, error) {
+	l := &listeners{
+		log:           s.log.Sample(&zerolog.BurstSampler{Burst: 1, Period: 10 * time.Second}),
+		ration:        newRation(s.files.stomp),
+		failed:        s.failed,
+		refusals:      s.sampledLog(),
+		maxHandshakes: int64(s.cfg.Session.Connections),
+	}
 	l.open, l.stop = context.WithCancel(ctx)
 	for _, e := range s.endpoints[1:] {
 		bound, err := s.bind(ctx, e.Setting, e.Address)
@@ -90,7 +93,15 @@ func (s *server) listen(ctx context.Context) (*listeners, error) {
 		l.sockets = append(l.sockets, socket{newRationed(bound, l.ration), s.tlsFor(e.TLS), e.Dialect})
 		s.log.Info().Stringer("address", bound.Addr()).Bool("tls", e.TLS != nil).Str("dialect", e.Dialect).Msg("listening for STOMP")
 	}
+	context.AfterFunc(s.failed, l.close)
 	return l, nil
+}
+
+func (l *listeners) firstAddress() string {
+	if len(l.sockets) == 0 {
+		return ""
+	}
+	return l.sockets[0].Addr().String()
 }
 
 // accept runs serve for each connection, in a goroutine of its own, until close. serve returns when
@@ -115,23 +126,13 @@ func (l *listeners) acceptFrom(socket socket, serve func(net.Conn)) {
 		limitUnsent(conn)
 		l.running.Go(func() {
 			defer l.ration.Release(1)
+			stopWatching := context.AfterFunc(l.failed, func() { conn.Close() })
+			defer stopWatching()
 			if socket.tls == nil {
 				serve(conn)
 			} else {
 				l.secure(conn, socket.tls, serve)
 			}
-		})
-	}
-}
-
-// limitUnsent keeps the kernel from holding megabytes for each client that does not read, which a
-// container counts as ours. What is in flight, and so the speed of a long link, is not limited.
-func limitUnsent(conn net.Conn) {
-	const unsentBytes = 512 << 10
-	if raw, err := conn.(*net.TCPConn).SyscallConn(); err == nil {
-		// A system without the option serves clients all the same.
-		_ = raw.Control(func(fd uintptr) {
-			_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_NOTSENT_LOWAT, unsentBytes)
 		})
 	}
 }

@@ -3,6 +3,7 @@ package server
 import (
 	"io"
 	"os"
+	"time"
 
 	"github.com/rs/zerolog"
 
@@ -10,15 +11,31 @@ import (
 )
 
 // newLogger takes a level and a format that the config package has accepted. Logging never waits
-// for the file's reader, so the process must call closeLog before it exits.
-func newLogger(file *os.File, level, format string) (log zerolog.Logger, closeLog func()) {
-	zerolog.TimeFieldFormat = "2006-01-02T15:04:05.000Z07:00"
-	terminal := display.IsTerminal(file)
-	var out io.Writer = display.HarmlessJSON{Out: file}
+// for out, so the last lines are written only by closeLog.
+func newLogger(out io.Writer, level, format string) (log zerolog.Logger, closeLog func()) {
+	if out == nil {
+		return zerolog.Nop(), func() {}
+	}
+	file, isFile := out.(*os.File)
+	terminal := isFile && display.IsTerminal(file)
 	if format == "text" || format == "auto" && terminal {
-		out = zerolog.ConsoleWriter{Out: file, TimeFormat: "15:04:05.000", NoColor: !terminal}
+		out = zerolog.ConsoleWriter{Out: out, TimeFormat: "15:04:05.000", NoColor: !terminal}
+	} else {
+		out = display.HarmlessJSON{Out: out}
 	}
 	least, _ := zerolog.ParseLevel(level)
 	lines := newLogQueue(out)
-	return zerolog.New(lines).Level(least).With().Timestamp().Logger(), lines.close
+	return timestamped(lines).Level(least), lines.close
+}
+
+// timestamped does without zerolog's own timestamps, whose format is a global of the process.
+func timestamped(out io.Writer) zerolog.Logger {
+	return zerolog.New(out).Hook(zerolog.HookFunc(func(event *zerolog.Event, _ zerolog.Level, _ string) {
+		event.Str(zerolog.TimestampFieldName, time.Now().Format("2006-01-02T15:04:05.000Z07:00"))
+	}))
+}
+
+// sampledLog is for events whose number strangers decide.
+func (s *Server) sampledLog() zerolog.Logger {
+	return s.log.Sample(&zerolog.BurstSampler{Burst: 20, Period: time.Second})
 }

@@ -79,7 +79,8 @@ func TestSlowLogCountsWhatItLeavesOutAndEndsWithTheFatalLine(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const lines = 3000
 		in, out := io.Pipe()
-		log := zerolog.New(newLogQueue(out))
+		queue := newLogQueue(out)
+		log := zerolog.New(queue)
 		start := time.Now()
 		for i := range lines {
 			log.Info().Str("padding", strings.Repeat("x", 1000)).Msg(fmt.Sprint(i))
@@ -89,6 +90,7 @@ func TestSlowLogCountsWhatItLeavesOutAndEndsWithTheFatalLine(t *testing.T) {
 		}
 		go func() {
 			log.WithLevel(zerolog.FatalLevel).Msg(fmt.Sprint(lines))
+			queue.close()
 			out.Close() // as the process would exit
 		}()
 

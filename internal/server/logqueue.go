@@ -5,13 +5,11 @@ import (
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/rs/zerolog"
 )
 
 const (
 	logQueueBytes = 1 << 20
-	// When the process ends, the reader gets logPatience for all that waits, and as long again for
+	// When the broker ends, the reader gets logPatience for all that waits, and as long again for
 	// the last lastLinesBytes.
 	logPatience    = time.Second
 	lastLinesBytes = 4 << 10
@@ -19,7 +17,7 @@ const (
 
 // logQueue stands between those who log and a reader that may be slow or stuck. Only its own
 // goroutine writes to the log. When the queue is full the oldest lines are left out, since the
-// newest tell why a process ended, and a line in their place says how many they were.
+// newest tell why a broker ended, and a line in their place says how many they were.
 type logQueue struct {
 	out  io.Writer
 	done chan struct{} // closed when the last line has been written
@@ -41,31 +39,15 @@ func newLogQueue(out io.Writer) *logQueue {
 
 // Write takes one line, and never waits for the reader.
 func (q *logQueue) Write(line []byte) (int, error) {
-	q.add(line, false)
-	return len(line), nil
-}
-
-// WriteLevel is what zerolog calls. A fatal line closes the queue, since its writer exits next.
-func (q *logQueue) WriteLevel(level zerolog.Level, line []byte) (int, error) {
-	fatal := level == zerolog.FatalLevel
-	q.add(line, fatal)
-	if fatal {
-		q.close()
-	}
-	return len(line), nil
-}
-
-func (q *logQueue) add(line []byte, last bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.closed {
-		return
+	if !q.closed {
+		q.lines = append(q.lines, slices.Clone(line))
+		q.bytes += len(line)
+		q.trim(logQueueBytes)
+		q.changed.Signal()
 	}
-	q.closed = last
-	q.lines = append(q.lines, slices.Clone(line))
-	q.bytes += len(line)
-	q.trim(logQueueBytes)
-	q.changed.Signal()
+	return len(line), nil
 }
 
 // trim leaves out lines until the rest fit, but never the newest. The caller holds mu.
@@ -87,7 +69,7 @@ func (q *logQueue) pop() []byte {
 
 func (q *logQueue) writeLines() {
 	defer close(q.done)
-	direct := zerolog.New(q.out).With().Timestamp().Logger()
+	direct := timestamped(q.out)
 	for {
 		line, leftOut, ok := q.next()
 		if !ok {

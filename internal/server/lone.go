@@ -15,7 +15,7 @@ import (
 
 // lone is a node without replicas. It is live for as long as it holds its data directory.
 type lone struct {
-	*server
+	*Server
 	store atomic.Pointer[journal.Store] // nil until live
 	epoch atomic.Uint64
 	live  atomic.Bool
@@ -35,7 +35,8 @@ func (n *lone) run(ctx context.Context) error {
 	defer clients.wait() // last, so that a standby need not wait for slow clients to hang up
 	defer n.web.close()
 	defer clients.close()
-	return errors.Join(n.serve(ctx, store, state, clients), store.Close())
+	err = n.serve(ctx, store, state, clients)
+	return errors.Join(err, store.Close())
 }
 
 func (n *lone) openStore(ctx context.Context, state *queue.State) (*journal.Store, error) {
@@ -43,7 +44,7 @@ func (n *lone) openStore(ctx context.Context, state *queue.State) (*journal.Stor
 		return journal.Open(n.storeOptions(state))
 	}
 	return ha.Standby(ctx, n.storeOptions(state), func() {
-		if err := n.web.try(); err != nil {
+		if err := n.web.openNow(); err != nil {
 			n.log.Warn().Err(err).Msg("no status or health until takeover; give the standby its own --http to have them")
 		}
 		n.log.Info().Msg("standby: the data directory is in use, waiting to take over")
@@ -62,9 +63,11 @@ func (n *lone) serve(ctx context.Context, store *journal.Store, state *queue.Sta
 	n.store.Store(store)
 	n.epoch.Store(e.number)
 	n.live.Store(true)
-	if err = n.web.open(ctx); err == nil {
+	err = n.web.open(ctx)
+	if err == nil {
 		clients.accept(e.serve)
 		n.log.Info().Uint64("epoch", e.number).Msg("live")
+		n.announce(clients)
 		select {
 		case <-ctx.Done():
 			n.log.Info().Msg("stopping")
@@ -78,7 +81,7 @@ func (n *lone) serve(ctx context.Context, store *journal.Store, state *queue.Sta
 	return cmp.Or(err, e.stop())
 }
 
-func (n *lone) standing() ha.Status {
+func (n *lone) status() ha.Status {
 	if epoch := n.epoch.Load(); epoch > 0 {
 		return ha.Status{Role: "live", Epoch: epoch}
 	}

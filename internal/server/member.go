@@ -17,7 +17,7 @@ import (
 
 // member is a node of a replicated cluster.
 type member struct {
-	*server
+	*Server
 	node *ha.Node // set before the HTTP port opens
 }
 
@@ -25,12 +25,8 @@ func (m *member) run(ctx context.Context) (err error) {
 	if err := checkCluster(m.cfg); err != nil {
 		return err
 	}
-	state, c := queue.NewState(), m.cfg.Cluster
-	m.node, err = ha.Open(ha.Config{
-		Node: c.Node, Members: c.Members, Witness: c.Witness, Secret: c.Secret, AlsoSecret: c.AlsoSecret, ForbidSolo: !c.AllowSolo,
-		CatchUpBytes: uint64(c.CatchUpBytes), MaxRelayed: m.cfg.Session.Connections, Log: m.log,
-		TurnAway: m.hub.TurnAway, Screen: m.hub.Screen, ServeForwarded: m.serveForwarded, Profile: m.profile,
-	}, m.storeOptions(state))
+	state := queue.NewState()
+	m.node, err = ha.Open(m.clusterConfig(), m.storeOptions(state))
 	if err != nil {
 		return err
 	}
@@ -47,21 +43,41 @@ func (m *member) run(ctx context.Context) (err error) {
 	defer clients.close()
 	context.AfterFunc(ctx, clients.close) // at once, so that clients turn to a node that is staying
 	clients.accept(m.node.Serve)
+	m.announce(clients)
 	return m.node.Run(ctx, func(log journal.Log) (ha.Broker, error) {
 		e, err := m.startEpoch(state, log, m.node.DiskFull)
 		return broker{e}, err
 	})
 }
 
+func (m *member) clusterConfig() ha.Config {
+	c := m.cfg.Cluster
+	return ha.Config{
+		Node:           c.Node,
+		Members:        c.Members,
+		Witness:        c.Witness,
+		Secret:         c.Secret,
+		AlsoSecret:     c.AlsoSecret,
+		ForbidSolo:     !c.AllowSolo,
+		CatchUpBytes:   uint64(c.CatchUpBytes),
+		MaxRelayed:     m.cfg.Session.Connections,
+		Log:            m.log,
+		TurnAway:       m.hub.TurnAway,
+		Screen:         m.hub.Screen,
+		ServeForwarded: m.serveForwarded,
+		Profile:        m.profile,
+	}
+}
+
 func (m *member) openPorts(ctx context.Context) (*listeners, error) {
 	m.web.mux.HandleFunc("GET "+api.ClusterRoute.Path, auth.AdminOnly(func(out http.ResponseWriter, in *http.Request) {
-		admin.Answer(out, http.StatusOK, m.compared(in.Context()))
+		admin.Answer(out, http.StatusOK, m.comparedStatus(in.Context()))
 	}))
 	m.web.mux.HandleFunc("POST "+api.HandoverRoute.Path, auth.AdminOnly(m.handOver))
 	if err := m.web.open(ctx); err != nil {
 		return nil, err
 	}
-	if m.cfg.Cluster.Node == m.cfg.Cluster.Witness {
+	if isWitness(m.cfg) {
 		return &listeners{}, nil
 	}
 	return m.listen(ctx)
@@ -86,9 +102,9 @@ func (m *member) handOver(out http.ResponseWriter, in *http.Request) {
 	}
 }
 
-func (m *member) standing() ha.Status { return m.node.Status() }
-func (m *member) healthy() error      { return m.node.Err() }
-func (m *member) ready() bool         { return m.node.Status().Serving }
+func (m *member) status() ha.Status { return m.node.Status() }
+func (m *member) healthy() error    { return m.node.Err() }
+func (m *member) ready() bool       { return m.node.Status().Serving }
 
 func (m *member) backup() (io.ReadCloser, uint64, error) { return m.node.Backup() }
 

@@ -16,14 +16,10 @@ import (
 // stops the live node, and its resend would stop the next.
 const maxReplicatedBytes = 512 << 20
 
-func isMember(cfg *config.Config) bool {
-	c := cfg.Cluster
-	return len(c.Members) > 0 || c.Node != "" || c.Witness != "" || c.Secret != ""
-}
-
 func checkCluster(cfg *config.Config) error {
-	switch c := cfg.Cluster; {
-	case !isMember(cfg):
+	c := cfg.Cluster
+	switch {
+	case !cfg.IsMember():
 		return nil
 	case cfg.Standby:
 		return errors.New("--standby shares one data directory, and --cluster gives each member its own: leave one of them out")
@@ -47,9 +43,10 @@ func (m *member) profile() []byte {
 	return text
 }
 
-// compared is the cluster's status, with a warning for each setting or user that differs.
-func (m *member) compared(ctx context.Context) ha.Status {
-	s, profiles := m.node.Status(), map[string]config.Profile{}
+// comparedStatus is the cluster's status, with a warning for each setting or user that differs.
+func (m *member) comparedStatus(ctx context.Context) ha.Status {
+	s := m.node.Status()
+	profiles := map[string]config.Profile{}
 	texts := m.node.Profiles(ctx, s)
 	for _, name := range slices.Sorted(maps.Keys(texts)) {
 		var p config.Profile

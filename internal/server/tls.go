@@ -30,7 +30,9 @@ func readTLS(files config.TLS) (*tls.Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s must hold a certificate and %s its key, in PEM form with no passphrase: %w", files.Cert, keyFile, err)
 	}
-	if now, leaf := time.Now(), pair.Leaf; now.After(leaf.NotAfter) || now.Before(leaf.NotBefore) {
+	now := time.Now()
+	leaf := pair.Leaf
+	if now.After(leaf.NotAfter) || now.Before(leaf.NotBefore) {
 		return nil, fmt.Errorf("the certificate in %s is valid only from %s to %s: renew it, or check the clock",
 			files.Cert, leaf.NotBefore.Format(time.RFC3339), leaf.NotAfter.Format(time.RFC3339))
 	}
@@ -39,7 +41,8 @@ func readTLS(files config.TLS) (*tls.Config, error) {
 	if files.ClientCA == "" {
 		return keys, nil
 	}
-	if keys.ClientAuth = tls.VerifyClientCertIfGiven; files.ClientCertRequired {
+	keys.ClientAuth = tls.VerifyClientCertIfGiven
+	if files.ClientCertRequired {
 		keys.ClientAuth = tls.RequireAndVerifyClientCert
 	}
 	keys.ClientCAs, err = readAuthorities(files.ClientCA)
@@ -52,7 +55,8 @@ func readAuthorities(path string) (*x509.CertPool, error) {
 	if err != nil {
 		return nil, err
 	}
-	pool, count := x509.NewCertPool(), 0
+	pool := x509.NewCertPool()
+	count := 0
 	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
 		if certificate, err := x509.ParseCertificate(block.Bytes); err == nil {
 			pool.AddCert(certificate)
@@ -66,11 +70,13 @@ func readAuthorities(path string) (*x509.CertPool, error) {
 }
 
 // tlsFor gives each handshake the certificates of the latest reload. It is nil if files is.
-func (s *server) tlsFor(files *config.TLS) *tls.Config {
+func (s *Server) tlsFor(files *config.TLS) *tls.Config {
 	if files == nil {
 		return nil
 	}
-	return &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return s.access.Load().tls[*files], nil }}
+	return &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
+		return s.access.Load().tls[*files], nil
+	}}
 }
 
 // secure shakes hands before serve. It does so here, and not at the first read, because a backup
@@ -96,8 +102,8 @@ func (l *listeners) secure(conn net.Conn, keys *tls.Config, serve func(net.Conn)
 }
 
 func (l *listeners) shakeHands(conn net.Conn, keys *tls.Config) (net.Conn, error) {
-	defer l.shaking.Add(-1)
-	if l.shaking.Add(1) > l.maxShaking {
+	defer l.handshakes.Add(-1)
+	if l.handshakes.Add(1) > l.maxHandshakes {
 		conn.Close()
 		return nil, errors.New("too many handshakes at once (max-connections)")
 	}
@@ -114,7 +120,8 @@ func (c tlsConn) Identity() string { return auth.Identity(new(c.ConnectionState(
 
 // CloseWrite gives up sooner than tls.Conn's, which waits five seconds for a client that never reads.
 func (c tlsConn) CloseWrite() error {
-	defer time.AfterFunc(time.Second, func() { c.Close() }).Stop()
+	giveUp := time.AfterFunc(time.Second, func() { c.Close() })
+	defer giveUp.Stop()
 	return c.Conn.CloseWrite()
 }
 

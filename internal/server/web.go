@@ -12,31 +12,40 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/stompd/stompd/internal/admin"
 	"github.com/stompd/stompd/internal/admin/api"
 	"github.com/stompd/stompd/internal/admin/console"
 )
 
+// handlerPatience is how long closing the port waits for requests to notice.
+const handlerPatience = time.Second
+
 // web is the HTTP port. One goroutine opens and closes it.
 type web struct {
-	server *server
+	server *Server
 	mux    *http.ServeMux
-	http   *http.Server // nil until bound
+
+	// These are set while the port is open.
+	http    *http.Server
+	address string
+	ration  *semaphore.Weighted
+	served  chan struct{} // closed when http accepts no more
 }
 
-func newWeb(s *server) *web { return &web{server: s, mux: http.NewServeMux()} }
+func newWeb(s *Server) *web { return &web{server: s, mux: http.NewServeMux()} }
 
-// report adds the routes that tell how a node is, its profiles, and the console.
-func (w *web) report(n node) {
+// addStatus adds the routes that tell how a node is, its profiles, and the console.
+func (w *web) addStatus(n node) {
 	w.mux.HandleFunc("GET "+api.StatusRoute.Path, func(out http.ResponseWriter, _ *http.Request) {
-		s := n.standing()
+		s := n.status()
 		admin.Answer(out, http.StatusOK, api.Status{Role: s.Role, Epoch: s.Epoch, FailoverReady: s.FailoverReady, Version: w.server.version})
 	})
 	w.mux.Handle("GET /healthz", probe(n.healthy))
 	w.mux.Handle("GET /readyz", probe(func() error {
 		if !n.ready() {
-			return notServing(n.standing())
+			return notServing(n.status())
 		}
 		return n.healthy()
 	}))
@@ -59,23 +68,32 @@ func (w *web) open(ctx context.Context) error {
 	if w.http != nil {
 		return nil
 	}
-	return w.serve(w.server.bind(ctx, "http", w.server.endpoints[0].Address))
-}
-
-// try is open with no wait for the address to come free.
-func (w *web) try() error { return w.serve(net.Listen("tcp", w.server.endpoints[0].Address)) }
-
-func (w *web) serve(socket net.Listener, err error) error {
+	socket, err := w.server.bind(ctx, "http", w.server.endpoints[0].Address)
 	if err != nil {
 		return err
 	}
-	logger, keys := w.server.log, w.server.tlsFor(w.server.endpoints[0].TLS)
+	w.serve(socket)
+	return nil
+}
+
+// openNow is open with no wait for the address to come free.
+func (w *web) openNow() error {
+	socket, err := net.Listen("tcp", w.server.endpoints[0].Address)
+	if err != nil {
+		return err
+	}
+	w.serve(socket)
+	return nil
+}
+
+func (w *web) serve(socket net.Listener) {
 	ration := newRation(w.server.files.http)
 	socket = newRationed(socket, ration)
+	keys := w.server.tlsFor(w.server.endpoints[0].TLS)
 	if keys != nil {
 		socket = tls.NewListener(socket, keys)
 	}
-	w.http = &http.Server{
+	server := &http.Server{
 		Handler:           w.server.guard().Wrap(w.mux),
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       time.Minute,
@@ -87,20 +105,32 @@ func (w *web) serve(socket net.Listener, err error) error {
 			}
 		},
 	}
-	go func(h *http.Server) {
-		if err := h.Serve(socket); !errors.Is(err, http.ErrServerClosed) {
-			logger.Error().Err(err).Msg("the HTTP port has failed")
+	w.http = server
+	w.address = socket.Addr().String()
+	w.ration = ration
+	w.served = make(chan struct{})
+	go func() {
+		defer close(w.served)
+		if err := server.Serve(socket); !errors.Is(err, http.ErrServerClosed) {
+			w.server.log.Error().Err(err).Msg("the HTTP port has failed")
 		}
-	}(w.http)
-	logger.Info().Stringer("address", socket.Addr()).Bool("tls", keys != nil).Msg("listening for HTTP")
-	return nil
+	}()
+	context.AfterFunc(w.server.failed, func() { server.Close() })
+	w.server.log.Info().Str("address", w.address).Bool("tls", keys != nil).Msg("listening for HTTP")
 }
 
+// close ends every request. It may be repeated.
 func (w *web) close() {
-	if w.http != nil {
-		w.http.Close()
-		w.http = nil
+	if w.http == nil {
+		return
 	}
+	w.http.Close()
+	w.http = nil
+	<-w.served
+	// The ration is whole again once every connection's goroutine is done. One may wait for a hung disk.
+	patience, cancel := context.WithTimeout(context.Background(), handlerPatience)
+	defer cancel()
+	_ = w.ration.Acquire(patience, int64(w.server.files.http))
 }
 
 // warnings logs what net/http has to say, which is mostly that a TLS handshake failed.

@@ -1,4 +1,4 @@
-package server
+package main
 
 import (
 	"context"
@@ -19,7 +19,8 @@ func tuneCollector(ctx context.Context) {
 	if os.Getenv("GOGC") == "" {
 		go paceCollector(ctx)
 	}
-	if limit := memoryLimit(os.DirFS("/")); limit < math.MaxInt64 && os.Getenv("GOMEMLIMIT") == "" {
+	limit := memoryLimit(os.DirFS("/"))
+	if limit < math.MaxInt64 && os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(limit / 10 * heapTenths)
 	}
 }
@@ -27,19 +28,10 @@ func tuneCollector(ctx context.Context) {
 // heapTenths is Go's share of a memory limit. The rest is for the binary and socket buffers.
 const heapTenths = 8
 
-// fitMemory makes the defaults follow the memory that the process may take.
-func (s *server) fitMemory() {
-	limitMiB := statedMiB(memoryLimit(os.DirFS("/")), debug.SetMemoryLimit(-1)) // -1 only asks
-	fit := s.cfg.FitMemory(limitMiB)
-	if isWitness(s.cfg) { // it holds no messages
-		return
-	}
-	if fit.Lowered != "" {
-		s.log.Info().Int64("limit_mib", limitMiB).Str("settings", fit.Lowered).Msg("defaults are lowered to fit the memory limit")
-	}
-	for _, warning := range fit.Warnings {
-		s.log.Warn().Msg(warning)
-	}
+// memoryLimitMiB is the memory that the process may take.
+func memoryLimitMiB() int64 {
+	heapBytes := debug.SetMemoryLimit(-1) // -1 only asks
+	return max(statedMiB(memoryLimit(os.DirFS("/")), heapBytes), 1)
 }
 
 // statedMiB is the tighter of the control group's limit and the one that Go's heap limit is a share
@@ -50,9 +42,12 @@ func statedMiB(groupBytes, heapBytes int64) int64 {
 	return int64(math.Round(limit / mib))
 }
 
+// paceCollector keeps the collector's target in step with the heap, until ctx ends.
 func paceCollector(ctx context.Context) {
-	for last := 0; ; {
-		if percent := garbagePercent(runtimeBytes("/gc/heap/live:bytes"), runtimeBytes("/gc/scan/heap:bytes")); percent != last {
+	last := 0
+	for {
+		percent := garbagePercent(runtimeBytes("/gc/heap/live:bytes"), runtimeBytes("/gc/scan/heap:bytes"))
+		if percent != last {
 			debug.SetGCPercent(percent)
 			last = percent
 		}
@@ -80,15 +75,29 @@ func memoryLimit(root fs.FS) int64 {
 	for line := range strings.Lines(string(groups)) {
 		_, line, _ = strings.Cut(strings.TrimSpace(line), ":")
 		controller, group, _ := strings.Cut(line, ":")
-		file, known := map[string]string{"": "memory.max", "memory": "memory.limit_in_bytes"}[controller]
-		for group = path.Clean("/" + group); known; known, group = group != "/", path.Dir(group) {
-			text, _ := fs.ReadFile(root, path.Join("sys/fs/cgroup", controller, group, file)) // a container sees only its own
-			if limit, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64); err == nil {
-				least = min(least, limit)
-			}
-		}
+		least = min(least, groupLimit(root, controller, path.Clean("/"+group)))
 	}
 	return least
+}
+
+// limitFiles names the file that holds a limit, for version 2 of control groups and for version 1.
+var limitFiles = map[string]string{"": "memory.max", "memory": "memory.limit_in_bytes"}
+
+// groupLimit is the tightest limit of one controller, on a group and those above it.
+func groupLimit(root fs.FS, controller, group string) int64 {
+	file, known := limitFiles[controller]
+	if !known {
+		return math.MaxInt64
+	}
+	text, _ := fs.ReadFile(root, path.Join("sys/fs/cgroup", controller, group, file)) // a container sees only its own
+	limit, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64)
+	if err != nil {
+		limit = math.MaxInt64
+	}
+	if group == "/" {
+		return limit
+	}
+	return min(limit, groupLimit(root, controller, path.Dir(group)))
 }
 
 // returnMemory gives the system back what a burst has left behind, until ctx ends. Go collects as
@@ -103,20 +112,26 @@ func returnMemory(ctx context.Context) {
 	)
 	var before, returnedAt uint64
 	var goroutines int // the most since memory was last returned
-	for rest := interval; ; {
+	rest := interval
+	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(rest):
 		}
-		now, running := runtimeBytes("/gc/heap/allocs:bytes"), runtime.NumGoroutine()
+		now := runtimeBytes("/gc/heap/allocs:bytes")
+		running := runtime.NumGoroutine()
 		quiet := now-before < quietBytes
-		before, goroutines, rest = now, max(goroutines, running), interval
+		before = now
+		goroutines = max(goroutines, running)
+		rest = interval
 		if quiet && (now-returnedAt > burstBytes || running < goroutines) {
 			start := time.Now()
 			runtime.GC() // pools are emptied only by the second collection
 			debug.FreeOSMemory()
-			returnedAt, goroutines, rest = now, running, min(max(interval, restFactor*time.Since(start)), longestRest)
+			returnedAt = now
+			goroutines = running
+			rest = min(max(interval, restFactor*time.Since(start)), longestRest)
 		}
 	}
 }
