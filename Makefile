@@ -14,6 +14,8 @@ install := go install -gcflags=all=-dwarf=false -ldflags=-s
 # The tags of the slow tests. The tag torture replaces code, so it is checked apart.
 tags := overload,peers,released
 torture_packages := ./internal/clock ./ha/internal/link
+# These import every public package, and their own tests need no Unix.
+portable := ./cmd/stompd ./stompdtest
 # These two are modules of their own.
 api := internal/testing/compat/api
 outside := internal/testing/compat/outside
@@ -54,6 +56,8 @@ lint: $(golangci)
 vet:
 	go vet -tags $(tags) ./...
 	go vet -tags torture $(torture_packages)
+	GOOS=darwin go vet $(portable)
+	GOOS=windows go vet $(portable)
 
 workflows: $(actionlint)
 	$(actionlint) .github/workflows/*.yml
