@@ -2,7 +2,7 @@
 // [Node] is a member of a cluster, which replicates the journal by Raft. Entries are bytes here:
 // the package knows nothing of queues or of STOMP.
 //
-// The package is a part of stompd, and cannot be run by another module: it needs the journal,
-// which is internal. The server calls [Open], [Node.Run] and [Node.Serve], and supplies a [Broker]
+// The package is a part of stompd. To run a broker in a program, use [github.com/stompd/stompd].
+// The server calls [Open], [Node.Run] and [Node.Serve], and supplies a [Broker]
 // for each epoch. [Status], [Node.HandOver] and [ForcePromote] are behind the cluster commands.
 package ha

@@ -5,7 +5,7 @@
 // orders what a client is told, so even the reader's own refusals pass through it, and follow the
 // receipts that are still owed.
 //
-// The package is a part of stompd, and of no use without its engine. Programs use package client.
+// The package is a part of stompd. To run a broker in a program, use [github.com/stompd/stompd].
 // The server makes one [Hub] and calls [Hub.Serve] or [Hub.TurnAway] for each connection. The other
 // methods are for the admin API and metrics.
 package session
