@@ -20,4 +20,3 @@ var (
 type Handover struct {
 	To string `json:"to,omitempty"` // Without it, the backup that is furthest ahead.
 }
-
