@@ -8,33 +8,41 @@ import (
 
 // acknowledge handles ACK and NACK.
 func (s *session) acknowledge(r *request) {
-	op := s.batch.add(queue.OpAck)
+	op := s.batch.Add(queue.OpAck)
 	if r.frame.Command == protocol.Nack {
 		op.Kind = queue.OpNack
 		op.DeadLetter = !r.flag(message.Requeue, !s.habits.NackRejects)
 		op.Single = s.habits.NackIsSingle
 	}
-	usual, other := message.MessageID, message.ID
-	if s.reader.Version == protocol.V12 {
-		usual, other = message.ID, message.MessageID
-	}
-	ref, owner := r.oneOf(usual, other), message.Subscription
-	// Some libraries put the subscription's id in id.
-	if len(r.text(message.MessageID)) > 0 && s.subscriptions[string(r.text(message.ID))] != nil {
-		ref = message.MessageID
-		if !r.has(message.Subscription) {
-			owner = message.ID
-		}
-	}
-	op.Ref = r.text(ref)
-	if len(op.Ref) == 0 {
-		r.missing(usual, "a1-1-1, from the ack header of the MESSAGE")
-	}
+	var subscriptionID []byte
+	op.Ref, subscriptionID = s.acknowledged(r)
 	op.ByMessageID = s.reader.Version == protocol.V12 || s.habits.StableMessageID
-	if sub := s.subscriptions[string(r.text(owner))]; sub != nil {
+	if sub := s.subscriptions[string(subscriptionID)]; sub != nil {
 		op.Subscription = &sub.Subscription
 	}
-	if tx := s.transactionOf(r); tx != nil && s.admit(r, tx, 0) {
-		op.Tx = tx.number
+	if tx := s.transactionOf(r); tx != nil {
+		r.fail(s.conn.Transactions.AddAck(tx, op))
 	}
+}
+
+// acknowledged returns the delivery that an ACK or NACK names, and its subscription if that is given.
+func (s *session) acknowledged(r *request) (delivery, subscriptionID []byte) {
+	id := r.text(message.ID)
+	messageID := r.text(message.MessageID)
+	// Some libraries put the subscription's id in id.
+	if len(messageID) > 0 && s.subscriptions[string(id)] != nil {
+		if r.has(message.Subscription) {
+			return messageID, r.text(message.Subscription)
+		}
+		return messageID, id
+	}
+	usual, other := message.MessageID, message.ID
+	if s.reader.Version == protocol.V12 {
+		usual, other = other, usual
+	}
+	delivery = r.text(r.oneOf(usual, other))
+	if len(delivery) == 0 {
+		r.missing(usual, "a1-1-1, from the ack header of the MESSAGE")
+	}
+	return delivery, r.text(message.Subscription)
 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stompd/stompd/internal/frontend"
 	"github.com/stompd/stompd/internal/message"
 )
 
@@ -53,7 +54,7 @@ func TestStoppingDoesNotWaitForAConsumerThatNeverReads(t *testing.T) {
 	stuck.confirm("SUBSCRIBE", "", "destination:q")
 	sent := flood(b.connect(), "q")
 	start := time.Now()
-	if b.stop(); time.Since(start) > stallLimit/2 {
+	if b.stop(); time.Since(start) > frontend.StallLimit/2 {
 		t.Errorf("stopping took %v", time.Since(start))
 	}
 

@@ -6,6 +6,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/stompd/stompd/internal/auth"
+	"github.com/stompd/stompd/internal/frontend"
 	"github.com/stompd/stompd/protocol"
 	"github.com/stompd/stompd/queue"
 )
@@ -62,5 +63,19 @@ func DefaultConfig() Config {
 		Connections:       20_000,
 		MemoryBytes:       256 << 20,
 		DefaultRouting:    queue.Queue,
+	}
+}
+
+// forFrontend returns the settings that apply to every protocol.
+func (c *Config) forFrontend() frontend.Config {
+	return frontend.Config{
+		Log:            c.Log,
+		Users:          c.Users,
+		Connections:    c.Connections,
+		ConnectTimeout: c.ConnectTimeout,
+		ConnectBytes:   c.ConnectBytes,
+		MemoryBytes:    c.MemoryBytes,
+		Transactions:   frontend.TransactionLimits{Open: c.Transactions, Bytes: c.TransactionBytes, Frames: c.TransactionFrames},
+		AllowedOrigins: c.AllowedOrigins,
 	}
 }

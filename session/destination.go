@@ -23,38 +23,52 @@ type route struct {
 
 // routeCache spares a producer's usual destinations the parsing, and the copy of their names.
 type routeCache struct {
-	entries [8]struct {
-		route
-		asked queue.Kind
+	entries [8]cachedRoute
+	next    int // the entry to replace
+}
+
+type cachedRoute struct {
+	route
+	asked queue.Kind // see askedKind
+}
+
+func (c *routeCache) find(spelled []byte, asked queue.Kind) *route {
+	for i := range c.entries {
+		e := &c.entries[i]
+		if e.spelled == string(spelled) && e.asked == asked {
+			return &e.route
+		}
 	}
-	next int
+	return nil
+}
+
+func (c *routeCache) add(to route, asked queue.Kind) *route {
+	e := &c.entries[c.next]
+	*e = cachedRoute{to, asked}
+	c.next = (c.next + 1) % len(c.entries)
+	return &e.route
 }
 
 // route reads the destination header. typeHeader may say what a name without a prefix is. The
 // result is good until the next call, and is nil if the frame is refused.
 func (s *session) route(r *request, typeHeader message.Name) *route {
-	spelled, asked := s.name(r, message.Destination), askedKind(r, typeHeader)
+	spelled := s.name(r, message.Destination)
+	asked := askedKind(r, typeHeader)
 	if len(spelled) == 0 {
 		r.missing(message.Destination, "/queue/orders")
 	}
 	if r.refusal != nil {
 		return nil
 	}
-	cache := &s.routes
-	for i := range cache.entries {
-		if e := &cache.entries[i]; e.spelled == string(spelled) && e.asked == asked {
-			return &e.route
-		}
+	if known := s.routes.find(spelled, asked); known != nil {
+		return known
 	}
 	to := s.parseRoute(r, spelled, asked)
 	if r.refusal != nil {
 		return nil
 	}
 	s.hintAtName(&to)
-	e := &cache.entries[cache.next]
-	e.route, e.asked = to, asked
-	cache.next = (cache.next + 1) % len(cache.entries)
-	return &e.route
+	return s.routes.add(to, asked)
 }
 
 // askedKind returns what a frame says that a bare name is, or 0 if it does not say.
@@ -80,7 +94,8 @@ func (s *session) spelling() address.Spelling {
 }
 
 func (s *session) parseRoute(r *request, text []byte, asked queue.Kind) route {
-	spelled, spelling := string(text), s.spelling()
+	spelled := string(text)
+	spelling := s.spelling()
 	if spelling.IsPrivate(text) {
 		return route{spelled: spelled, echo: spelled, address: s.replyQueue(r, text).address}
 	}
@@ -93,7 +108,7 @@ func (s *session) parseRoute(r *request, text []byte, asked queue.Kind) route {
 	parsed, err := spelling.Parse(spelled)
 	bad, failed := errors.AsType[*address.Error](err)
 	if failed {
-		r.fail(refuse(codeInvalidHeader, bad.Cure, "header destination of %v is %.80q, %s", r.frame.Command, spelled, bad.Cause))
+		r.refuse(codeInvalidHeader, bad.Cure, "header destination of %v is %.80q, %s", r.frame.Command, spelled, bad.Cause)
 	}
 	return route{
 		spelled: spelled,
@@ -109,27 +124,35 @@ func (s *session) parseRoute(r *request, text []byte, asked queue.Kind) route {
 // permittedRoute is route for a frame that needs a right.
 func (s *session) permittedRoute(r *request, typeHeader message.Name, right auth.Right) *route {
 	to := s.route(r, typeHeader)
-	if to != nil && to.guessed {
-		to = s.narrowToRight(to, right)
-	}
-	s.permit(r, right, to)
-	if r.refusal != nil {
+	if to == nil {
 		return nil
 	}
+	if to.guessed {
+		to = s.narrowToRight(to, right)
+	}
+	if to.permitted[right] {
+		return to
+	}
+	if refusal := s.conn.Permit(right, to.address); refusal != nil {
+		r.fail(refusal)
+		return nil
+	}
+	to.permitted[right] = true
 	return to
 }
 
-// narrowToRight settles a name that may be a topic or a queue, if the user has a right on only one.
+// narrowToRight decides whether a guessed name is a topic or a queue, if the user has a right on only one.
 func (s *session) narrowToRight(to *route, right auth.Right) *route {
-	namesake := queue.Address{Kind: queue.Queue, Name: to.address.Name}
-	mayTopic, mayQueue := s.user.May(right, to.address), s.user.May(right, namesake)
+	asQueue := queue.Address{Kind: queue.Queue, Name: to.address.Name}
+	mayTopic := s.conn.User().May(right, to.address)
+	mayQueue := s.conn.User().May(right, asQueue)
 	if mayTopic == mayQueue {
 		return to
 	}
-	settled := *to
-	settled.guessed = false
+	decided := *to
+	decided.guessed = false
 	if mayQueue {
-		settled.address = namesake
+		decided.address = asQueue
 	}
-	return &settled
+	return &decided
 }

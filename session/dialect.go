@@ -15,13 +15,13 @@ type habits struct {
 
 // chooseHabits follows the connection's listener. A client that asks for journal positions is
 // written for stompd, as the Go client and the commands are, and has no dialect on any listener.
-func (s *session) chooseHabits(o offer) habits {
-	name := dialect.Of(s.link.Conn)
-	if o.wantPosition {
+func (s *session) chooseHabits(agreed *offer) habits {
+	name := s.conn.Dialect()
+	if agreed.wantPosition {
 		name = dialect.None
 	}
 	h := habits{Dialect: dialect.Named(name)}
-	h.textHasNoLength = slices.Contains(h.TextHasNoLength, o.version.String())
+	h.textHasNoLength = slices.Contains(h.TextHasNoLength, agreed.version.String())
 	return h
 }
 

@@ -16,7 +16,7 @@ func readText(t *testing.T, path string) string {
 func TestEveryErrorCodeIsDocumentedAndNoOther(t *testing.T) {
 	declared, documented := map[string]bool{}, map[string]bool{}
 	files, _ := filepath.Glob("../*/error*.go")
-	for _, file := range files {
+	for _, file := range append(files, "../internal/frontend/errors.go") {
 		for _, match := range regexp.MustCompile(`(?:\bcode\w+ +=|Code:) +"([a-z-]+)"`).FindAllStringSubmatch(readText(t, file), -1) {
 			declared[match[1]] = true
 		}

@@ -13,11 +13,14 @@ func (s *session) clientDurable(r *request) string {
 		return ""
 	}
 	if s.clientID == "" {
-		r.fail(refuse(codeMissingHeader, "Add a header such as client-id:billing to CONNECT.",
-			"%v has %v, but CONNECT had no client-id header", r.frame.Command, h))
+		r.refuse(codeMissingHeader, "Add a header such as client-id:billing to CONNECT.",
+			"%v has %v, but CONNECT had no client-id header", r.frame.Command, h)
 	}
 	return address.ClientDurable(s.clientID, string(name))
 }
+
+// saysDurable reports whether a frame has durable:true, or its synonym.
+func saysDurable(r *request) bool { return r.flag(r.oneOf(message.Durable, message.Persistent), false) }
 
 // rabbitDurable returns the name that a frame with durable:true gives in the style of RabbitMQ.
 func (s *session) rabbitDurable(r *request, topic string) string {
@@ -39,7 +42,7 @@ func (s *session) durableToJoin(r *request, from *route) string {
 	if name := s.clientDurable(r); name != "" {
 		return name
 	}
-	if r.flag(r.oneOf(message.Durable, message.Persistent), false) && !r.flag(message.AutoDelete, true) {
+	if saysDurable(r) && !r.flag(message.AutoDelete, true) {
 		return s.rabbitDurable(r, from.address.Name)
 	}
 	return ""
@@ -51,8 +54,11 @@ func (s *session) durableToDelete(r *request, named []*subscription) string {
 	if len(named) > 0 && named[0].Durable == "" {
 		return "" // clients repeat the headers of SUBSCRIBE, which on a queue meant nothing
 	}
-	if name := s.clientDurable(r); name != "" || !r.flag(r.oneOf(message.Durable, message.Persistent), false) {
+	if name := s.clientDurable(r); name != "" {
 		return name
+	}
+	if !saysDurable(r) {
+		return ""
 	}
 	if len(named) > 0 {
 		return named[0].Durable

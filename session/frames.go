@@ -3,8 +3,6 @@ package session
 import (
 	"bytes"
 	"fmt"
-	"regexp"
-	"time"
 	"unicode/utf8"
 
 	"github.com/stompd/stompd/internal/clock"
@@ -13,59 +11,96 @@ import (
 	"github.com/stompd/stompd/queue"
 )
 
-func (o *output) connected(agreed offer) {
-	s, b := o.session, o.begin(protocol.Connected)
-	b = protocol.AppendHeader(b, protocol.V10, "version", agreed.version.String())
-	b = protocol.AppendHeader(b, protocol.V10, "session", s.info.ID)
-	b = protocol.AppendHeader(b, protocol.V10, "server", s.server())
-	b = fmt.Appendf(b, "heart-beat:%d,%d\n", agreed.expects.Milliseconds(), agreed.sends.Milliseconds())
+// appendName starts a header line. The table's names need no escaping.
+func appendName(b []byte, name message.Name) []byte {
+	b = append(b, name.String()...)
+	return append(b, ':')
+}
+
+// appendPlain appends a header whose value needs no escaping.
+func appendPlain(b []byte, name message.Name, value string) []byte {
+	b = appendName(b, name)
+	b = append(b, value...)
+	return append(b, '\n')
+}
+
+func appendNumber(b []byte, name message.Name, n uint64) []byte {
+	return protocol.AppendNumber(b, name.String(), n)
+}
+
+func appendID(b []byte, name message.Name, id queue.MessageID) []byte {
+	b = appendName(b, name)
+	return append(id.Append(b), '\n')
+}
+
+func appendToken(b []byte, name message.Name, token queue.Token) []byte {
+	b = appendName(b, name)
+	return append(token.Append(b), '\n')
+}
+
+func (o *output) appendText(b []byte, name message.Name, value string) []byte {
+	return protocol.AppendHeader(b, o.version, name.String(), value)
+}
+
+func (o *output) connected(agreed offer, server string) {
+	b := o.begin(protocol.Connected)
+	b = appendPlain(b, message.Version, agreed.version.String())
+	b = appendPlain(b, message.Session, o.conn.ID())
+	b = protocol.AppendHeader(b, protocol.V10, message.Server.String(), server) // CONNECTED has no escapes
+	b = appendPlain(b, message.HeartBeat, fmt.Sprintf("%d,%d", agreed.expects.Milliseconds(), agreed.sends.Milliseconds()))
 	if o.wantPosition {
-		b = protocol.AppendNumber(b, "journal-position", agreed.position)
+		b = appendNumber(b, message.JournalPosition, agreed.position)
 	}
 	o.end(b, nil)
 }
 
 func (o *output) receipt(e *queue.Event) {
-	b := protocol.AppendHeader(o.begin(protocol.Receipt), o.version, "receipt-id", e.Receipt)
+	b := o.begin(protocol.Receipt)
+	b = o.appendText(b, message.ReceiptID, e.Receipt)
 	if e.Duplicate {
-		b = append(b, "duplicate:true\n"...)
+		b = appendPlain(b, message.Duplicate, "true")
 	}
 	if o.wantPosition {
-		b = protocol.AppendNumber(b, "journal-position", e.Position)
+		b = appendNumber(b, message.JournalPosition, e.Position)
 	}
 	o.end(b, nil)
 }
 
 func (o *output) message(sub *queue.Subscription, d *queue.Delivery) {
-	habits := &o.session.habits
-	b := o.appendLabel(o.begin(protocol.Message), sub, d.Topic)
-	b = append(b, "message-id:"...)
+	b := o.begin(protocol.Message)
+	b = o.appendLabel(b, sub, d.Topic)
+	b = o.appendIDs(b, sub, d)
+	if d.Count > 1 {
+		b = appendPlain(b, message.Redelivered, "true")
+	} else if !o.habits.RedeliveredOnlyIfTrue {
+		b = appendPlain(b, message.Redelivered, "false")
+	}
+	b = appendNumber(b, message.DeliveryCount, uint64(max(d.Count, 1)))
+	if d.AfterFailover {
+		b = appendPlain(b, message.AfterFailover, "true")
+	}
+	b = appendNumber(b, message.Timestamp, uint64(d.Timestamp))
+	stored, isBytes := message.CutBytesMark(d.Headers)
+	if !o.habits.textHasNoLength || isBytes || !isText(d.Body) {
+		b = appendNumber(b, message.ContentLength, uint64(len(d.Body)))
+	}
+	b = appendUserHeaders(b, o.version, stored)
+	o.end(b, d.Body)
+}
+
+// appendIDs appends the headers that name a message, and those that name this delivery of it.
+func (o *output) appendIDs(b []byte, sub *queue.Subscription, d *queue.Delivery) []byte {
 	switch {
 	case sub.Mode == queue.AckAuto || sub.Browse:
-		b = d.ID.Append(b)
-	case o.version == protocol.V12 || habits.StableMessageID:
-		b = d.Token.Append(append(d.ID.Append(b), "\nack:"...))
-	default: // these versions can ack only by message-id
-		b = d.Token.Append(append(d.Token.Append(b), "\nack:"...))
-		b = d.ID.Append(append(b, "\nstable-id:"...))
+		return appendID(b, message.MessageID, d.ID)
+	case o.version == protocol.V12 || o.habits.StableMessageID:
+		b = appendID(b, message.MessageID, d.ID)
+		return appendToken(b, message.Ack, d.Token)
+	default: // the older versions can ack only by message-id
+		b = appendToken(b, message.MessageID, d.Token)
+		b = appendToken(b, message.Ack, d.Token)
+		return appendID(b, message.StableID, d.ID)
 	}
-	switch {
-	case d.Count > 1:
-		b = protocol.AppendNumber(append(b, "\nredelivered:true\n"...), "delivery-count", uint64(d.Count))
-	case habits.RedeliveredOnlyIfTrue:
-		b = append(b, "\ndelivery-count:1\n"...)
-	default:
-		b = append(b, "\nredelivered:false\ndelivery-count:1\n"...)
-	}
-	if d.AfterFailover {
-		b = append(b, "after-failover:true\n"...)
-	}
-	b = protocol.AppendNumber(b, "timestamp", uint64(d.Timestamp))
-	block, isBytes := message.CutBytesMark(d.Headers)
-	if !habits.textHasNoLength || isBytes || !isText(d.Body) {
-		b = protocol.AppendNumber(b, "content-length", uint64(len(d.Body)))
-	}
-	o.end(appendUserHeaders(b, o.version, block), d.Body)
 }
 
 func isText(body []byte) bool { return bytes.IndexByte(body, 0) < 0 && utf8.Valid(body) }
@@ -77,18 +112,19 @@ func (o *output) appendLabel(b []byte, sub *queue.Subscription, topic []byte) []
 	if !varies {
 		return b
 	}
-	o.scratch = append(append(o.scratch[:0], prefix...), topic...)
+	o.scratch = append(o.scratch[:0], prefix...)
+	o.scratch = append(o.scratch, topic...)
 	if len(topic) == 0 {
 		o.scratch = append(o.scratch, sub.From.Name...)
 	}
-	return protocol.AppendHeader(b, o.version, "destination", o.scratch)
+	return protocol.AppendHeader(b, o.version, message.Destination.String(), o.scratch)
 }
 
-func appendUserHeaders(b []byte, version protocol.Version, block message.Headers) []byte {
-	if version == protocol.V12 && block.FitsWire() {
-		return append(b, block...)
+func appendUserHeaders(b []byte, version protocol.Version, stored message.Headers) []byte {
+	if version == protocol.V12 && stored.FitsWire() {
+		return append(b, stored...)
 	}
-	for name, value := range block.All() {
+	for name, value := range stored.All() {
 		// A client of 1.0 may trim names, and would take " ack" for ours.
 		if version != protocol.V10 || len(bytes.TrimSpace(name)) == len(name) {
 			b = protocol.AppendHeader(b, version, name, value)
@@ -99,57 +135,34 @@ func appendUserHeaders(b []byte, version protocol.Version, block message.Headers
 
 // browseEnd has every header that clients expect of a MESSAGE.
 func (o *output) browseEnd(sub *queue.Subscription) {
-	b := o.appendLabel(o.begin(protocol.Message), sub, nil)
-	b = append(b, "message-id:browser-end\nredelivered:false\ndelivery-count:1\n"...)
-	b = protocol.AppendNumber(b, "timestamp", uint64(clock.Wall()))
-	o.end(append(b, "browser:end\ncontent-length:0\n"...), nil)
+	b := o.begin(protocol.Message)
+	b = o.appendLabel(b, sub, nil)
+	b = appendPlain(b, message.MessageID, "browser-end")
+	b = appendPlain(b, message.Redelivered, "false")
+	b = appendNumber(b, message.DeliveryCount, 1)
+	b = appendNumber(b, message.Timestamp, uint64(clock.Wall()))
+	b = appendPlain(b, message.Browser, "end")
+	b = appendNumber(b, message.ContentLength, 0)
+	o.end(b, nil)
 }
 
-// farewell writes the last of a connection, and returns how long it should linger.
-func (o *output) farewell(closed *queue.Event) time.Duration {
-	linger := lingerOtherwise
-	if closed.Err != nil {
-		linger = lingerAfterError
-		o.refusal(closed)
-		o.flush()
-	}
-	o.control(closeFrame)
-	return linger
-}
-
-var quotation = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
-
-// loggable leaves out what a refusal quotes of input that is no frame. That may be a mistyped
-// passcode line, or the rest of a body.
-func loggable(e *queue.Error) string {
-	if e.Code == "malformed-frame" || e.Code == "unknown-command" {
-		return quotation.ReplaceAllString(e.Message, "(not logged)")
-	}
-	return e.Message
-}
-
-func (s *session) logRefusal(e *queue.Error) {
-	if e != nil && !s.refusalLogged.Swap(true) {
-		s.hub.refusals.Warn().Str("connection", s.info.ID).Str("remote", s.info.Remote).
-			Str("code", e.Code).Str("cause", loggable(e)).Msg("client refused")
-	}
-}
-
+// refusal writes the ERROR that ends a connection.
 func (o *output) refusal(closed *queue.Event) {
 	e := closed.Err
-	o.session.logRefusal(e)
 	body := []byte(e.Message + "\n\n" + e.Advice + "\n")
 	if o.terminal {
 		body = withCRLF(body)
 	}
-	b := protocol.AppendHeader(o.begin(protocol.Error), o.version, "message", e.Message)
-	b = protocol.AppendHeader(b, o.version, "error-code", e.Code)
+	b := o.begin(protocol.Error)
+	b = o.appendText(b, message.ErrorMessage, e.Message)
+	b = o.appendText(b, message.ErrorCode, e.Code)
 	if closed.HasReceipt {
-		b = protocol.AppendHeader(b, o.version, "receipt-id", closed.Receipt)
+		b = o.appendText(b, message.ReceiptID, closed.Receipt)
 	}
 	if e.Code == codeUnsupportedVersion {
-		b = append(b, "version:1.0,1.1,1.2\n"...)
+		b = appendPlain(b, message.Version, "1.0,1.1,1.2")
 	}
-	b = append(b, "content-type:text/plain;charset=utf-8\n"...)
-	o.end(protocol.AppendNumber(b, "content-length", uint64(len(body))), body)
+	b = appendPlain(b, message.ContentType, "text/plain;charset=utf-8")
+	b = appendNumber(b, message.ContentLength, uint64(len(body)))
+	o.end(b, body)
 }

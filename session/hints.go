@@ -39,7 +39,7 @@ func newHintLogs(log zerolog.Logger) (logs hintLogs) {
 }
 
 func (s *session) hint(h hint, destination string) {
-	s.hub.hints[h].Warn().Str("connection", s.info.ID).Str("remote", s.info.Remote).
+	s.hints[h].Warn().Str("connection", s.conn.ID()).Str("remote", s.conn.Remote()).
 		Str("destination", destination).Msg(hintTexts[h])
 }
 

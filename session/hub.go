@@ -1,116 +1,79 @@
 package session
 
 import (
-	"crypto/rand"
 	"net"
-	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/rs/zerolog"
-
+	"github.com/stompd/stompd/internal/frontend"
 	"github.com/stompd/stompd/queue"
 )
 
 // Hub is what the connections of one broker share: their limits, and their memory budget. It
 // outlives any one engine.
 type Hub struct {
-	config   Config
-	refusals zerolog.Logger // sampled, since clients decide how many there are
-	hints    hintLogs
-
-	tight      atomic.Bool // half of the budget is held, so readers must be frugal
-	longLogins seats
-	turnedAway seats
-
-	mu        sync.Mutex
-	sessions  map[string]*session
-	traces    int
-	heldBytes int // the sum of the sessions' HeldBytes
+	handle // lets the broker's own packages call frontend.Of
+	stomp  *stomp
 }
+
+type handle = frontend.Handle
 
 // NewHub returns a Hub with no connections.
 func NewHub(config Config) *Hub {
-	return &Hub{
-		config:   config,
-		refusals: config.Log.Sample(&zerolog.BurstSampler{Burst: 20, Period: time.Second}),
-		hints:    newHintLogs(config.Log),
-		sessions: map[string]*session{},
-
-		longLogins: make(seats, max(1, config.MemoryBytes/8/(2*config.ConnectBytes))),
-		turnedAway: make(seats, maxTurnedAway),
-	}
+	front := frontend.New(config.forFrontend())
+	p := &stomp{config: config, hints: newHintLogs(config.Log), replace: front.Replace}
+	front.Add(p)
+	return &Hub{handle: front.Handle(), stomp: p}
 }
 
 // Serve serves one client, and returns when it has closed conn. That is soon after the engine
 // stops, at the latest. The deadlines of conn must work.
-func (h *Hub) Serve(conn net.Conn, engine *queue.Engine) {
-	s := newSession(h, conn, engine)
-	if !h.join(s) {
-		h.TurnAway(conn)
-		return
-	}
-	defer s.close()
-	defer h.leave(s)
-	s.run()
+func (h *Hub) Serve(conn net.Conn, engine *queue.Engine) { frontend.Of(h).Serve(conn, engine) }
+
+// TurnAway tells a client that it is over max-connections, and closes conn. In a flood of such
+// clients it only closes.
+func (h *Hub) TurnAway(conn net.Conn) { frontend.Of(h).TurnAway(conn) }
+
+// Connection describes a client for an operator.
+type Connection struct {
+	ID        string // the session header of its CONNECTED
+	Remote    string
+	Since     time.Time
+	WebSocket bool
+	// Version, Login and ClientID are empty until it has connected.
+	Version       string
+	Login         string
+	ClientID      string
+	Subscriptions int
+	Transactions  int
+	HeldBytes     int // in a half-read frame and open transactions
 }
 
-func (h *Hub) join(s *session) bool {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if len(h.sessions) >= h.config.Connections {
-		return false
+// Connections lists the clients, oldest first.
+func (h *Hub) Connections() []Connection {
+	list := []Connection{}
+	for _, info := range frontend.Of(h).Connections() {
+		list = append(list, Connection(info))
 	}
-	s.info.ID = rand.Text()[:16] // not to be guessed, since replaces-session closes the one it names
-	h.sessions[s.info.ID] = s
-	return true
+	return list
 }
 
-func (h *Hub) leave(s *session) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.stopCharging(s)
-	delete(h.sessions, s.info.ID)
-	s.endTrace()
+// Count returns how many connections there are.
+func (h *Hub) Count() int { return frontend.Of(h).Count() }
+
+// Connection describes the connection with an id, if there is one.
+func (h *Hub) Connection(id string) (Connection, bool) {
+	info, found := frontend.Of(h).Connection(id)
+	return Connection(info), found
 }
 
-// usage is what a session has at the end of a batch.
-type usage struct{ heldBytes, subscriptions, transactions int }
-
-// account records a session's usage. Past the budget it expels the largest holder, who need not
-// be the caller: a client with a small frame must not pay for another's hoard.
-func (h *Hub) account(s *session, u usage) {
-	h.mu.Lock()
-	s.info.Subscriptions, s.info.Transactions = u.subscriptions, u.transactions
-	if !s.uncharged {
-		h.heldBytes += u.heldBytes - s.info.HeldBytes
-		s.info.HeldBytes = u.heldBytes
+// ByClient returns the connections of an engine, by the numbers that it knows them by.
+func (h *Hub) ByClient(engine *queue.Engine) map[uint64]Connection {
+	known := map[uint64]Connection{}
+	for number, info := range frontend.Of(h).ByClient(engine) {
+		known[number] = Connection(info)
 	}
-	h.noteTightness()
-	if h.heldBytes <= h.config.MemoryBytes/2 {
-		h.mu.Unlock()
-		return
-	}
-	// The largest holds at least what the caller has just added, so one is enough.
-	largest := s
-	for _, other := range h.sessions {
-		if other.info.HeldBytes > largest.info.HeldBytes {
-			largest = other
-		}
-	}
-	refusal := refuse(codeLimit, "Commit sooner or send smaller frames, or raise the broker's max-memory setting.",
-		"half-read frames and open transactions hold %d bytes, over the limit of %d (half of max-memory), and this connection holds the most: %d",
-		h.heldBytes, h.config.MemoryBytes/2, largest.info.HeldBytes)
-	h.stopCharging(largest)
-	h.mu.Unlock()
-	largest.expel(refusal)
+	return known
 }
 
-// stopCharging frees the share of a session that is ending. The caller holds h.mu.
-func (h *Hub) stopCharging(s *session) {
-	h.heldBytes -= s.info.HeldBytes
-	s.info.HeldBytes, s.uncharged = 0, true
-	h.noteTightness()
-}
-
-func (h *Hub) noteTightness() { h.tight.Store(h.heldBytes > h.config.MemoryBytes/4) }
+// Disconnect ends a connection with an ERROR, and reports whether there was one with that id.
+func (h *Hub) Disconnect(id string) bool { return frontend.Of(h).Disconnect(id) }

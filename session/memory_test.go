@@ -8,14 +8,18 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/stompd/stompd/internal/frontend"
 )
 
 func (b *broker) awaitHeld(bytes int) {
 	b.t.Helper()
 	eventually(b.t, "memory to be charged or freed", func() bool {
-		b.hub.mu.Lock()
-		defer b.hub.mu.Unlock()
-		return b.hub.heldBytes == bytes
+		held := 0
+		for _, c := range b.hub.Connections() {
+			held += c.HeldBytes
+		}
+		return held == bytes
 	})
 }
 
@@ -74,9 +78,9 @@ func TestLongLoginsHaveABudgetOfTheirOwn(t *testing.T) {
 	b := newBroker(t)
 	b.config.MemoryBytes = 8 * 2 * b.config.ConnectBytes
 	long := "k:" + strings.Repeat("x", 5000)
-	first, second, web := b.dial(), b.dial(), b.dial()
-	first.write("CONNECT\n" + long)
-	eventually(t, "the seat to be taken", func() bool { return len(b.hub.longLogins) == 1 })
+	second, web := b.dial(), b.dial()
+	first := b.dialCertified(func() string { return "" })
+	first.write("CONNECT\n" + long) // on a pipe this returns once the broker has taken all of it
 
 	second.write("CONNECT\n" + long)
 	second.refused("limit-exceeded", "message:*max-memory*")
@@ -114,7 +118,7 @@ func TestAnEvictedConsumerGivesUpItsMemoryAtOnce(t *testing.T) {
 	starved.confirm("SEND", strings.Repeat("y", 100_000), "destination:q")
 	start := time.Now()
 	starved.confirm("SUBSCRIBE", "", "destination:q")
-	if starved.expect("MESSAGE"); time.Since(start) >= stallLimit || !b.log.has("slow-consumer") {
+	if starved.expect("MESSAGE"); time.Since(start) >= frontend.StallLimit || !b.log.has("slow-consumer") {
 		t.Errorf("served after %v; the eviction is in the log: %t", time.Since(start), b.log.has("slow-consumer"))
 	}
 }

@@ -2,9 +2,9 @@ package session
 
 import (
 	"bytes"
-	"net"
 	"sync"
 
+	"github.com/stompd/stompd/internal/frontend"
 	"github.com/stompd/stompd/protocol"
 	"github.com/stompd/stompd/queue"
 )
@@ -14,14 +14,14 @@ const (
 	largeBodyBytes = 32 << 10  // a body that is larger is written from where it lies
 )
 
-// output gathers frames and writes them. After an error it writes nothing more.
+// output gathers frames and writes them. The connection remembers whether a write has failed.
 type output struct {
-	session      *session
+	conn         *frontend.Conn
+	habits       habits
 	version      protocol.Version
 	terminal     bool
 	wantPosition bool
-	err          error
-	*buffers     // borrowed while there is something to write
+	*buffers     // only while there is something to write, so that an idle connection has none
 }
 
 type buffers struct {
@@ -34,12 +34,12 @@ type buffers struct {
 var spareBuffers = sync.Pool{New: func() any { return new(buffers) }}
 
 func newOutput(s *session) output {
-	return output{session: s, terminal: s.reader != nil && s.reader.Terminal()}
+	return output{conn: s.conn, habits: s.habits, terminal: s.reader.Terminal()}
 }
 
-func (o *output) borrow() { o.buffers = spareBuffers.Get().(*buffers) }
+func (o *output) takeBuffers() { o.buffers = spareBuffers.Get().(*buffers) }
 
-func (o *output) giveBack() {
+func (o *output) releaseBuffers() {
 	spareBuffers.Put(o.buffers)
 	o.buffers = nil
 }
@@ -50,24 +50,28 @@ func (o *output) begin(c protocol.Command) []byte {
 	return protocol.AppendCommand(o.pending, c)
 }
 
-var frameEnd, terminalFrameEnd = []byte("\x00\n"), []byte("\x00\r\n")
+var (
+	frameEnd         = []byte("\x00\n")
+	terminalFrameEnd = []byte("\x00\r\n")
+)
 
 func (o *output) end(b, body []byte) {
-	if t := o.session.trace.Load(); t != nil {
-		t.traceOut(o.version, b[o.start:], body)
-	}
+	o.traceOut(b[o.start:], body)
 	b = append(b, '\n')
 	ending := frameEnd
 	if o.terminal {
-		b, ending = append(b[:o.start], withCRLF(b[o.start:])...), terminalFrameEnd
+		b = append(b[:o.start], withCRLF(b[o.start:])...)
+		ending = terminalFrameEnd
 	}
 	if len(body) > largeBodyBytes {
-		o.write(b, body, ending)
+		o.conn.Write(b, body, ending)
 		o.pending = b[:0]
 		return
 	}
+	b = append(b, body...)
+	o.pending = append(b, ending...)
 	// On WebSocket each frame is a message of its own.
-	if o.pending = append(append(b, body...), ending...); len(o.pending) >= flushBytes || o.session.socket != nil {
+	if len(o.pending) >= flushBytes || o.conn.IsWebSocket() {
 		o.flush()
 	}
 }
@@ -76,31 +80,9 @@ func withCRLF(text []byte) []byte { return bytes.ReplaceAll(text, []byte("\n"), 
 
 func (o *output) flush() {
 	if len(o.pending) > 0 {
-		o.write(o.pending)
+		o.conn.Write(o.pending)
 		o.pending = o.pending[:0]
 	}
 }
 
-func (o *output) write(parts ...[]byte) {
-	switch s := o.session; {
-	case o.err != nil:
-	case s.socket != nil:
-		o.err = s.socket.writeMessage(parts)
-	case len(parts) == 1:
-		_, o.err = s.link.Write(parts[0])
-	default:
-		gathered := append(net.Buffers(nil), parts...)
-		_, o.err = gathered.WriteTo(s.link.Conn)
-	}
-}
-
-func (o *output) beat() { o.write([]byte{'\n'}) }
-
-func (o *output) ping() { o.control(pingFrame) }
-
-// control writes a control frame, on WebSocket only.
-func (o *output) control(frame string) {
-	if o.session.socket != nil && o.err == nil {
-		_, o.err = o.session.link.Write([]byte(frame))
-	}
-}
+func (o *output) beat() { o.conn.Write([]byte{'\n'}) }

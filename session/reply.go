@@ -3,6 +3,7 @@ package session
 import (
 	"crypto/rand"
 
+	"github.com/stompd/stompd/internal/frontend"
 	"github.com/stompd/stompd/internal/message"
 	"github.com/stompd/stompd/queue"
 )
@@ -26,13 +27,15 @@ func (s *session) replyQueue(r *request, private []byte) *replyQueue {
 	}
 	// Each is listed under both of its names.
 	if count := len(s.replyQueues)/2 + 1; count > s.config.Subscriptions {
-		r.fail(overLimit("reply queues on this connection", count, s.config.Subscriptions, "max-subscriptions",
+		r.fail(frontend.OverLimit("reply queues on this connection", count, s.config.Subscriptions, "max-subscriptions",
 			"Use one reply queue and tell replies apart by correlation-id"))
 	}
 	q := &replyQueue{private: string(private), address: queue.Address{Kind: queue.Temporary, Name: rand.Text()}}
 	q.public = q.address.String()
-	s.replyQueues[q.private], s.replyQueues[q.public] = q, q
-	s.batch.add(queue.OpMakeTemporary).Name = q.address.Name
+	s.replyQueues[q.private] = q
+	s.replyQueues[q.public] = q
+	op := s.batch.Add(queue.OpMakeTemporary)
+	op.Name = q.address.Name
 	return q
 }
 

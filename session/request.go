@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strconv"
 
+	"github.com/stompd/stompd/internal/frontend"
 	"github.com/stompd/stompd/internal/message"
 	"github.com/stompd/stompd/protocol"
 	"github.com/stompd/stompd/queue"
@@ -16,16 +17,17 @@ import (
 // straight through. The first refusal ends the connection, and none of the frame's operations run.
 type request struct {
 	frame   *protocol.Frame
-	kinds   []message.Name           // of each of frame.Headers
+	names   []message.Name           // of each of frame.Headers
 	first   [message.NameCount]int32 // where each header first stands in frame.Headers, plus 1
 	refusal *queue.Error
 }
 
 func (r *request) load(f *protocol.Frame) {
-	*r = request{frame: f, kinds: r.kinds[:0]}
+	*r = request{frame: f, names: r.names[:0]}
 	for i := range f.Headers {
 		h := message.Find(f.Headers[i].Name)
-		if r.kinds = append(r.kinds, h); r.first[h] == 0 {
+		r.names = append(r.names, h)
+		if r.first[h] == 0 {
 			r.first[h] = int32(i + 1)
 		}
 	}
@@ -38,19 +40,24 @@ func (r *request) ignore(plain []message.Name) {
 	}
 }
 
+// fail records a refusal, unless it is nil or there is one already.
 func (r *request) fail(refusal *queue.Error) {
 	if r.refusal == nil {
 		r.refusal = refusal
 	}
 }
 
+func (r *request) refuse(code, advice, format string, args ...any) {
+	r.fail(frontend.Refuse(code, advice, format, args...))
+}
+
 func (r *request) invalid(h message.Name, expected string) {
-	r.fail(refuse(codeInvalidHeader, "Set "+h.String()+" to "+expected+".",
-		"header %v of %v is %.80q, not %s", h, r.frame.Command, r.text(h), expected))
+	r.refuse(codeInvalidHeader, "Set "+h.String()+" to "+expected+".",
+		"header %v of %v is %.80q, not %s", h, r.frame.Command, r.text(h), expected)
 }
 
 func (r *request) missing(h message.Name, example string) {
-	r.fail(refuse(codeMissingHeader, "Add a header such as "+h.String()+":"+example, "%v has no %v header", r.frame.Command, h))
+	r.refuse(codeMissingHeader, "Add a header such as "+h.String()+":"+example, "%v has no %v header", r.frame.Command, h)
 }
 
 func (r *request) has(h message.Name) bool { return r.first[h] != 0 }
@@ -81,6 +88,7 @@ func (r *request) is(h message.Name, word string) bool {
 	return bytes.EqualFold(r.text(h), []byte(word))
 }
 
+// flag reads true or false, and returns otherwise if the header is absent.
 func (r *request) flag(h message.Name, otherwise bool) bool {
 	switch {
 	case !r.has(h):
@@ -93,23 +101,24 @@ func (r *request) flag(h message.Name, otherwise bool) bool {
 	return false
 }
 
-// number returns a whole number of at least least. One that is too large is taken as most.
-func (r *request) number(h message.Name, least, most int64, expected string) (n int64, ok bool) {
+// number reads a whole number. One below lowest is refused, and one above highest is taken as that.
+func (r *request) number(h message.Name, lowest, highest int64, expected string) (n int64, ok bool) {
 	if !r.has(h) {
 		return 0, false
 	}
 	n, err := strconv.ParseInt(string(r.text(h)), 10, 64)
-	if err != nil && !errors.Is(err, strconv.ErrRange) || n < least {
+	isNumber := err == nil || errors.Is(err, strconv.ErrRange)
+	if !isNumber || n < lowest {
 		r.invalid(h, expected)
 		return 0, false
 	}
-	return min(n, most), true
+	return min(n, highest), true
 }
 
 // bounded refuses a value of h that is longer than a setting allows.
 func (r *request) bounded(h message.Name, value []byte, limit int, setting string) []byte {
 	if len(value) > limit {
-		r.fail(overLimit("bytes in header "+h.String(), len(value), limit, setting, "Shorten it"))
+		r.fail(frontend.OverLimit("bytes in header "+h.String(), len(value), limit, setting, "Shorten it"))
 	}
 	return value
 }

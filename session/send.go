@@ -3,6 +3,7 @@ package session
 import (
 	"bytes"
 	"math"
+	"slices"
 
 	"github.com/stompd/stompd/internal/auth"
 	"github.com/stompd/stompd/internal/message"
@@ -24,25 +25,32 @@ func (s *session) send(r *request) {
 	if r.refusal != nil {
 		return
 	}
-	block := s.userHeaders(r, s.expectReply(r))
+	replyTo := s.expectReply(r)
+	stored := s.userHeaders(r, replyTo)
 	if tx == nil {
-		s.readMessage(r, to, block, &s.batch.add(queue.OpSend).Message)
+		op := s.batch.Add(queue.OpSend)
+		s.readMessage(r, to, stored, &op.Message)
 		return
 	}
 	var m queue.Message
-	if s.readMessage(r, to, block, &m); s.admit(r, tx, len(m.To.Name)+len(m.Headers)+len(m.Body)) {
-		tx.keep(&m)
+	s.readMessage(r, to, stored, &m)
+	if r.refusal == nil {
+		r.fail(s.conn.Transactions.AddSend(tx, &m))
 	}
 }
 
-func (s *session) readMessage(r *request, to *route, block message.Headers, m *queue.Message) {
-	m.To, m.Headers, m.Body = to.address, block, r.frame.Body
-	m.QueueFirst = to.guessed
+// readMessage fills m from a SEND. Its bytes stay where they are, in the reader's buffer or the batch.
+func (s *session) readMessage(r *request, to *route, stored message.Headers, m *queue.Message) {
+	m.To = to.address
 	if to.durable != "" {
 		m.To = queue.Address{Kind: queue.Durable, Name: to.durable}
 	}
-	id := r.oneOf(message.DuplicateID, message.HornetQDuplicateID, message.DedupID)
-	m.DuplicateID = r.bounded(id, s.userValue(r.raw(id)), s.config.DuplicateIDBytes, "max-duplicate-id-size")
+	m.QueueFirst = to.guessed
+	m.Headers = stored
+	m.Body = r.frame.Body
+
+	idHeader := r.oneOf(message.DuplicateID, message.HornetQDuplicateID, message.DedupID)
+	m.DuplicateID = r.bounded(idHeader, s.userValue(r.raw(idHeader)), s.config.DuplicateIDBytes, "max-duplicate-id-size")
 	if len(m.DuplicateID) > 0 {
 		m.CopyOf = s.deliveryNames(r)
 	}
@@ -54,25 +62,42 @@ func (s *session) readMessage(r *request, to *route, block message.Headers, m *q
 		m.Priority = uint8(max(n, 0))
 	}
 	if n, ok := r.number(message.ResentSince, 0, math.MaxInt64, "a journal-position"); ok {
-		m.Resent, m.Since = true, uint64(n)
+		m.Resent = true
+		m.Since = uint64(n)
 	}
-	m.Expires = instant(r, message.Expires)
-	if at := s.fromNow(r, message.Expiration); at != 0 && (m.Expires == 0 || at < m.Expires) {
-		m.Expires = at
+	m.Expires = s.expiry(r)
+	m.DeliverAt = s.deliveryTime(r)
+}
+
+// expiry returns the earlier of the times at which a SEND says that it expires, or 0 for never.
+func (s *session) expiry(r *request) int64 {
+	absolute := instant(r, message.Expires)
+	relative := s.fromNow(r, message.Expiration)
+	if absolute == 0 || relative == 0 {
+		return max(absolute, relative)
 	}
-	m.DeliverAt = max(instant(r, r.oneOf(message.ScheduledTime, message.ArtemisScheduledTime)), s.fromNow(r, message.ScheduledDelay), s.fromNow(r, message.Delay))
-	if h := r.oneOf(message.ScheduledCron, message.ScheduledRepeat); len(r.text(h)) > 0 && !r.is(h, "0") {
-		r.fail(refuse(codeInvalidHeader, "Send each occurrence with AMQ_SCHEDULED_TIME.", "header %v asks for a repeating schedule, which is not supported", h))
+	return min(absolute, relative)
+}
+
+// deliveryTime returns the end of the longest delay that a SEND asks for, or 0 for none.
+func (s *session) deliveryTime(r *request) int64 {
+	at := instant(r, r.oneOf(message.ScheduledTime, message.ArtemisScheduledTime))
+	at = max(at, s.fromNow(r, message.ScheduledDelay), s.fromNow(r, message.Delay))
+	repeat := r.oneOf(message.ScheduledCron, message.ScheduledRepeat)
+	if len(r.text(repeat)) > 0 && !r.is(repeat, "0") {
+		r.refuse(codeInvalidHeader, "Send each occurrence with AMQ_SCHEDULED_TIME.",
+			"header %v asks for a repeating schedule, which is not supported", repeat)
 	}
+	return at
 }
 
 // instant reads a time in epoch ms, or 0 if the header is absent.
 func instant(r *request, h message.Name) int64 {
 	at, _ := r.number(h, 0, lastInstant, "a time in milliseconds since 1970")
 	if at != 0 && at < firstInstant {
-		r.fail(refuse(codeInvalidHeader,
+		r.refuse(codeInvalidHeader,
 			"Give milliseconds since 1970, which have 13 digits, and not seconds or a span of time. If the header is your application's own, rename it.",
-			"header %v of SEND is %d, which as milliseconds since 1970 is before the year 2000", h, at))
+			"header %v of SEND is %d, which as milliseconds since 1970 is before the year 2000", h, at)
 	}
 	return at
 }
@@ -83,7 +108,7 @@ func (s *session) fromNow(r *request, h message.Name) int64 {
 	if !ok {
 		return 0
 	}
-	return min(s.batch.time()+ms, lastInstant)
+	return min(s.batch.Now()+ms, lastInstant)
 }
 
 // key reads a header by which the engine matches messages with each other.
@@ -102,28 +127,30 @@ func (s *session) userValue(value []byte) []byte {
 // userHeaders returns the headers that travel with the message, and replaces the first reply-to
 // unless replyTo is empty.
 func (s *session) userHeaders(r *request, replyTo string) message.Headers {
-	block := s.batch.headers
-	start := len(block)
+	buffer := s.batch.Scratch
+	start := len(buffer)
 	if len(s.habits.TextHasNoLength) > 0 && r.has(message.ContentLength) {
-		block = message.AppendBytesMark(block, len(r.frame.Body))
+		buffer = message.AppendBytesMark(buffer, len(r.frame.Body))
 	}
-	for i, kind := range r.kinds {
-		switch h := &r.frame.Headers[i]; {
-		case kind.Owned():
-		case kind == message.ReplyTo && replyTo != "":
-			block, replyTo = protocol.AppendHeader(block, protocol.V12, h.Name, replyTo), ""
+	for i, name := range r.names {
+		h := &r.frame.Headers[i]
+		switch {
+		case name.Owned(): // dropped
+		case name == message.ReplyTo && replyTo != "":
+			buffer = protocol.AppendHeader(buffer, protocol.V12, h.Name, replyTo)
+			replyTo = ""
 		default:
-			block = protocol.AppendHeader(block, protocol.V12, h.Name, s.userValue(h.Value))
+			buffer = protocol.AppendHeader(buffer, protocol.V12, h.Name, s.userValue(h.Value))
 		}
 	}
-	s.batch.headers = block
-	return block[start:len(block):len(block)]
+	s.batch.Scratch = buffer
+	return slices.Clip(buffer[start:])
 }
 
-// deliveryNames returns the tokens and ids that a SEND has kept from a MESSAGE, parted by spaces.
+// deliveryNames returns the tokens and ids that a SEND has kept from a MESSAGE, separated by spaces.
 func (s *session) deliveryNames(r *request) []byte {
 	const longestName = 64
-	names := s.batch.headers
+	names := s.batch.Scratch
 	start := len(names)
 	for _, h := range [...]message.Name{message.Ack, message.MessageID, message.StableID} {
 		name := r.text(h)
@@ -132,6 +159,6 @@ func (s *session) deliveryNames(r *request) []byte {
 			names = append(names, ' ')
 		}
 	}
-	s.batch.headers = names
-	return names[start:len(names):len(names)]
+	s.batch.Scratch = names
+	return slices.Clip(names[start:])
 }

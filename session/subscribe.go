@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/stompd/stompd/internal/auth"
+	"github.com/stompd/stompd/internal/frontend"
 	"github.com/stompd/stompd/internal/message"
 	"github.com/stompd/stompd/protocol"
 	"github.com/stompd/stompd/queue"
@@ -34,7 +35,8 @@ func (s *session) subscribe(r *request) {
 	sub.Exclusive = r.flag(message.Exclusive, false)
 	sub.NoLocal = r.flag(r.oneOf(message.NoLocal, message.ActiveMQNoLocal), false)
 	if from.address.Kind == queue.Topic {
-		sub.Durable, sub.Guard = s.durableToJoin(r, from), s.guardDurable
+		sub.Durable = s.durableToJoin(r, from)
+		sub.Guard = s.conn.GuardDurable
 		sub.QueueFirst = from.guessed && sub.Durable == ""
 		sub.AsQueue = from.virtual
 		sub.Unshared = s.habits.UnsharedDurables && sub.Durable != "" && from.durable == ""
@@ -53,15 +55,17 @@ func (s *session) subscribe(r *request) {
 // Label has a NUL and then the prefix to put before the topic. id may be empty.
 func (s *session) newSubscription(id string, from *route) *subscription {
 	sub := &subscription{spelled: from.spelled}
-	sub.ID, sub.From = cmp.Or(id, from.spelled), from.address
+	sub.ID = cmp.Or(id, from.spelled)
+	sub.From = from.address
 	// A client of 1.0 that gave no id would not know the one that it was told.
 	if id != "" || s.reader.Version != protocol.V10 {
-		sub.Label = protocol.AppendHeader(nil, s.reader.Version, "subscription", sub.ID)
+		sub.Label = protocol.AppendHeader(nil, s.reader.Version, message.Subscription.String(), sub.ID)
 	}
 	if from.address.Kind == queue.Topic && strings.ContainsAny(from.address.Name, "*#>") {
-		sub.Label = append(append(sub.Label, 0), from.prefix...)
+		sub.Label = append(sub.Label, 0)
+		sub.Label = append(sub.Label, from.prefix...)
 	} else {
-		sub.Label = protocol.AppendHeader(sub.Label, s.reader.Version, "destination", from.echo)
+		sub.Label = protocol.AppendHeader(sub.Label, s.reader.Version, message.Destination.String(), from.echo)
 	}
 	if from.address.Kind == queue.Temporary {
 		sub.reply = s.replyQueues[from.address.String()]
@@ -83,16 +87,18 @@ func ackMode(r *request) queue.AckMode {
 
 // window returns the limits on unsettled deliveries, where 0 is none.
 func (s *session) window(r *request) (messages, bytes int) {
-	inMessages, inBytes := r.oneOf(message.PrefetchCount, message.PrefetchSize), message.WindowSize
+	inMessages := r.oneOf(message.PrefetchCount, message.PrefetchSize)
+	inBytes := message.WindowSize
 	if s.habits.PrefetchSizeInBytes {
-		inMessages, inBytes = message.PrefetchCount, r.oneOf(message.WindowSize, message.PrefetchSize)
+		inMessages = message.PrefetchCount
+		inBytes = r.oneOf(message.WindowSize, message.PrefetchSize)
 	}
-	count, counted := r.number(inMessages, 0, math.MaxInt32, "a number of messages, or 0 for no limit")
-	size, sized := r.number(inBytes, -1, math.MaxInt32, "a number of bytes, 0 for one message at a time, or -1 for no limit")
+	count, hasCount := r.number(inMessages, 0, math.MaxInt32, "a number of messages, or 0 for no limit")
+	size, hasSize := r.number(inBytes, -1, math.MaxInt32, "a number of bytes, 0 for one message at a time, or -1 for no limit")
 	switch {
-	case !counted && !sized && !s.habits.NoDefaultPrefetch:
+	case !hasCount && !hasSize && !s.habits.NoDefaultPrefetch:
 		return defaultPrefetch, 0
-	case sized && size == 0:
+	case hasSize && size == 0:
 		return 1, 0
 	}
 	return int(count), int(max(size, 0))
@@ -100,26 +106,31 @@ func (s *session) window(r *request) (messages, bytes int) {
 
 func (s *session) attach(r *request, sub *subscription) {
 	if s.subscriptions[sub.ID] != nil {
-		r.fail(refuse(codeConflict, "Give each SUBSCRIBE an id of its own, or UNSUBSCRIBE first.", "subscription id %.80q is in use on this connection", sub.ID))
+		r.refuse(codeConflict, "Give each SUBSCRIBE an id of its own, or UNSUBSCRIBE first.",
+			"subscription id %.80q is in use on this connection", sub.ID)
 	}
 	if count := len(s.subscriptions) + 1; count > s.config.Subscriptions {
-		r.fail(overLimit("subscriptions on this connection", count, s.config.Subscriptions, "max-subscriptions", "Unsubscribe from some"))
+		r.fail(frontend.OverLimit("subscriptions on this connection", count, s.config.Subscriptions, "max-subscriptions", "Unsubscribe from some"))
 	}
 	if s.subscriptions == nil {
 		s.subscriptions = map[string]*subscription{}
 	}
-	if s.subscriptions[sub.ID] = sub; sub.reply != nil {
+	s.subscriptions[sub.ID] = sub
+	if sub.reply != nil {
 		sub.reply.consumers++
 	}
-	s.batch.add(queue.OpSubscribe).Subscription = &sub.Subscription
+	op := s.batch.Add(queue.OpSubscribe)
+	op.Subscription = &sub.Subscription
 }
 
 func (s *session) detach(sub *subscription) {
-	if delete(s.subscriptions, sub.ID); sub.reply != nil {
+	delete(s.subscriptions, sub.ID)
+	if sub.reply != nil {
 		sub.reply.consumers--
-		sub.reply.implicit = nil // it is never one of several
+		sub.reply.implicit = nil // an implicit subscription never has company, so none is left
 	}
-	s.batch.add(queue.OpUnsubscribe).Subscription = &sub.Subscription
+	op := s.batch.Add(queue.OpUnsubscribe)
+	op.Subscription = &sub.Subscription
 }
 
 func (s *session) unsubscribe(r *request) {
@@ -140,12 +151,14 @@ func (s *session) unsubscribe(r *request) {
 		for _, sub := range s.findSubscriptions(func(sub *subscription) bool { return sub.Durable == durable }) {
 			s.detach(sub)
 		}
-		op := s.batch.add(queue.OpDeleteDurable)
-		op.Name, op.Guard = durable, s.guardDurable
+		op := s.batch.Add(queue.OpDeleteDurable)
+		op.Name = durable
+		op.Guard = s.conn.GuardDurable
 	case name == "":
 		r.missing(message.ID, "1, as in the SUBSCRIBE")
 	case len(named) == 0:
-		r.fail(refuse(codeNoSubscription, "Repeat the "+by.String()+" header of an open SUBSCRIBE.", "no subscription with %v %.80q on this connection", by, name))
+		r.refuse(codeNoSubscription, "Repeat the "+by.String()+" header of an open SUBSCRIBE.",
+			"no subscription with %v %.80q on this connection", by, name)
 	}
 }
 

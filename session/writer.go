@@ -1,80 +1,72 @@
 package session
 
 import (
-	"sync/atomic"
 	"time"
 
 	"github.com/stompd/stompd/queue"
-)
-
-const (
-	stallCheck = 500 * time.Millisecond
-	// A client that has been hung up gets this long to read what is left, and so to learn why,
-	// unless other consumers need the memory.
-	stallLimit = 30 * time.Second
 )
 
 // writer tells a client the engine's events.
 type writer struct {
 	output
 	offer  offer
+	server string // the server header of CONNECTED
 	client *queue.Client
-
-	beatEvery, pingEvery time.Duration // 0 for never
-	wrote, pinged        time.Time
-	ended                atomic.Bool
+	beats  reminder
+	pings  reminder
 }
 
-func newWriter(s *session, o offer) *writer {
-	w := &writer{output: newOutput(s), offer: o, client: s.client.Load(), pinged: time.Now()}
-	w.version, w.wantPosition = o.version, o.wantPosition
-	w.beatEvery = time.Duration(float64(o.expects) * beatAfterInterval)
-	if s.socket != nil {
+// reminder is something to send whenever an interval has passed.
+type reminder struct {
+	interval time.Duration // 0 for never
+	last     time.Time
+	send     func()
+}
+
+func newWriter(s *session, agreed offer) *writer {
+	w := &writer{output: newOutput(s), offer: agreed, server: s.server(), client: s.conn.Client()}
+	w.version = agreed.version
+	w.wantPosition = agreed.wantPosition
+	w.beats = reminder{interval: time.Duration(float64(agreed.expects) * beatAfterInterval), send: w.beat}
+	if s.conn.IsWebSocket() {
 		// A browser slows a hidden tab's timers, and so its heart-beats, but still answers pings.
-		w.pingEvery = time.Duration(float64(s.link.silence) / deadAfterIntervals)
+		w.pings = reminder{interval: time.Duration(float64(s.silence) / deadAfterIntervals), last: time.Now(), send: s.conn.Ping}
 	}
-	w.client.OnClose(func() { w.watchForStall(time.Now()) })
 	return w
 }
 
-// run writes until the client is closed, and returns how long the connection should linger.
-func (w *writer) run(readEnded <-chan struct{}) time.Duration {
-	defer w.client.Release()
-	defer w.ended.Store(true)
-	w.borrow()
-	w.connected(w.offer)
+// run writes until the client is closed, and returns that event. It returns nil if a write fails first.
+func (w *writer) run() *queue.Event {
+	w.takeBuffers()
+	defer w.releaseBuffers()
+	w.connected(w.offer, w.server)
 	w.flush()
-	w.wrote = time.Now()
+	w.beats.last = time.Now()
 	timer := time.NewTimer(time.Hour)
 	defer timer.Stop()
-	for w.err == nil {
-		closed, took := w.writeEvents()
+	for w.conn.WriteErr() == nil {
+		closed, wrote := w.writeEvents()
 		if closed != nil {
-			return w.finish(closed)
+			w.finish(closed)
+			return closed
 		}
-		if wait := w.keepAlive(took); !took && w.err == nil {
+		wait := w.keepAlive(wrote)
+		if !wrote && w.conn.WriteErr() == nil {
 			w.sleep(timer, wait)
 		}
 	}
-	w.giveBack()
-	// What the client sent before it went away may still be unread, and is still wanted.
-	timer.Reset(lingerOtherwise)
-	select {
-	case <-readEnded:
-	case <-timer.C:
-		w.session.hangUpIfBlameless() // else Release counts a failure
-	}
-	return 0
+	return nil
 }
 
 // writeEvents writes one batch, and returns the event that closes the client if that came too.
-func (w *writer) writeEvents() (closed *queue.Event, took bool) {
+func (w *writer) writeEvents() (closed *queue.Event, wrote bool) {
 	events := w.client.Take(w.events[:0])
 	if len(events) == 0 {
 		return nil, false
 	}
 	for i := range events {
-		switch e := &events[i]; e.Kind {
+		e := &events[i]
+		switch e.Kind {
 		case queue.EventReceipt:
 			w.receipt(e)
 		case queue.EventDelivery:
@@ -91,19 +83,20 @@ func (w *writer) writeEvents() (closed *queue.Event, took bool) {
 	return closed, true
 }
 
-func (w *writer) finish(closed *queue.Event) (linger time.Duration) {
-	if w.err == nil {
+func (w *writer) finish(closed *queue.Event) {
+	if w.conn.WriteErr() == nil {
 		w.client.Take(nil) // says that the last batch was written
 	}
-	linger = w.farewell(closed)
-	w.session.link.closeWrite()
-	w.giveBack()
-	return linger
+	if closed.Err != nil {
+		w.conn.LogRefusal(closed.Err)
+		w.refusal(closed)
+		w.flush()
+	}
 }
 
 // sleep waits for the engine, or for wait if that is not 0, without holding a buffer.
 func (w *writer) sleep(timer *time.Timer, wait time.Duration) {
-	w.giveBack()
+	w.releaseBuffers()
 	if wait == 0 {
 		<-w.client.Wake()
 	} else {
@@ -113,50 +106,34 @@ func (w *writer) sleep(timer *time.Timer, wait time.Duration) {
 		case <-timer.C:
 		}
 	}
-	w.borrow()
+	w.takeBuffers()
 }
 
 // keepAlive sends a heart-beat or a ping if one is due, and returns the time until the next, or 0.
 func (w *writer) keepAlive(justWrote bool) (wait time.Duration) {
-	if w.beatEvery == 0 && w.pingEvery == 0 {
+	if w.beats.interval == 0 && w.pings.interval == 0 {
 		return 0
 	}
 	now := time.Now()
 	if justWrote {
-		w.wrote = now
+		w.beats.last = now // any frame does for a heart-beat
 	}
-	every := func(interval time.Duration, last *time.Time, send func()) {
-		if interval == 0 {
-			return
-		}
-		if now.Sub(*last) >= interval {
-			send()
-			*last = now
-		}
-		if left := interval - now.Sub(*last); wait == 0 || left < wait {
-			wait = left
-		}
+	untilBeat := w.beats.sendIfDue(now)
+	untilPing := w.pings.sendIfDue(now)
+	if untilBeat == 0 || untilPing == 0 {
+		return max(untilBeat, untilPing)
 	}
-	every(w.beatEvery, &w.wrote, w.beat)
-	every(w.pingEvery, &w.pinged, w.ping)
-	return wait
+	return min(untilBeat, untilPing)
 }
 
-// watchForStall runs once the engine has closed the client. A write to a peer that does not read
-// may block for ever, and the writer cannot take its last event meanwhile.
-func (w *writer) watchForStall(closedAt time.Time) {
-	time.AfterFunc(stallCheck, func() {
-		if w.ended.Load() {
-			return
-		}
-		s := w.session
-		why, inTheWay := w.client.Lingering()
-		s.logRefusal(why) // the writer may never come to it
-		switch {
-		case inTheWay || s.dead.Load() || s.engineStopped() || time.Since(closedAt) > stallLimit:
-			_ = s.link.SetWriteDeadline(longAgo) // fails only on a closed connection, as the write will
-		default:
-			w.watchForStall(closedAt)
-		}
-	})
+// sendIfDue returns the time until the next is due, or 0 for never.
+func (r *reminder) sendIfDue(now time.Time) time.Duration {
+	if r.interval == 0 {
+		return 0
+	}
+	if now.Sub(r.last) >= r.interval {
+		r.send()
+		r.last = now
+	}
+	return r.interval - now.Sub(r.last)
 }

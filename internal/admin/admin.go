@@ -16,15 +16,15 @@ import (
 
 	"github.com/stompd/stompd/internal/admin/api"
 	"github.com/stompd/stompd/internal/config"
+	"github.com/stompd/stompd/internal/frontend"
 	"github.com/stompd/stompd/queue"
-	"github.com/stompd/stompd/session"
 )
 
 // Options are what the API needs of the rest of the broker.
 type Options struct {
-	Log    zerolog.Logger
-	Hub    *session.Hub
-	Config *config.Config
+	Log      zerolog.Logger
+	Frontend *frontend.Frontend
+	Config   *config.Config
 	// DialLive connects to the live node's HTTP routes, for the named user at a remote address. It
 	// returns nil and no error if this node turns out to be the live one.
 	DialLive func(ctx context.Context, user, remote string) (net.Conn, error)

@@ -9,21 +9,21 @@ import (
 	"time"
 
 	"github.com/stompd/stompd/internal/admin/api"
-	"github.com/stompd/stompd/session"
+	"github.com/stompd/stompd/internal/frontend"
 )
 
 // peers tells whose subscription the engine means by a client's number.
 type peers func(client uint64, subscription string) api.Peer
 
 func (c *call) peers() peers {
-	known := sync.OnceValue(func() map[uint64]session.Connection { return c.Hub.ByClient(c.engine) })
+	known := sync.OnceValue(func() map[uint64]frontend.Info { return c.Frontend.ByClient(c.engine) })
 	return func(client uint64, subscription string) api.Peer {
 		conn := known()[client]
 		return api.Peer{Connection: conn.ID, Remote: conn.Remote, User: conn.Login, Subscription: subscription}
 	}
 }
 
-func describeConnection(c session.Connection) api.Connection {
+func describeConnection(c frontend.Info) api.Connection {
 	transport := "tcp"
 	if c.WebSocket {
 		transport = "websocket"
@@ -40,7 +40,7 @@ func (c *call) connections(in api.ListConnections) (out api.Connections, err err
 		return out, err
 	}
 	found := searchFor(in.Search)
-	all := slices.DeleteFunc(c.Hub.Connections(), func(conn session.Connection) bool {
+	all := slices.DeleteFunc(c.Frontend.Connections(), func(conn frontend.Info) bool {
 		return !slices.ContainsFunc([]string{conn.ID, conn.Remote, conn.Login, conn.ClientID}, found)
 	})
 	shown, err := page(all, in.Paging)
@@ -51,11 +51,11 @@ func (c *call) connections(in api.ListConnections) (out api.Connections, err err
 	return out, err
 }
 
-func (c *call) connection(id string) (session.Connection, error) {
+func (c *call) connection(id string) (frontend.Info, error) {
 	if err := c.needAll(); err != nil {
-		return session.Connection{}, err
+		return frontend.Info{}, err
 	}
-	conn, found := c.Hub.Connection(id)
+	conn, found := c.Frontend.Connection(id)
 	if !found {
 		return conn, failure(api.CodeNotFound, "there is no connection %.80q: it may have ended. Take an id from the list of connections", id)
 	}
@@ -66,7 +66,7 @@ func (c *call) closeConnection(in api.CloseConnection) (api.Connection, error) {
 	conn, err := c.connection(in.ID)
 	if err == nil && !in.DryRun {
 		c.audit("close-connection", false, nil).Str("connection", conn.ID).Msg(AuditMessage)
-		c.Hub.Disconnect(conn.ID)
+		c.Frontend.Disconnect(conn.ID)
 	}
 	return describeConnection(conn), err
 }
@@ -77,7 +77,7 @@ func (c *call) trace(in api.Trace) error {
 	if err := cmp.Or(badID, badBytes); err != nil {
 		return err
 	}
-	frames, stop, err := c.Hub.Trace(conn.ID, bodyBytes)
+	frames, stop, err := c.Frontend.Trace(conn.ID, bodyBytes)
 	if err != nil {
 		return err
 	}
@@ -100,7 +100,7 @@ func (c *call) trace(in api.Trace) error {
 	return nil
 }
 
-func describeFrame(f session.TracedFrame) api.Frame {
+func describeFrame(f frontend.TracedFrame) api.Frame {
 	frame := api.Frame{
 		Time: f.Time.UTC(), Direction: "out", Command: f.Command, Headers: []api.Header{},
 		Excerpt: api.NewExcerpt(f.Body, f.BodySize), Missed: f.Missed,
@@ -108,7 +108,7 @@ func describeFrame(f session.TracedFrame) api.Frame {
 	if f.FromClient {
 		frame.Direction = "in"
 	}
-	for _, h := range f.Headers {
+	for _, h := range f.Fields {
 		frame.Headers = append(frame.Headers, api.Header{Name: string(h.Name), Value: string(h.Value)})
 	}
 	return frame

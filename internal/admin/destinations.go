@@ -40,7 +40,7 @@ func (c *call) overview(api.Nothing) (api.Overview, error) {
 		counters.Add(d.Counters)
 	}
 	if o.AdministersAll {
-		counters, o.Rates, o.Connections = r.Counters, r.between(r.base.total, flowOf(r.Counters)), c.Hub.Count()
+		counters, o.Rates, o.Connections = r.Counters, r.between(r.base.total, flowOf(r.Counters)), c.Frontend.Count()
 	}
 	o.Queues, o.Topics, o.Subscriptions = byKind[queue.Queue], byKind[queue.Topic], byKind[queue.Durable]
 	o.Counters = api.Counters(counters)

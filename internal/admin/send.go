@@ -80,7 +80,7 @@ func (c *call) exchange(frames []byte) (api.Sent, error) {
 	ours, theirs := net.Pipe()
 	defer ours.Close()
 	defer context.AfterFunc(c.ctx, func() { ours.Close() })()
-	go c.Hub.Serve(loggedIn{theirs, c.user.Name()}, c.engine)
+	go c.Frontend.Serve(loggedIn{theirs, c.user.Name()}, c.engine)
 	go func() { _, _ = ours.Write(frames) }() // a failure shows in the answer
 	answers := protocol.NewReader(ours, protocol.FromServer, protocol.DefaultLimits())
 	answers.Version = protocol.V12

@@ -7,11 +7,12 @@ import (
 	"github.com/stompd/stompd/internal/admin"
 	"github.com/stompd/stompd/internal/admin/metrics"
 	"github.com/stompd/stompd/internal/auth"
+	"github.com/stompd/stompd/internal/frontend"
 )
 
 // addAdmin adds the operator's routes.
 func (s *Server) addAdmin(n node) {
-	s.admin = admin.New(s.web.mux, admin.Options{Log: s.log, Hub: s.hub, Config: s.cfg, DialLive: n.dialLive, Backup: n.backup})
+	s.admin = admin.New(s.web.mux, admin.Options{Log: s.log, Frontend: frontend.Of(s.hub), Config: s.cfg, DialLive: n.dialLive, Backup: n.backup})
 	s.metrics = metrics.New(metrics.Sources{
 		Version: s.version, Status: n.status, Engine: s.admin.Engine, Connections: s.hub.Count,
 		Dir: s.cfg.Data, MinFreeBytes: s.cfg.MinFreeDisk, Destinations: s.cfg.MetricsDestinations,

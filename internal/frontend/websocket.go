@@ -1,4 +1,4 @@
-package session
+package frontend
 
 import (
 	"context"
@@ -23,21 +23,25 @@ type webSocket struct {
 	message io.Reader // the one being read, or nil
 }
 
-func (w *webSocket) Read(b []byte) (n int, err error) {
-	for n == 0 && err == nil {
+func (w *webSocket) Read(b []byte) (int, error) {
+	for {
 		if w.message == nil {
-			if _, w.message, err = w.conn.Reader(context.Background()); err != nil {
-				break
+			_, message, err := w.conn.Reader(context.Background())
+			if err != nil {
+				return 0, err
 			}
+			w.message = message
 		}
-		if n, err = w.message.Read(b); err == io.EOF { //nolint:errorlint // a wrapped EOF is the connection's, not the message's
-			w.message, err = nil, nil
+		n, err := w.message.Read(b)
+		if err == io.EOF { //nolint:errorlint // a wrapped EOF is the connection's, not the message's
+			w.message = nil
+		} else if err != nil {
+			return 0, err // the library leaves the bytes of a failed read masked
+		}
+		if n > 0 {
+			return n, nil
 		}
 	}
-	if err != nil {
-		return 0, err // the library leaves the bytes of a failed read masked
-	}
-	return n, nil
 }
 
 // writeMessage sends parts as one message, which is text if it can be.
