@@ -59,6 +59,11 @@ func (c *Conn) GuardDurable(use queue.DurableUse) *queue.Error {
 	if !c.isRevoked() { // asked last, since a revoked user lacks every right
 		return refusal
 	}
+	// This refusal ends the connection, by an operator's doing. The reader waits in Submit meanwhile,
+	// and the engine looks at an operation's Blameless only once that has failed.
+	for i := range c.submitted {
+		c.submitted[i].Blameless = true
+	}
 	return c.revoked()
 }
 

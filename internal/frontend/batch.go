@@ -78,7 +78,9 @@ func (b *Batch) recycle() {
 // Submit has the engine run a batch, which must not be used again, and reports whether the client is
 // still open. It waits for room in the engine, but not for the disk.
 func (c *Conn) Submit(b *Batch) (open bool) {
+	c.submitted = b.ops
 	open = len(b.ops) == 0 || c.Client().Do(b.ops)
+	c.submitted = nil
 	b.recycle()
 	return open
 }

@@ -47,6 +47,7 @@ type Conn struct {
 	isLongLogin  bool   // it holds one of longLogins
 	stopWatching func() // ends interruptOnStop; nil if that is not running
 	chargedBytes int
+	submitted    []queue.Op // while the engine runs them
 }
 
 // Peer is what a client's opening says of it.
