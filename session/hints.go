@@ -18,6 +18,7 @@ const (
 	hintNotDurable hint = iota
 	hintQueueWildcard
 	hintComposite
+	hintUnheard
 
 	hintCount
 )
@@ -26,6 +27,8 @@ var hintTexts = [hintCount]string{
 	hintNotDurable:    "this subscription is not durable: beside durable:true, write auto-delete:false",
 	hintQueueWildcard: "wildcards work only on topics, so this is one queue with that very name: subscribe to each queue, or to a /topic/ pattern",
 	hintComposite:     "a comma does not make a list, so this is one destination with that very name: write a frame for each destination",
+	hintUnheard: "messages are being dropped: this bare name has no queue and no subscription, and the dialect takes it for a topic. " +
+		"If it was a queue that idle-queue-limit removed, set that to 0 and make the queue again, or set default-routing-type to anycast",
 }
 
 // hintLogs has a log for each hint, so that a client that repeats one cannot hide the others.

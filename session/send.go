@@ -30,6 +30,7 @@ func (s *session) send(r *request) {
 	if tx == nil {
 		op := s.batch.Add(queue.OpSend)
 		s.readMessage(r, to, stored, &op.Message)
+		s.noteSend(&op.Message)
 		return
 	}
 	var m queue.Message

@@ -28,6 +28,7 @@ type session struct {
 	routes        routeCache
 	subscriptions map[string]*subscription
 	replyQueues   map[string]*replyQueue
+	toAskAbout    []string // see noteSend
 }
 
 // read handles frames until the client is hung up in the engine.
@@ -136,6 +137,7 @@ func (s *session) submit() bool {
 	}
 	open := s.conn.Submit(s.batch)
 	s.batch = nil
+	s.hintAtUnheard()
 	return open
 }
 

@@ -9,6 +9,7 @@ import (
 type stomp struct {
 	config  Config
 	hints   hintLogs
+	asking  askSchedule
 	replace func(id, login string) // see frontend.Frontend.Replace
 }
 

@@ -18,8 +18,13 @@ func (s *session) begin(r *request) {
 }
 
 func (s *session) commit(r *request) {
-	if tx := s.transactionToEnd(r); tx != nil {
-		s.conn.Transactions.Commit(tx, s.batch)
+	tx := s.transactionToEnd(r)
+	if tx == nil {
+		return
+	}
+	op := s.conn.Transactions.Commit(tx, s.batch)
+	for i := range op.Sends {
+		s.noteSend(&op.Sends[i])
 	}
 }
 
