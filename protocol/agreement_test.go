@@ -21,7 +21,8 @@ func randomText(random *rand.Rand, least int) string {
 
 // randomFrame returns a frame of go-stomp's, and the same as ours.
 func randomFrame(random *rand.Rand, command Command) (*frame.Frame, *Frame) {
-	theirs, ours := frame.New(command.String()), &Frame{Command: command}
+	theirs := frame.New(command.String())
+	ours := &Frame{Command: command}
 	add := func(name, value string) {
 		theirs.Header.Add(name, value)
 		ours.Headers = append(ours.Headers, Header{[]byte(name), []byte(value)})

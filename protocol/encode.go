@@ -7,7 +7,8 @@ import (
 
 // AppendCommand starts a frame.
 func AppendCommand(b []byte, c Command) []byte {
-	return append(append(b, commandNames[c]...), '\n')
+	b = append(b, commandNames[c]...)
+	return append(b, '\n')
 }
 
 // AppendHeader appends a header line, escaped for v. CONNECT and CONNECTED take V10 whatever the
@@ -16,24 +17,31 @@ func AppendCommand(b []byte, c Command) []byte {
 // No name or value can break the frame or forge a header. What 1.0 cannot carry, a line end or a
 // colon in a name, is spelled as 1.2 would escape it. A NUL, which no version can, is left out.
 func AppendHeader[N, V string | []byte](b []byte, v Version, name N, value V) []byte {
-	b = append(appendEscaped(b, &nameEscapes[v], name), ':')
-	return append(appendEscaped(b, &valueEscapes[v], value), '\n')
+	b = appendEscaped(b, &nameEscapes[v], name)
+	b = append(b, ':')
+	b = appendEscaped(b, &valueEscapes[v], value)
+	return append(b, '\n')
 }
 
 // AppendNumber appends a header whose name needs no escaping and whose value is a number.
 func AppendNumber(b []byte, name string, n uint64) []byte {
-	b = append(append(b, name...), ':')
-	return append(strconv.AppendUint(b, n, 10), '\n')
+	b = append(b, name...)
+	b = append(b, ':')
+	b = strconv.AppendUint(b, n, 10)
+	return append(b, '\n')
 }
 
 // AppendBody ends the headers and the frame. A body that may hold a NUL needs content-length.
 func AppendBody(b, body []byte) []byte {
-	return append(append(append(b, '\n'), body...), 0, '\n')
+	b = append(b, '\n')
+	b = append(b, body...)
+	return append(b, 0, '\n')
 }
 
 // escapes gives, for each byte, the letter that follows the backslash, or 0 to leave it alone.
 type escapes [256]byte
 
+// omit, in place of a letter, leaves the byte out.
 const omit = 1
 
 var (
@@ -58,7 +66,8 @@ func appendEscaped[T string | []byte](b []byte, table *escapes, text T) []byte {
 			continue
 		}
 		b = append(b, text[from:i]...)
-		if from = i + 1; letter != omit {
+		from = i + 1
+		if letter != omit {
 			b = append(b, '\\', letter)
 		}
 	}

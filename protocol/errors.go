@@ -51,9 +51,13 @@ hello^@
 
 If this text was part of a body, send that body with a content-length header.`
 
+// isHTTP reports whether a line starts an HTTP request.
+func isHTTP(line []byte) bool {
+	return bytes.HasSuffix(line, []byte(" HTTP/1.1")) || bytes.HasSuffix(line, []byte(" HTTP/1.0")) || string(line) == "PRI * HTTP/2.0"
+}
+
 func (s Sender) unknownCommand(line []byte) error {
-	if s == FromClient && (bytes.HasSuffix(line, []byte(" HTTP/1.1")) ||
-		bytes.HasSuffix(line, []byte(" HTTP/1.0")) || string(line) == "PRI * HTTP/2.0") {
+	if s == FromClient && isHTTP(line) {
 		return ErrHTTP
 	}
 	e := &FrameError{Code: "unknown-command", Message: fmt.Sprintf("unknown command %.40q", line), Advice: commandAdvice}

@@ -81,6 +81,7 @@ func (p *parser) scanHead(in []byte, limits *Limits) error {
 	return nil
 }
 
+// scanLines takes the whole lines that have arrived, up to the end of the head or a NUL.
 func (p *parser) scanLines(in []byte, limits *Limits) error {
 	nul := bytes.IndexByte(in[p.scanned:], 0)
 	if nul >= 0 {
@@ -89,13 +90,16 @@ func (p *parser) scanLines(in []byte, limits *Limits) error {
 	for p.body == 0 {
 		i := bytes.IndexByte(in[p.scanned:], '\n')
 		if i < 0 {
-			if p.scanned = len(in); nul >= 0 {
+			p.scanned = len(in)
+			if nul >= 0 {
 				return p.nulInHead(in[p.line:])
 			}
 			return nil
 		}
-		start, end := p.line, p.scanned+i
-		p.line, p.scanned = end+1, end+1
+		start := p.line
+		end := p.scanned + i
+		p.line = end + 1
+		p.scanned = end + 1
 		if end > start && in[end-1] == '\r' {
 			end--
 		}
@@ -106,17 +110,20 @@ func (p *parser) scanLines(in []byte, limits *Limits) error {
 	return nil
 }
 
+// takeLine takes a line of the head, which starts at an offset and comes without its line end.
 func (p *parser) takeLine(text []byte, start int, limits *Limits) error {
 	switch {
 	case p.terminal && isEndLine(text):
-		p.body, p.ended = p.line, true
+		p.body = p.line
+		p.ended = true
 	case p.command == 0:
 		command, ok := p.sender.command(text)
 		if !ok {
 			return p.sender.unknownCommand(text)
 		}
 		p.command = command
-		p.typist = p.typistOf(text, p.line-start == len(text)+len("\r\n"))
+		endsInCRLF := p.line-start == len(text)+len("\r\n")
+		p.typist = p.typistOf(text, endsInCRLF)
 	case len(text) == 0:
 		p.body = p.line
 	case len(p.lines) >= limits.Headers:
@@ -135,10 +142,12 @@ func (p *parser) takeLine(text []byte, start int, limits *Limits) error {
 // nulInHead deals with a NUL that follows text on the line under way.
 func (p *parser) nulInHead(text []byte) error {
 	if len(text) == 0 {
-		p.body, p.ended = p.line+1, true
+		p.body = p.line + 1
+		p.ended = true
 		return nil
 	}
-	if _, known := p.sender.command(text); p.command == 0 && !known {
+	_, isCommand := p.sender.command(text)
+	if p.command == 0 && !isCommand {
 		return p.sender.unknownCommand(text)
 	}
 	return malformed("End the line before the NUL that ends the frame. A header cannot hold a NUL.",
@@ -149,7 +158,8 @@ func (p *parser) nulInHead(text []byte) error {
 func (p *parser) endHead(in []byte, limits *Limits) error {
 	p.length = -1
 	if p.command == Connect && bytes.EqualFold(Trim(p.header(in, "terminal")), []byte("true")) {
-		p.terminal, p.ended = true, true
+		p.terminal = true
+		p.ended = true
 	}
 	if !p.command.hasBody() {
 		return nil
@@ -205,8 +215,11 @@ func (p *parser) scanBody(in []byte, limits *Limits) (body []byte, size int, err
 		} else {
 			p.scanned = len(in)
 		}
-		if err := checkBodySize(p.scanned-p.body, limits); err != nil || p.scanned == len(in) {
+		if err := checkBodySize(p.scanned-p.body, limits); err != nil {
 			return nil, 0, err
+		}
+		if p.scanned == len(in) {
+			return nil, 0, nil
 		}
 	}
 	return in[p.body:p.scanned:p.scanned], p.scanned + 1, nil
@@ -227,19 +240,23 @@ func wrongLength(length int) error {
 // finish fills p.frame and makes ready for the next one.
 func (p *parser) finish(in, body []byte, version Version) error {
 	f := &p.frame
-	f.Command, f.Headers, f.Body = p.command, f.Headers[:0], body
+	f.Command = p.command
+	f.Headers = f.Headers[:0]
+	f.Body = body
 	for _, l := range p.lines {
 		f.Headers = append(f.Headers, Header{in[l.start:l.colon:l.colon], in[l.colon+1 : l.end : l.end]})
 	}
-	escaped := p.escapes(version) && bytes.IndexByte(in[:p.body], '\\') >= 0
-	p.lines, p.progress = p.lines[:0], progress{}
+	escaped := p.hasEscapes(version) && bytes.IndexByte(in[:p.body], '\\') >= 0
+	p.lines = p.lines[:0]
+	p.progress = progress{}
 	if escaped {
 		return f.unescape(version)
 	}
 	return nil
 }
 
-func (p *parser) escapes(version Version) bool {
+// hasEscapes reports whether a backslash starts an escape in the frame under way.
+func (p *parser) hasEscapes(version Version) bool {
 	return version != V10 && p.command != Connect && p.command != Connected
 }
 
@@ -247,14 +264,15 @@ func (f *Frame) unescape(version Version) error {
 	var refusal *FrameError
 	for i := range f.Headers {
 		h := &f.Headers[i]
-		var inName, inValue []byte
-		h.Name, inName = Unescape(h.Name)
-		if h.Value, inValue = Unescape(h.Value); inName != nil {
-			inValue = inName
+		var undefined, undefinedInValue []byte
+		h.Name, undefined = Unescape(h.Name)
+		h.Value, undefinedInValue = Unescape(h.Value)
+		if undefined == nil {
+			undefined = undefinedInValue
 		}
-		if inValue != nil && version == V12 && refusal == nil {
+		if undefined != nil && version == V12 && refusal == nil {
 			refusal = malformed(`STOMP 1.2 has only \n, \r, \c and \\. Write a backslash as \\.`,
-				"header %.40q has the undefined escape %#q", h.Name, inValue)
+				"header %.40q has the undefined escape %#q", h.Name, undefined)
 		}
 	}
 	if refusal == nil {
@@ -269,7 +287,7 @@ func (f *Frame) unescape(version Version) error {
 func (p *parser) withReceipt(err error, in []byte, version Version) error {
 	if refusal, ok := err.(*FrameError); ok { //nolint:errorlint // the parser's own, never wrapped
 		refusal.Receipt = bytes.Clone(p.header(in, "receipt"))
-		if p.escapes(version) {
+		if p.hasEscapes(version) {
 			refusal.Receipt, _ = Unescape(refusal.Receipt)
 		}
 	}

@@ -12,7 +12,7 @@ import (
 // last until the next call of Next; the bytes that they point to last until the next Fill.
 //
 // Between frames a Reader waits on a small buffer of its own. It borrows a larger one only while
-// bytes keep coming, and grows it by what has arrived, never by what a header claims.
+// bytes keep coming, and grows it by what has arrived, never by what content-length says.
 type Reader struct {
 	// Version and Limits may be changed between frames. Version starts as V10.
 	Version Version
@@ -70,11 +70,13 @@ func (r *Reader) Next() (*Frame, error) {
 			break
 		}
 		var size int
-		if size, r.parseErr = r.parser.parse(r.Buffered(), r.Version, &r.Limits); size == 0 || r.parseErr != nil {
+		size, r.parseErr = r.parser.parse(r.Buffered(), r.Version, &r.Limits)
+		if size == 0 || r.parseErr != nil {
 			break
 		}
+		r.start += size
 		// An end line on its own, in terminal mode, gives no command.
-		if r.start += size; r.parser.frame.Command != 0 {
+		if r.parser.frame.Command != 0 {
 			return &r.parser.frame, nil
 		}
 	}
@@ -92,7 +94,8 @@ func (r *Reader) Fill() error {
 	}
 	r.makeRoom()
 	n, err := r.source.Read(r.buffer[r.end:])
-	if r.end += n; n > 0 {
+	r.end += n
+	if n > 0 {
 		r.readErr = err
 		return nil
 	}
@@ -107,15 +110,19 @@ func (r *Reader) Terminal() bool { return r.parser.terminal }
 
 // makeRoom moves the unfinished frame to the start of a buffer that suits it.
 func (r *Reader) makeRoom() {
-	pending, previous := r.Buffered(), r.borrowed
-	if size := r.Borrowing(); size == 0 {
-		r.buffer, r.borrowed = r.own, nil
+	pending := r.Buffered()
+	previous := r.borrowed
+	size := r.Borrowing()
+	if size == 0 {
+		r.buffer = r.own
+		r.borrowed = nil
 	} else if size != len(r.buffer) {
 		r.borrowed = borrow(size)
 		r.buffer = *r.borrowed
 	}
 	if r.start > 0 || r.borrowed != previous {
-		r.start, r.end = 0, copy(r.buffer, pending)
+		r.start = 0
+		r.end = copy(r.buffer, pending)
 	}
 	if previous != nil && r.borrowed != previous {
 		r.parser.forgetFrame()
@@ -124,15 +131,19 @@ func (r *Reader) makeRoom() {
 		}
 	}
 	if p := &r.parser; len(pending) == 0 && cap(p.lines) > idleHeaders {
-		p.lines, p.frame = nil, Frame{}
+		p.lines = nil
+		p.frame = Frame{}
 	}
 }
 
 // Borrowing returns the size of the buffer that the next Fill will use, or 0 for the Reader's own.
 // It doubles, but stops at the end of a very large frame.
 func (r *Reader) Borrowing() int {
-	pending, drained := len(r.Buffered()), r.end < len(r.buffer)
-	if pending == 0 || drained && pending <= ownBytes/2 || r.Frugal && pending < ownBytes {
+	pending := len(r.Buffered())
+	drained := r.end < len(r.buffer) // the last read had room for more than it got
+	fitsEasily := drained && pending <= ownBytes/2
+	mustFit := r.Frugal && pending < ownBytes
+	if pending == 0 || fitsEasily || mustFit {
 		return 0
 	}
 	size := 1 << bits.Len(uint(pending))

@@ -17,7 +17,8 @@ func (p *pieces) Read(b []byte) (int, error) {
 		return 0, io.EOF
 	}
 	n := copy(b, (*p)[0])
-	if (*p)[0] = (*p)[0][n:]; (*p)[0] == "" {
+	(*p)[0] = (*p)[0][n:]
+	if (*p)[0] == "" {
 		*p = (*p)[1:]
 	}
 	return n, nil
@@ -151,7 +152,9 @@ func FuzzReader(f *testing.F) {
 		f.Add(c.input, uint8(c.version)+3*uint8(c.sender), uint8(0))
 	}
 	f.Fuzz(func(t *testing.T, input string, mode, size uint8) {
-		version, sender, limits := Version(mode%3), Sender(mode/3%2), tightLimits
+		version := Version(mode % 3)
+		sender := Sender(mode / 3 % 2)
+		limits := tightLimits
 		limits.FrameBytes = int(mode / 6)
 		whole := readAll(pieces{input}, sender, version, limits)
 		if cut := readAll(cutEvery(int(size)+1, input), sender, version, limits); !slices.Equal(whole, cut) {

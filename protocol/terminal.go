@@ -37,11 +37,15 @@ func (p *parser) typistOf(command []byte, endsInCRLF bool) typist {
 	return notTyped
 }
 
+// hangsUp reports whether text holds a key that, from this typist, ends the connection.
 func (t typist) hangsUp(text []byte) bool {
 	if t == notTyped {
 		return false
 	}
-	return bytes.Contains(text, telnetInterrupt) || t == typedByHand && bytes.IndexByte(text, ctrlD) >= 0
+	if bytes.Contains(text, telnetInterrupt) {
+		return true
+	}
+	return t == typedByHand && bytes.IndexByte(text, ctrlD) >= 0
 }
 
 // isEndLine reports whether a line stands for NUL in terminal mode.
@@ -53,19 +57,23 @@ func (p *parser) scanTypedBody(in []byte, limits *Limits) (body []byte, size int
 	const maxEnding = len("\r\n^@\r\n")
 	counted := p.body + max(p.length, 0) // content-length covers these bytes, whatever they hold
 	end := 0
-	for p.line = max(p.line, counted); size == 0; p.scanned++ {
+	p.line = max(p.line, counted)
+	for ; size == 0; p.scanned++ {
 		if p.scanned == len(in) {
 			return nil, 0, nil
 		}
-		switch c := in[p.scanned]; {
+		c := in[p.scanned]
+		switch {
 		case p.length >= 0 && p.scanned-counted >= maxEnding:
 			return nil, 0, wrongLength(p.length)
 		case p.scanned-p.body-maxEnding >= limits.BodyBytes:
 			return nil, 0, checkBodySize(p.scanned-p.body, limits)
 		case c == 0:
-			end, size = p.scanned, p.scanned+1
+			end = p.scanned
+			size = p.scanned + 1
 		case c == '\n' && isEndLine(trimLineEnd(in[p.line:p.scanned+1])):
-			end, size = counted+len(trimLineEnd(in[counted:p.line])), p.scanned+1
+			end = counted + len(trimLineEnd(in[counted:p.line]))
+			size = p.scanned + 1
 		case c == '\n':
 			p.line = p.scanned + 1
 		}
@@ -97,7 +105,8 @@ func (p *parser) scanToEnd(in []byte, limits *Limits) (body []byte, size int, er
 		if p.terminal && isEndLine(text) {
 			return nil, p.scanned + 1, nil
 		}
-		if _, isCommand := p.sender.command(text); isCommand || isEndLine(text) {
+		_, isCommand := p.sender.command(text)
+		if isCommand || isEndLine(text) {
 			return nil, 0, malformed("End each frame with a NUL (Ctrl-@). If CONNECT has the header terminal:true, a line holding only a dot does too.",
 				"%v was not ended before the line %.40q", p.command, text)
 		}

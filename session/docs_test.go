@@ -14,7 +14,8 @@ func readText(t *testing.T, path string) string {
 }
 
 func TestEveryErrorCodeIsDocumentedAndNoOther(t *testing.T) {
-	declared, documented := map[string]bool{}, map[string]bool{}
+	declared := map[string]bool{}
+	documented := map[string]bool{}
 	files, _ := filepath.Glob("../*/error*.go")
 	for _, file := range append(files, "../internal/frontend/errors.go") {
 		for _, match := range regexp.MustCompile(`(?:\bcode\w+ +=|Code:) +"([a-z-]+)"`).FindAllStringSubmatch(readText(t, file), -1) {
@@ -22,7 +23,8 @@ func TestEveryErrorCodeIsDocumentedAndNoOther(t *testing.T) {
 		}
 	}
 	for _, match := range regexp.MustCompile("(?m)^\\| `([a-z-]+)` ").FindAllStringSubmatch(readText(t, "../docs/errors.md"), -1) {
-		if documented[match[1]] = true; !declared[match[1]] {
+		documented[match[1]] = true
+		if !declared[match[1]] {
 			t.Errorf("docs/errors.md has %s, which nothing raises", match[1])
 		}
 	}

@@ -80,7 +80,8 @@ func (s Spelling) Parse(text string) (Route, error) {
 	}
 	route := Route{Address: Address{p.kind, text[len(p.text):]}, Prefix: p.text, Echo: text}
 	if s.EchoUsual {
-		route.Prefix, route.Echo = p.kind.Prefix(), route.String()
+		route.Prefix = p.kind.Prefix()
+		route.Echo = route.String()
 	}
 	left, right, qualified := strings.Cut(route.Name, "::")
 	switch {
@@ -137,8 +138,8 @@ func (s Spelling) prefixOf(text string) prefix {
 	consider(prefix{s.AnycastPrefix, Queue})
 	consider(prefix{s.MulticastPrefix, Topic})
 	for _, p := range builtIn {
-		ignored := s.Literal && p.kind != Temporary || slices.Contains(s.NotPrefixes, p.text)
-		if !ignored {
+		takenLiterally := s.Literal && p.kind != Temporary
+		if !takenLiterally && !slices.Contains(s.NotPrefixes, p.text) {
 			consider(p)
 		}
 	}

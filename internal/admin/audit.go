@@ -12,11 +12,18 @@ import (
 // audit starts the log line of a change, which has been tried with the given result. A dry run,
 // or a request that surely did nothing, has none.
 func (c *call) audit(action string, dryRun bool, err error) *zerolog.Event {
-	refusal, refused := errors.AsType[*queue.Error](err)
-	if dryRun || refused && refusal.Code == api.CodeChanged || errors.Is(err, queue.ErrNotFound) || errors.Is(err, queue.ErrInvalid) {
+	if dryRun || didNothing(err) {
 		return nil
 	}
 	return Audit(c.Log, action, c.user.Name(), c.remote).Err(err)
+}
+
+func didNothing(err error) bool {
+	refusal, refused := errors.AsType[*queue.Error](err)
+	if refused && refusal.Code == api.CodeChanged {
+		return true
+	}
+	return errors.Is(err, queue.ErrNotFound) || errors.Is(err, queue.ErrInvalid)
 }
 
 // Audit starts the log line of an operator's change. It is written whatever the log level.

@@ -22,10 +22,11 @@ func (c *call) backup(api.Nothing) error {
 		return err
 	}
 	defer copied.Close()
-	defer context.AfterFunc(c.ctx, func() { copied.Close() })()
+	stopWatching := context.AfterFunc(c.ctx, func() { copied.Close() })
+	defer stopWatching()
 	c.audit("backup", false, nil).Msg(AuditMessage)
 	c.out.Header().Set(api.BackupSizeHeader, strconv.FormatUint(aboutBytes, 10))
-	begin(c.out, http.StatusOK, "application/octet-stream")
+	beginAnswer(c.out, http.StatusOK, "application/octet-stream")
 	if _, err := io.Copy(patientWriter{c.out}, copied); err != nil {
 		c.Log.Warn().Err(err).Str("remote", c.remote).Msg("a backup was cut off")
 		panic(http.ErrAbortHandler) // so that no HTTP client takes it for whole

@@ -49,7 +49,14 @@ func handle[In, Out any](r router, route api.Route[In, Out], work func(*call, In
 // stream adds a route that writes its own answer, unless it returns an error.
 func stream[In, Out any](r router, route api.Route[In, Out], work func(*call, In) error) {
 	r.mux.Handle(route.Method+" "+route.Path, r.onLive(func(out http.ResponseWriter, request *http.Request) {
-		c := &call{r.API, r.epoch.Load(), request.Context(), auth.FromContext(request.Context()), request.RemoteAddr, out}
+		c := &call{
+			API:    r.API,
+			epoch:  r.epoch.Load(),
+			ctx:    request.Context(),
+			user:   auth.FromContext(request.Context()),
+			remote: request.RemoteAddr,
+			out:    out,
+		}
 		in, err := Decode[In](out, request)
 		switch {
 		case err != nil:
@@ -67,7 +74,8 @@ func stream[In, Out any](r router, route api.Route[In, Out], work func(*call, In
 // Decode reads a request: from the query of a GET, and else from a JSON body.
 func Decode[In any](out http.ResponseWriter, request *http.Request) (in In, err error) {
 	if request.Method != http.MethodPost {
-		if in, err = api.DecodeQuery[In](request.URL.RawQuery); err != nil {
+		in, err = api.DecodeQuery[In](request.URL.RawQuery)
+		if err != nil {
 			return in, invalid("%v", err)
 		}
 		return in, nil
@@ -90,7 +98,8 @@ func Decode[In any](out http.ResponseWriter, request *http.Request) (in In, err 
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&in); err != nil {
 		return in, invalid("the body does not fit %s (%.200v)", api.DescriptionPath, err)
-	} else if !json.Valid(body) || !utf8.Valid(body) {
+	}
+	if !json.Valid(body) || !utf8.Valid(body) {
 		return in, invalid("the body must be one JSON object, in UTF-8")
 	}
 	return in, nil
@@ -98,11 +107,12 @@ func Decode[In any](out http.ResponseWriter, request *http.Request) (in In, err 
 
 // Answer writes JSON.
 func Answer[T any](out http.ResponseWriter, status int, value T) {
-	begin(out, status, "application/json")
+	beginAnswer(out, status, "application/json")
 	_ = json.NewEncoder(out).Encode(value) // fails only if the asker has left
 }
 
-func begin(out http.ResponseWriter, status int, contentType string) {
+// beginAnswer writes the status and the headers that every answer has.
+func beginAnswer(out http.ResponseWriter, status int, contentType string) {
 	_ = http.NewResponseController(out).SetWriteDeadline(time.Now().Add(patience))
 	out.Header().Set("Content-Type", contentType)
 	out.Header().Set("X-Content-Type-Options", "nosniff")

@@ -12,10 +12,11 @@ import (
 	"github.com/stompd/stompd/internal/frontend"
 )
 
-// peers tells whose subscription the engine means by a client's number.
-type peers func(client uint64, subscription string) api.Peer
+// peerFinder tells whose subscription the engine means by a client's number.
+type peerFinder func(client uint64, subscription string) api.Peer
 
-func (c *call) peers() peers {
+// peers lists the connections only if it is asked about one, and then only once.
+func (c *call) peers() peerFinder {
 	known := sync.OnceValue(func() map[uint64]frontend.Info { return c.Frontend.ByClient(c.engine) })
 	return func(client uint64, subscription string) api.Peer {
 		conn := known()[client]
@@ -39,9 +40,9 @@ func (c *call) connections(in api.ListConnections) (out api.Connections, err err
 	if err := c.needAll(); err != nil {
 		return out, err
 	}
-	found := searchFor(in.Search)
+	matches := searchFor(in.Search)
 	all := slices.DeleteFunc(c.Frontend.Connections(), func(conn frontend.Info) bool {
-		return !slices.ContainsFunc([]string{conn.ID, conn.Remote, conn.Login, conn.ClientID}, found)
+		return !slices.ContainsFunc([]string{conn.ID, conn.Remote, conn.Login, conn.ClientID}, matches)
 	})
 	shown, err := page(all, in.Paging)
 	out = api.Connections{Items: []api.Connection{}, Total: len(all)}
@@ -83,8 +84,9 @@ func (c *call) trace(in api.Trace) error {
 	}
 	defer stop()
 	c.audit("trace", false, nil).Str("connection", conn.ID).Msg(AuditMessage)
-	begin(c.out, http.StatusOK, "application/x-ndjson")
-	control, lines := http.NewResponseController(c.out), json.NewEncoder(c.out)
+	beginAnswer(c.out, http.StatusOK, "application/x-ndjson")
+	control := http.NewResponseController(c.out)
+	lines := json.NewEncoder(c.out)
 	for control.Flush() == nil {
 		select {
 		case <-c.ctx.Done():

@@ -31,23 +31,32 @@ func (c *call) overview(api.Nothing) (api.Overview, error) {
 	byKind := map[queue.Kind]int{}
 	for i := range r.Destinations {
 		d := &r.Destinations[i]
-		if byKind[d.Kind]++; d.Kind != queue.Topic {
+		byKind[d.Kind]++
+		if d.Kind != queue.Topic {
 			o.Consumers += d.Consumers
 		}
-		o.Depths = api.Depths{Ready: o.Ready + d.Ready, InFlight: o.InFlight + d.InFlight, Delayed: o.Delayed + d.Delayed, Bytes: o.Bytes + d.Bytes}
+		o.Ready += d.Ready
+		o.InFlight += d.InFlight
+		o.Delayed += d.Delayed
+		o.Bytes += d.Bytes
 		rates := r.rates(d)
-		o.Rates = api.Rates{Sent: o.Rates.Sent + rates.Sent, Settled: o.Rates.Settled + rates.Settled}
+		o.Rates.Sent += rates.Sent
+		o.Rates.Settled += rates.Settled
 		counters.Add(d.Counters)
 	}
 	if o.AdministersAll {
-		counters, o.Rates, o.Connections = r.Counters, r.between(r.base.total, flowOf(r.Counters)), c.Frontend.Count()
+		counters = r.Counters
+		o.Rates = r.between(r.base.total, flowOf(r.Counters))
+		o.Connections = c.Frontend.Count()
 	}
-	o.Queues, o.Topics, o.Subscriptions = byKind[queue.Queue], byKind[queue.Topic], byKind[queue.Durable]
+	o.Queues = byKind[queue.Queue]
+	o.Topics = byKind[queue.Topic]
+	o.Subscriptions = byKind[queue.Durable]
 	o.Counters = api.Counters(counters)
 	return o, nil
 }
 
-// sortKeys put the smallest key last. The engine has sorted by name already.
+// sortKeys give the number to sort by, largest first. Ties stay in the engine's order, which is by name.
 var sortKeys = map[string]func(*reading, *queue.Summary) float64{
 	"name":         func(*reading, *queue.Summary) float64 { return 0 },
 	"ready":        func(_ *reading, d *queue.Summary) float64 { return float64(d.Ready) },
@@ -68,10 +77,13 @@ type row struct {
 }
 
 func (c *call) destinations(in api.ListDestinations) (out api.Destinations, err error) {
-	key, kind, found := sortKeys[cmp.Or(in.Sort, "name")], kinds[in.Kind], searchFor(in.Search)
+	key := sortKeys[cmp.Or(in.Sort, "name")]
+	kind := kinds[in.Kind]
+	matches := searchFor(in.Search)
 	if key == nil {
 		return out, invalid("sort is %.80q, and must be one of %q", in.Sort, slices.Sorted(maps.Keys(sortKeys)))
-	} else if kind == 0 && in.Kind != "" {
+	}
+	if kind == 0 && in.Kind != "" {
 		return out, invalid("kind is %.80q, and must be one of %q", in.Kind, slices.Sorted(maps.Keys(kinds)))
 	}
 	r, err := c.read()
@@ -80,7 +92,8 @@ func (c *call) destinations(in api.ListDestinations) (out api.Destinations, err 
 	}
 	var rows []row
 	for i := range r.Destinations {
-		if d := &r.Destinations[i]; (kind == 0 || kind == d.Kind) && found(d.String()) {
+		d := &r.Destinations[i]
+		if (kind == 0 || kind == d.Kind) && matches(d.String()) {
 			rows = append(rows, row{d, key(r, d)})
 		}
 	}
@@ -138,9 +151,13 @@ func (c *call) inspect(in api.Named) (out api.Details, err error) {
 	consumers, err := c.engine.Consumers(address, maxPageSize)
 	out = api.Details{Destination: r.describe(&summary), Subscribers: []api.Subscriber{}}
 	peer := c.peers()
-	for _, k := range consumers {
+	for _, consumer := range consumers {
 		out.Subscribers = append(out.Subscribers, api.Subscriber{
-			Peer: peer(k.Client, k.ID), Selector: k.Selector, Ack: ackModes[k.Mode], InFlight: k.InFlight, Prefetch: k.WindowMessages,
+			Peer:     peer(consumer.Client, consumer.ID),
+			Selector: consumer.Selector,
+			Ack:      ackModes[consumer.Mode],
+			InFlight: consumer.InFlight,
+			Prefetch: consumer.WindowMessages,
 		})
 	}
 	return out, err
@@ -159,7 +176,7 @@ func (c *call) setPaused(action string, in api.Named, paused bool) (api.Paused, 
 }
 
 func (c *call) delete(in api.Removal) (out api.Deleted, err error) {
-	address, err := c.victim(in.Destination)
+	address, err := c.toDestroy(in.Destination)
 	if err != nil {
 		return out, err
 	}
@@ -189,7 +206,7 @@ func (c *call) clearIDs(in api.Removal) (out api.Cleared, err error) {
 	if in.Seen != "" {
 		return out, invalid("seen is for a delete: leave it out")
 	}
-	address, err := c.victim(in.Destination)
+	address, err := c.toDestroy(in.Destination)
 	if err != nil {
 		return out, err
 	}

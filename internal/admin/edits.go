@@ -19,7 +19,7 @@ type edit struct {
 }
 
 func (c *call) purge(in api.Selection) (api.Outcome, error) {
-	from, err := c.victim(in.Destination)
+	from, err := c.toDestroy(in.Destination)
 	if err != nil {
 		return api.Outcome{}, err
 	}

@@ -9,17 +9,23 @@ import (
 	"github.com/stompd/stompd/queue"
 )
 
+var statusOfCode = map[string]int{
+	api.CodeInvalid:     http.StatusBadRequest,
+	api.CodeForbidden:   http.StatusForbidden,
+	api.CodeNotFound:    http.StatusNotFound,
+	api.CodeRefused:     http.StatusConflict,
+	api.CodeChanged:     http.StatusConflict,
+	api.CodeNotLive:     http.StatusServiceUnavailable,
+	api.CodeInterrupted: http.StatusServiceUnavailable,
+}
+
 // Refuse writes an error, which is "refused" unless it is an *api.Error.
 func Refuse(out http.ResponseWriter, err error) {
 	e, ok := errors.AsType[*api.Error](err)
 	if !ok {
 		e = &api.Error{Code: api.CodeRefused, Message: err.Error()}
 	}
-	Answer(out, map[string]int{
-		api.CodeInvalid: http.StatusBadRequest, api.CodeForbidden: http.StatusForbidden,
-		api.CodeNotFound: http.StatusNotFound, api.CodeRefused: http.StatusConflict, api.CodeChanged: http.StatusConflict,
-		api.CodeNotLive: http.StatusServiceUnavailable, api.CodeInterrupted: http.StatusServiceUnavailable,
-	}[e.Code], e)
+	Answer(out, statusOfCode[e.Code], e)
 }
 
 func failure(code, format string, args ...any) error {
@@ -40,7 +46,8 @@ func interrupted(method string) error {
 
 // explain gives the engine's errors their codes.
 func explain(err error, method string) error {
-	switch refusal, refused := errors.AsType[*queue.Error](err); {
+	refusal, refused := errors.AsType[*queue.Error](err)
+	switch {
 	case errors.Is(err, queue.ErrStopped):
 		return interrupted(method)
 	case errors.Is(err, queue.ErrNotFound):

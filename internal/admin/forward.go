@@ -26,11 +26,13 @@ func (a *API) onLive(handler http.HandlerFunc) http.HandlerFunc {
 		if a.epoch.Load() != nil {
 			handler(out, in)
 			return
-		} else if in.Context().Value(forwarded{}) != nil {
+		}
+		if in.Context().Value(forwarded{}) != nil {
 			Refuse(out, errNotLive)
 			return
 		}
-		switch conn, err := a.DialLive(in.Context(), auth.FromContext(in.Context()).Name(), in.RemoteAddr); {
+		conn, err := a.DialLive(in.Context(), auth.FromContext(in.Context()).Name(), in.RemoteAddr)
+		switch {
 		case err != nil:
 			Refuse(out, failure(api.CodeNotLive, "%v", err))
 		case conn == nil:

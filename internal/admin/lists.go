@@ -13,7 +13,7 @@ const (
 	maxExcerptBytes = 4 << 10
 )
 
-// bounded checks a number that may be left out.
+// bounded checks a number from 0 to most. 0 means that it was left out, and gives unset.
 func bounded(name string, n, unset, most int) (int, error) {
 	if n < 0 || n > most {
 		return 0, invalid("%s is %d, and must be from 0 to %d", name, n, most)
@@ -25,7 +25,8 @@ func page[T any](all []T, p api.Paging) ([]T, error) {
 	limit, err := bounded("limit", p.Limit, defaultPageSize, maxPageSize)
 	if err != nil {
 		return nil, err
-	} else if p.Offset < 0 {
+	}
+	if p.Offset < 0 {
 		return nil, invalid("offset is %d, and must be 0 or more", p.Offset)
 	}
 	all = all[min(p.Offset, len(all)):]

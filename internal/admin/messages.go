@@ -27,9 +27,11 @@ func (c *call) messages(in api.ListMessages) (out api.Messages, err error) {
 		err = invalid("a selector picks among the messages that wait: leave it out to list those in flight")
 	}
 	if len(reports) > limit {
-		reports, out.Next = reports[:limit], reports[limit-1].Key
+		reports = reports[:limit]
+		out.Next = reports[limit-1].Key
 	}
-	out.Destination, out.Items = address.String(), []api.Message{}
+	out.Destination = address.String()
+	out.Items = []api.Message{}
 	peer := c.peers()
 	for i := range reports {
 		out.Items = append(out.Items, describeMessage(&reports[i], peer))
@@ -47,14 +49,15 @@ func (c *call) message(in api.GetMessage) (api.Message, error) {
 	return describeMessage(&report, c.peers()), err
 }
 
-func describeMessage(r *queue.MessageReport, peer peers) api.Message {
+func describeMessage(r *queue.MessageReport, peer peerFinder) api.Message {
 	m := api.Message{
 		Key: r.Key, ID: r.ID, State: "ready", SentAt: moment(r.Timestamp), AgeSeconds: age(r.Timestamp),
 		ExpiresAt: moment(r.Expires), NotBefore: moment(r.NotBefore), Priority: int(r.Priority), Topic: topicName(r.Topic),
 		Deliveries: int(r.Deliveries), Failures: int(r.Failures), Headers: []api.Header{}, Excerpt: api.NewExcerpt(r.Body, r.BodySize),
 	}
-	switch h := r.Holder; {
-	case h != nil:
+	switch {
+	case r.Holder != nil:
+		h := r.Holder
 		m.State = "in-flight"
 		m.Holder = &api.Holder{Peer: peer(h.Client, h.Subscription), HeldSeconds: age(h.Since), InTransaction: h.InTransaction}
 	case r.Delayed:

@@ -13,9 +13,9 @@ import (
 // client /queue/a::b is the queue b, but a data directory may hold a queue that is called a::b. So
 // what a name means depends on what it is for:
 //
-//	target    where messages go: always what a client would mean, so that a consumer can read them
-//	address   what to look at or take from: the listed one if there is one, else what a client would mean
-//	victim    what to destroy: a name in the listed form never stands for another queue
+//	target     where messages go: always what a client would mean, so that a consumer can read them
+//	address    what to look at or take from: the listed one if there is one, else what a client would mean
+//	toDestroy  what to destroy: a name in the listed form never stands for another queue
 
 var kinds = map[string]queue.Kind{
 	"queue": queue.Queue, "topic": queue.Topic, "subscription": queue.Durable,
@@ -82,6 +82,7 @@ func (c *call) clientsBare() address.Kind {
 	return bare
 }
 
+// advice returns the cure for a name that could not be read.
 func advice(err error) string {
 	bad, ok := errors.AsType[*address.Error](err)
 	if ok {
@@ -90,7 +91,8 @@ func advice(err error) string {
 	return err.Error()
 }
 
-// tooLong spares durable subscriptions, whose names are made of several that a client gave.
+// tooLong reports whether a name is over max-destination-size. That of a durable subscription never
+// is, since it is made of several names that a client gave.
 func (c *call) tooLong(a queue.Address) bool {
 	return a.Kind != queue.Durable && len(a.Name) > c.Config.Session.DestinationBytes
 }
@@ -112,9 +114,9 @@ func (c *call) address(text string) (queue.Address, error) {
 	return meant, nil
 }
 
-// victim reads a destination from which something is to be destroyed. Deleting /queue/a::b twice
+// toDestroy reads a destination from which something is to be destroyed. Deleting /queue/a::b twice
 // must not delete /queue/b.
-func (c *call) victim(text string) (queue.Address, error) {
+func (c *call) toDestroy(text string) (queue.Address, error) {
 	listed, isListed := address.Listed(text)
 	if isListed && listed.Kind == address.Queue {
 		return inEngine(listed), c.needAdmin(inEngine(listed))

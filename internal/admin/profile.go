@@ -66,6 +66,6 @@ func snapshot(out http.ResponseWriter, in *http.Request) {
 	if debug > 0 {
 		contentType = "text/plain; charset=utf-8"
 	}
-	begin(out, http.StatusOK, contentType)
+	beginAnswer(out, http.StatusOK, contentType)
 	_ = profile.WriteTo(out, debug) // fails only if the asker has left
 }

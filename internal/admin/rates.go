@@ -35,9 +35,10 @@ type sample struct {
 }
 
 func newSample(o *queue.Overview) *sample {
-	s := &sample{time.Now(), flowOf(o.Counters), map[queue.Address]flow{}}
+	s := &sample{at: time.Now(), total: flowOf(o.Counters), flows: map[queue.Address]flow{}}
 	for i := range o.Destinations {
-		if d := &o.Destinations[i]; flowOf(d.Counters) != (flow{}) {
+		d := &o.Destinations[i]
+		if flowOf(d.Counters) != (flow{}) {
 			s.flows[d.Address] = flowOf(d.Counters)
 		}
 	}
@@ -49,7 +50,8 @@ func (m *meter) base(o *queue.Overview) *sample {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.newer == nil || time.Since(m.newer.at) >= sampleEvery {
-		m.older, m.newer = m.newer, newSample(o)
+		m.older = m.newer
+		m.newer = newSample(o)
 	}
 	if m.older == nil || time.Since(m.older.at) > longestWindow {
 		return m.newer
@@ -73,7 +75,7 @@ func (m *meter) read(ctx context.Context, engine *queue.Engine) (*reading, error
 		base := m.base(&o)
 		window := time.Since(base.at)
 		if window >= shortestWindow {
-			return &reading{o, base, window.Seconds()}, nil
+			return &reading{Overview: o, base: base, seconds: window.Seconds()}, nil
 		}
 		select {
 		case <-ctx.Done():

@@ -3,9 +3,11 @@ package admin
 import (
 	"context"
 	"net"
+	"slices"
 	"strings"
 
 	"github.com/stompd/stompd/internal/admin/api"
+	"github.com/stompd/stompd/internal/message"
 	"github.com/stompd/stompd/protocol"
 	"github.com/stompd/stompd/queue"
 )
@@ -56,16 +58,23 @@ func (c *call) forSession(text string, to queue.Address) (string, error) {
 	return "", invalid("a message cannot be sent straight to %.200q: send it to a queue or a topic, or move it there", to)
 }
 
+// framingHeaders say how a SEND is carried out, which is not for a request to choose.
+var framingHeaders = []message.Name{message.Destination, message.Receipt, message.ContentLength, message.Transaction}
+
+// sendFrames returns a CONNECT, and a SEND that asks for a receipt.
 func sendFrames(destination string, in api.Send) ([]byte, error) {
-	b := protocol.AppendHeader(protocol.AppendCommand(nil, protocol.Connect), protocol.V12, "accept-version", "1.2")
-	b = protocol.AppendCommand(protocol.AppendBody(b, nil), protocol.Send)
-	b = protocol.AppendHeader(b, protocol.V12, "destination", destination)
-	b = protocol.AppendHeader(b, protocol.V12, "receipt", "sent")
+	b := protocol.AppendCommand(nil, protocol.Connect)
+	b = protocol.AppendHeader(b, protocol.V12, message.AcceptVersion.String(), "1.2")
+	b = protocol.AppendBody(b, nil)
+
 	body := in.Bytes()
-	b = protocol.AppendNumber(b, "content-length", uint64(len(body)))
+	b = protocol.AppendCommand(b, protocol.Send)
+	b = protocol.AppendHeader(b, protocol.V12, message.Destination.String(), destination)
+	b = protocol.AppendHeader(b, protocol.V12, message.Receipt.String(), "sent")
+	b = protocol.AppendNumber(b, message.ContentLength.String(), uint64(len(body)))
 	for _, h := range in.Headers {
-		switch strings.TrimSpace(h.Name) {
-		case "", "destination", "receipt", "content-length", "transaction":
+		name := strings.TrimSpace(h.Name)
+		if name == "" || slices.Contains(framingHeaders, message.Find([]byte(name))) {
 			return nil, invalid("a header cannot be named %q here: leave it out", h.Name)
 		}
 		if strings.ContainsRune(h.Name+h.Value, 0) {
@@ -76,23 +85,27 @@ func sendFrames(destination string, in api.Send) ([]byte, error) {
 	return protocol.AppendBody(b, body), nil
 }
 
+// exchange writes frames to a connection of its own, and waits for the RECEIPT or ERROR.
 func (c *call) exchange(frames []byte) (api.Sent, error) {
 	ours, theirs := net.Pipe()
 	defer ours.Close()
-	defer context.AfterFunc(c.ctx, func() { ours.Close() })()
+	stopWatching := context.AfterFunc(c.ctx, func() { ours.Close() })
+	defer stopWatching()
 	go c.Frontend.Serve(loggedIn{theirs, c.user.Name()}, c.engine)
 	go func() { _, _ = ours.Write(frames) }() // a failure shows in the answer
 	answers := protocol.NewReader(ours, protocol.FromServer, protocol.DefaultLimits())
 	answers.Version = protocol.V12
 	for {
-		switch f, err := answers.Read(); {
+		f, err := answers.Read()
+		switch {
 		case err != nil:
 			return api.Sent{}, queue.ErrStopped
 		case f.Command == protocol.Receipt:
-			_, duplicate := f.Get("duplicate")
+			_, duplicate := f.Get(message.Duplicate.String())
 			return api.Sent{Duplicate: duplicate}, nil
 		case f.Command == protocol.Error:
-			return api.Sent{}, failure(api.CodeRefused, "%s", strings.Replace(strings.TrimSpace(string(f.Body)), "\n\n", ". ", 1))
+			causeAndCure := strings.Replace(strings.TrimSpace(string(f.Body)), "\n\n", ". ", 1)
+			return api.Sent{}, failure(api.CodeRefused, "%s", causeAndCure)
 		}
 	}
 }

@@ -19,12 +19,15 @@ func describeSettings(values []config.Sourced) []api.Setting {
 }
 
 func (c *call) settings(in api.GetSettings) (api.Settings, error) {
-	notes, err := c.engine.Notes()
+	stored, err := c.engine.Notes()
 	if err != nil {
 		return api.Settings{}, err
 	}
 	if in.Destination == "" {
-		return api.Settings{Settings: describeSettings(c.Config.Sources()), Patterns: describeSettings(c.Config.Patterns(notes))}, c.needAll()
+		if err := c.needAll(); err != nil {
+			return api.Settings{}, err
+		}
+		return api.Settings{Settings: describeSettings(c.Config.Sources()), Patterns: describeSettings(c.Config.Patterns(stored))}, nil
 	}
 	address, err := c.address(in.Destination)
 	if err == nil && address.Kind == queue.Durable {
@@ -32,21 +35,22 @@ func (c *call) settings(in api.GetSettings) (api.Settings, error) {
 		d, err = c.engine.Inspect(address)
 		address = queue.Address{Kind: queue.Topic, Name: d.Topic}
 	}
-	return api.Settings{Settings: describeSettings(c.Config.SourcesFor(address, notes)), Patterns: []api.Setting{}}, err
+	return api.Settings{Settings: describeSettings(c.Config.SourcesFor(address, stored)), Patterns: []api.Setting{}}, err
 }
 
 func (c *call) changeSettings(in api.ChangeSettings) (out api.Stored, err error) {
 	change, err := config.NewChange(in.Pattern, in.Set, in.Unset)
 	if err != nil {
 		return out, invalid("%v", err)
-	} else if err := c.mayChange(change, in.Pattern); err != nil {
+	}
+	if err := c.mayChange(change, in.Pattern); err != nil {
 		return out, err
 	}
-	notes, err := c.engine.Notes()
+	stored, err := c.engine.Notes()
 	if err != nil {
 		return out, err
 	}
-	after, err := change.After(notes)
+	after, err := change.After(stored)
 	if err != nil {
 		return out, failure(api.CodeNotFound, "%v", err)
 	}

@@ -36,17 +36,18 @@ func (g Guard) Wrap(next http.Handler) http.Handler {
 			next.ServeHTTP(out, in)
 			return
 		}
-		u, r := g.admit(in)
-		if r != nil {
-			if r.Code != codeLoginRequired { // which is how every browser begins
-				g.Log.Warn().Str("remote", in.RemoteAddr).Str("code", r.Code).Str("cause", r.Message).Msg("HTTP request refused")
+		u, refused := g.admit(in)
+		if refused != nil {
+			if refused.Code != codeLoginRequired { // which is how every browser begins
+				g.Log.Warn().Str("remote", in.RemoteAddr).Str("code", refused.Code).Str("cause", refused.Message).Msg("HTTP request refused")
 			}
-			r.write(out)
+			refused.write(out)
 			return
 		}
 		ctx, cancel := context.WithCancel(NewContext(in.Context(), u))
 		defer cancel()
-		defer context.AfterFunc(u.Lifetime(), cancel)()
+		stopWatching := context.AfterFunc(u.Lifetime(), cancel)
+		defer stopWatching()
 		next.ServeHTTP(out, in.WithContext(ctx))
 	})
 }
@@ -74,7 +75,8 @@ func (g Guard) admit(in *http.Request) (*User, *refusal) {
 	}
 	c := Credentials{Remote: in.RemoteAddr, Certificate: Identity(in.TLS)}
 	if name, password, ok := in.BasicAuth(); ok {
-		c.Name, c.Passwords = name, []string{password}
+		c.Name = name
+		c.Passwords = []string{password}
 	}
 	u, err := g.Users.Login(in.Context(), c)
 	switch {
@@ -127,10 +129,17 @@ func (g Guard) isForeign(in *http.Request) bool {
 	if err != nil || origin.Host == "" {
 		return true
 	}
-	// A proxy may have replaced Host. A wildcard does not vouch for every page that it matches.
+	if strings.EqualFold(origin.Host, in.Host) {
+		return false
+	}
+	onlyPortDiffers := hostName(in.Host) == hostName(origin.Host) && (&url.URL{Host: in.Host}).Port() != ""
+	if onlyPortDiffers {
+		return true
+	}
+	// A proxy may have replaced Host. It must be listed by name: a wildcard does not vouch for every
+	// page that it matches.
 	isProxy := func(name string) bool { return strings.EqualFold(name, origin.Hostname()) }
-	portDiffers := hostName(in.Host) == hostName(origin.Host) && (&url.URL{Host: in.Host}).Port() != ""
-	return !strings.EqualFold(origin.Host, in.Host) && (portDiffers || !slices.ContainsFunc(g.Hosts, isProxy))
+	return !slices.ContainsFunc(g.Hosts, isProxy)
 }
 
 type refusal struct {

@@ -51,12 +51,12 @@ func (us *Users) Login(ctx context.Context, c Credentials) (*User, error) {
 	if len(c.Passwords) == 0 {
 		return us.loginByCertificate(c)
 	}
-	told := time.Now().Add(failureDelay)
+	refuseAt := time.Now().Add(failureDelay)
 	ctx, cancel := context.WithTimeout(ctx, maxLoginWait)
 	defer cancel()
 	u := us.Named(c.Name)
 	if u == nil {
-		u = newUser(Account{})
+		u = newUser(Account{}) // matches no password, and takes turns like a real user
 	}
 	switch us.try(ctx, u.password, c) {
 	case accepted:
@@ -64,7 +64,7 @@ func (us *Users) Login(ctx context.Context, c Credentials) (*User, error) {
 	case undecided:
 		return nil, ErrBusy
 	}
-	pause(ctx, time.Until(told))
+	pause(ctx, time.Until(refuseAt))
 	return nil, errRefused
 }
 
@@ -78,6 +78,7 @@ func (us *Users) loginByCertificate(c Credentials) (*User, error) {
 	return nil, errRefused
 }
 
+// try checks passwords against p. It is undecided if ctx ends before their turn comes.
 func (us *Users) try(ctx context.Context, p *password, c Credentials) verdict {
 	source := sourceOf(c.Remote)
 	if v := recallAll(p, source, c.Passwords); v != undecided {
@@ -89,11 +90,12 @@ func (us *Users) try(ctx context.Context, p *password, c Credentials) verdict {
 	}
 	defer done()
 	if v := recallAll(p, source, c.Passwords); v != undecided {
-		return v // learnt from one who was ahead
+		return v // an attempt that was ahead of this one has decided it
 	}
 	for _, text := range c.Passwords {
 		next := time.Now().Add(guessInterval)
-		if v := p.check(ctx, source, text, us.hashing); v != rejected {
+		v := p.check(ctx, source, text, us.hashing)
+		if v != rejected {
 			return v
 		}
 		pause(ctx, time.Until(next))
@@ -101,6 +103,7 @@ func (us *Users) try(ctx context.Context, p *password, c Credentials) verdict {
 	return rejected
 }
 
+// recallAll answers from earlier attempts, if it can for all the texts or one of them is right.
 func recallAll(p *password, source string, texts []string) verdict {
 	all := rejected
 	for _, text := range texts {
@@ -139,36 +142,38 @@ type turnKey struct{ source, name string }
 // turns is a lock for each key. It keeps nothing for a key that nobody waits for.
 type turns struct {
 	mu    sync.Mutex
-	lines map[turnKey]*line
+	locks map[turnKey]*turnLock
 }
 
-type line struct {
-	turn    chan struct{}
-	waiting int
+type turnLock struct {
+	turn    semaphore
+	waiting int // with the holder
 }
 
 func (t *turns) take(ctx context.Context, key turnKey) (done func(), ok bool) {
-	l := t.count(key, 1)
-	if !acquire(ctx, l.turn) {
-		t.count(key, -1)
+	l := t.addWaiting(key, 1)
+	if !l.turn.acquire(ctx) {
+		t.addWaiting(key, -1)
 		return nil, false
 	}
 	return func() {
-		release(l.turn)
-		t.count(key, -1)
+		l.turn.release()
+		t.addWaiting(key, -1)
 	}, true
 }
 
-func (t *turns) count(key turnKey, change int) *line {
+// addWaiting changes the number who wait for a key, and returns its lock.
+func (t *turns) addWaiting(key turnKey, change int) *turnLock {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	l := t.lines[key]
+	l := t.locks[key]
 	if l == nil {
-		l = &line{turn: make(chan struct{}, 1)}
-		t.lines[key] = l
+		l = &turnLock{turn: make(semaphore, 1)}
+		t.locks[key] = l
 	}
-	if l.waiting += change; l.waiting == 0 {
-		delete(t.lines, key)
+	l.waiting += change
+	if l.waiting == 0 {
+		delete(t.locks, key)
 	}
 	return l
 }

@@ -69,8 +69,9 @@ func TestAFloodOfGuessesSlowsOnlyItself(t *testing.T) {
 		if took, _ := timed(t, us, "[2001:db8::ffff]", "a", "right"); took < 5*time.Second {
 			t.Errorf("a right guess in a flood was answered after %v", took)
 		}
-		if flood.Wait(); len(us.turns.lines) != 0 {
-			t.Errorf("%d lines are left", len(us.turns.lines))
+		flood.Wait()
+		if len(us.turns.locks) != 0 {
+			t.Errorf("%d locks are left", len(us.turns.locks))
 		}
 	})
 }

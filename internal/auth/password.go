@@ -66,7 +66,7 @@ func digestOf(text string) digest {
 // it is never computed again.
 type password struct {
 	hash    string
-	hashing chan struct{} // one at a time, so that guesses at one user cannot crowd out the others
+	hashing semaphore // one at a time, so that guesses at one user cannot crowd out the others
 
 	mu      sync.Mutex
 	right   *digest
@@ -75,7 +75,7 @@ type password struct {
 }
 
 func newPassword(hash string) *password {
-	return &password{hash: hash, hashing: make(chan struct{}, 1), sources: map[string]bool{}}
+	return &password{hash: hash, hashing: make(semaphore, 1), sources: map[string]bool{}}
 }
 
 type verdict uint8
@@ -99,42 +99,51 @@ func (p *password) recall(source string, d digest) verdict {
 	return undecided
 }
 
-// check decides, unless ctx ends first. It holds a token of cores while it hashes.
-func (p *password) check(ctx context.Context, source, text string, cores chan struct{}) verdict {
-	if !acquire(ctx, p.hashing) {
+// check decides, unless ctx ends first. It holds a slot of cores while it hashes.
+func (p *password) check(ctx context.Context, source, text string, cores semaphore) verdict {
+	if !p.hashing.acquire(ctx) {
 		return undecided
 	}
-	defer release(p.hashing)
+	defer p.hashing.release()
 	d := digestOf(text)
 	ok := p.right != nil && *p.right == d // only the holder of p.hashing writes it
-	if p.right == nil && p.hash != "" && len(text) <= maxPasswordBytes && !strings.Contains(text, "\x00") {
-		if !acquire(ctx, cores) {
+	couldMatch := p.hash != "" && len(text) <= maxPasswordBytes && !strings.Contains(text, "\x00")
+	if p.right == nil && couldMatch {
+		if !cores.acquire(ctx) {
 			return undecided
 		}
 		ok = bcrypt.CompareHashAndPassword([]byte(p.hash), []byte(text)) == nil
-		release(cores)
+		cores.release()
 	}
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if !ok {
-		p.wrong = append(p.wrong[max(0, len(p.wrong)+1-maxKnownWrong):], d)
+		if len(p.wrong) == maxKnownWrong {
+			p.wrong = p.wrong[1:]
+		}
+		p.wrong = append(p.wrong, d)
 		return rejected
 	}
 	if len(p.sources) >= maxKnownSources {
 		clear(p.sources)
 	}
-	p.right, p.sources[source] = &d, true
+	p.right = &d
+	p.sources[source] = true
 	return accepted
 }
 
-func acquire(ctx context.Context, tokens chan struct{}) bool {
+// semaphore has as many slots as its capacity.
+type semaphore chan struct{}
+
+// acquire waits for a slot, and reports whether it got one before ctx ended.
+func (s semaphore) acquire(ctx context.Context) bool {
 	select {
-	case tokens <- struct{}{}:
+	case s <- struct{}{}:
 		return true
 	case <-ctx.Done():
 		return false
 	}
 }
 
-func release(tokens chan struct{}) { <-tokens }
+func (s semaphore) release() { <-s }

@@ -62,9 +62,12 @@ func (g Grant) Right() Right { return g.right }
 
 type grants []Grant
 
-func (gs grants) any(right Right, kind queue.Kind, matches func(pattern string) bool) bool {
+// anyMatches reports whether a grant gives the right for the kind, with a pattern that matches accepts.
+func (gs grants) anyMatches(right Right, kind queue.Kind, matches func(pattern string) bool) bool {
 	return slices.ContainsFunc(gs, func(g Grant) bool {
-		return (g.right == right || g.right == Admin) && (g.kind == 0 || g.kind == kind) && matches(g.pattern)
+		givesRight := g.right == right || g.right == Admin
+		coversKind := g.kind == 0 || g.kind == kind
+		return givesRight && coversKind && matches(g.pattern)
 	})
 }
 
@@ -73,7 +76,7 @@ func (gs grants) cover(right Right, kind queue.Kind, pattern string) bool {
 	if kind == 0 {
 		return gs.cover(right, queue.Queue, pattern) && gs.cover(right, queue.Topic, pattern)
 	}
-	return gs.any(right, kind, func(own string) bool { return own == pattern || wildcard.Covers(own, pattern) })
+	return gs.anyMatches(right, kind, func(own string) bool { return own == pattern || wildcard.Covers(own, pattern) })
 }
 
 func (gs grants) allow(right Right, a queue.Address) bool {
@@ -85,7 +88,7 @@ func (gs grants) allow(right Right, a queue.Address) bool {
 	case a.Kind == queue.Topic && wildcard.IsPattern(a.Name):
 		return gs.cover(right, a.Kind, a.Name)
 	}
-	return gs.any(right, a.Kind, func(own string) bool { return wildcard.Match(own, a.Name) })
+	return gs.anyMatches(right, a.Kind, func(own string) bool { return wildcard.Match(own, a.Name) })
 }
 
 // include reports whether gs allow all that the others do.

@@ -44,12 +44,14 @@ func TestOtherSitesAreKeptOut(t *testing.T) {
 		"GET http://localhost:8161/ Sec-Fetch-Site=cross-site Sec-Fetch-Dest=iframe":        "cross-site",
 	} {
 		words := strings.Fields(request)
-		in, out := httptest.NewRequest(words[0], words[1], nil), httptest.NewRecorder()
+		in := httptest.NewRequest(words[0], words[1], nil)
+		out := httptest.NewRecorder()
 		for _, header := range words[2:] {
 			name, value, _ := strings.Cut(header, "=")
 			in.Header.Set(name, value)
 		}
-		if handler.ServeHTTP(out, in); (out.Code == http.StatusOK) != (refusal == "") || !strings.Contains(out.Body.String(), refusal) {
+		handler.ServeHTTP(out, in)
+		if (out.Code == http.StatusOK) != (refusal == "") || !strings.Contains(out.Body.String(), refusal) {
 			t.Errorf("%s: got %d %s, want %q", request, out.Code, out.Body, refusal)
 		}
 	}

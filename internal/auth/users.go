@@ -13,14 +13,14 @@ type Users struct {
 	byName    atomic.Pointer[map[string]*User]
 	replacing sync.Mutex
 	turns     turns
-	hashing   chan struct{} // holds a token for each hash being computed
+	hashing   semaphore // bounds how many hashes are computed at once
 }
 
 // NewUsers returns the users of some accounts.
 func NewUsers(accounts []Account) *Users {
-	us := &Users{hashing: make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/4))}
+	us := &Users{hashing: make(semaphore, max(1, runtime.GOMAXPROCS(0)/4))}
 	us.byName.Store(new(map[string]*User))
-	us.turns.lines = map[turnKey]*line{}
+	us.turns.locks = map[turnKey]*turnLock{}
 	us.Replace(accounts)
 	return us
 }
@@ -30,9 +30,11 @@ func NewUsers(accounts []Account) *Users {
 func (us *Users) Replace(accounts []Account) (revoked []string) {
 	us.replacing.Lock()
 	defer us.replacing.Unlock()
-	before, after := *us.byName.Load(), map[string]*User{}
+	before := *us.byName.Load()
+	after := map[string]*User{}
 	for _, a := range accounts {
-		old, u := before[a.Name], newUser(a)
+		old := before[a.Name]
+		u := newUser(a)
 		if old != nil && old.password.hash == a.Hash {
 			u.password = old.password // so that those who must log in again need no hashing
 			if u.current().include(old.current()) {

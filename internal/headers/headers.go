@@ -4,6 +4,7 @@ package headers
 import (
 	"bytes"
 	"iter"
+	"slices"
 
 	"github.com/stompd/stompd/protocol"
 )
@@ -25,7 +26,8 @@ func (b Block) FitsWire() bool { return bytes.IndexByte(b, 0) < 0 }
 func (b Block) All() iter.Seq2[[]byte, []byte] {
 	return func(yield func(name, value []byte) bool) {
 		for line := range bytes.Lines(b) {
-			if name, value := split(line); !yield(unescape(name), unescape(value)) {
+			name, value := split(line)
+			if !yield(unescape(name), unescape(value)) {
 				return
 			}
 		}
@@ -45,15 +47,11 @@ func (b Block) Get(name string) (string, bool) {
 // Without returns a copy that lacks the named headers.
 func (b Block) Without(names ...string) Block {
 	kept := make(Block, 0, len(b))
-lines:
 	for line := range bytes.Lines(b) {
 		name, _ := split(line)
-		for _, unwanted := range names {
-			if string(unescape(name)) == unwanted {
-				continue lines
-			}
+		if !slices.Contains(names, string(unescape(name))) {
+			kept = append(kept, line...)
 		}
-		kept = append(kept, line...)
 	}
 	return kept
 }
@@ -63,7 +61,7 @@ func split(line []byte) (name, value []byte) {
 	return name, value
 }
 
-// unescape leaves text, which is part of a block, as it is.
+// unescape makes a copy if it must, since text is part of a block and may not be changed.
 func unescape(text []byte) []byte {
 	if bytes.IndexByte(text, '\\') < 0 {
 		return text

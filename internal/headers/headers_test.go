@@ -39,7 +39,8 @@ func FuzzRoundTrip(f *testing.F) {
 		for n, v := range Block(nil).Append(name, value).Append("last", name).All() {
 			got = append(got, string(n), string(v))
 		}
-		name, value = strings.ReplaceAll(name, "\x00", ""), strings.ReplaceAll(value, "\x00", "")
+		name = strings.ReplaceAll(name, "\x00", "")
+		value = strings.ReplaceAll(value, "\x00", "")
 		if want := []string{name, value, "last", name}; !slices.Equal(got, want) {
 			t.Fatalf("got %q, want %q", got, want)
 		}

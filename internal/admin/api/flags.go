@@ -56,7 +56,8 @@ func (f Flags) Client(ctx context.Context) (*Client, error) {
 func (f Flags) urls() (urls []string, err error) {
 	for _, address := range f.HTTP {
 		address, _, _ = strings.Cut(address, "?") // STOMPD_HTTP is the broker's too, and may have its TLS options
-		switch address = strings.TrimSpace(address); {
+		address = strings.TrimSpace(address)
+		switch {
 		case strings.Contains(address, "://"):
 		case f.TLSCA != "" || f.TLSCert != "":
 			address = "https://" + address
@@ -76,7 +77,8 @@ func (f Flags) urls() (urls []string, err error) {
 }
 
 func (f Flags) password(ctx context.Context) (string, error) {
-	switch password := os.Getenv(passwordVariable); {
+	password := os.Getenv(passwordVariable)
+	switch {
 	case f.User == "" && f.PasswordFile != "":
 		return "", errors.New("--password-file needs --user")
 	case f.PasswordFile != "":

@@ -27,7 +27,8 @@ type Excerpt struct {
 // NewExcerpt describes the start of a body of the given size. Text that was cut within a character
 // is still text.
 func NewExcerpt(start []byte, size int) Excerpt {
-	e, text := Excerpt{BodySize: size, Truncated: len(start) < size}, start
+	e := Excerpt{BodySize: size, Truncated: len(start) < size}
+	text := start
 	for back := 1; e.Truncated && back < utf8.UTFMax && back <= len(start); back++ {
 		if last := len(start) - back; !utf8.FullRune(start[last:]) {
 			text = start[:last]

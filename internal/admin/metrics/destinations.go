@@ -14,13 +14,17 @@ func (m *Metrics) collectEngine(s scrape, engine *queue.Engine) {
 	if err != nil {
 		return // no longer live
 	}
-	total, byKind := queue.Summary{Counters: o.Counters}, map[queue.Kind]float64{}
+	total := queue.Summary{Counters: o.Counters}
+	byKind := map[queue.Kind]float64{}
 	for i := range o.Destinations {
 		d := &o.Destinations[i]
-		if byKind[d.Kind]++; d.Kind != queue.Topic {
+		byKind[d.Kind]++
+		if d.Kind != queue.Topic {
 			total.Consumers += d.Consumers
 		}
-		total.Ready, total.InFlight, total.Delayed = total.Ready+d.Ready, total.InFlight+d.InFlight, total.Delayed+d.Delayed
+		total.Ready += d.Ready
+		total.InFlight += d.InFlight
+		total.Delayed += d.Delayed
 		total.Bytes += d.Bytes
 		if total.OldestInFlight == 0 || d.OldestInFlight != 0 && d.OldestInFlight < total.OldestInFlight {
 			total.OldestInFlight = d.OldestInFlight
@@ -49,11 +53,11 @@ func (m *Metrics) collectEngine(s scrape, engine *queue.Engine) {
 // most messages come first. One that has series keeps them unless another has twice
 // its messages, so that series do not come and go with every scrape.
 func (m *Metrics) choose(all []queue.Summary) (chosen []*queue.Summary, unlabelled int) {
-	type claim struct {
+	type candidate struct {
 		*queue.Summary
 		weight int64
 	}
-	claims := make([]claim, 0, len(all))
+	candidates := make([]candidate, 0, len(all))
 	for i := range all {
 		d := &all[i]
 		if d.Kind == queue.Temporary || !utf8.ValidString(d.Name) { // a reply queue's name never comes again
@@ -63,16 +67,17 @@ func (m *Metrics) choose(all []queue.Summary) (chosen []*queue.Summary, unlabell
 		if m.labelled[d.Address] {
 			weight = 2*weight + 1
 		}
-		claims = append(claims, claim{d, weight})
+		candidates = append(candidates, candidate{d, weight})
 	}
-	slices.SortStableFunc(claims, func(a, b claim) int {
+	slices.SortStableFunc(candidates, func(a, b candidate) int {
 		return cmp.Or(cmp.Compare(b.weight, a.weight), cmp.Compare(b.Counters.Sent, a.Counters.Sent))
 	})
 	m.labelled = map[queue.Address]bool{}
-	for _, c := range claims[:min(len(claims), m.sources.Destinations)] {
-		m.labelled[c.Address], chosen = true, append(chosen, c.Summary)
+	for _, c := range candidates[:min(len(candidates), m.sources.Destinations)] {
+		m.labelled[c.Address] = true
+		chosen = append(chosen, c.Summary)
 	}
-	return chosen, len(claims) - len(chosen)
+	return chosen, len(candidates) - len(chosen)
 }
 
 func (s scrape) destination(d *queue.Summary) {

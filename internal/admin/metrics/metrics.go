@@ -83,7 +83,8 @@ type label [2]string
 func (s scrape) put(name, help string, value float64, labels ...label) {
 	var names, values []string
 	for _, l := range labels {
-		names, values = append(names, l[0]), append(values, strings.ToValidUTF8(l[1], "\uFFFD"))
+		names = append(names, l[0])
+		values = append(values, strings.ToValidUTF8(l[1], "\uFFFD"))
 	}
 	if s.descs[name] == nil {
 		s.descs[name] = prometheus.NewDesc("stompd_"+name, help, names, nil)
@@ -131,7 +132,8 @@ func (s scrape) node(status ha.Status) {
 		s.put("cluster_receipt_copies", "How many synced copies the next receipt would mean, or 0 if none can be given.", float64(status.Copies))
 	}
 	for _, member := range status.Members {
-		name, reachable := label{"member", member.Name}, member.State != "unreachable"
+		name := label{"member", member.Name}
+		reachable := member.State != "unreachable"
 		s.put("member_up", "1 if this node hears from a member.", oneIf(reachable), name)
 		if reachable {
 			s.put("member_lag_entries", "Committed journal entries that a member lacks.", float64(member.Lag), name)
