@@ -15,7 +15,7 @@ type habits struct {
 
 // chooseHabits follows the connection's listener. A client that asks for journal positions is
 // written for stompd, as the Go client and the commands are, and has no dialect on any listener.
-func (s *session) chooseHabits(agreed *offer) habits {
+func (s *session) chooseHabits(agreed offer) habits {
 	name := s.conn.Dialect()
 	if agreed.wantPosition {
 		name = dialect.None

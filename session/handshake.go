@@ -11,22 +11,21 @@ import (
 	"github.com/stompd/stompd/queue"
 )
 
-// open reads the client's first frame and has answer deal with it. If no frame comes, open turns the
-// client away. The error is for the frontend: see frontend.Protocol.
-func (s *session) open(answer func(first *request)) error {
+// readConnect returns the client's first frame. If none comes, it deals with the client and returns
+// nil, and the error for the frontend: see frontend.Protocol.
+func (s *session) readConnect() (*request, error) {
 	f, err := s.readFirst()
 	if s.metHTTP(err) {
-		return s.conn.HandBackHTTP(s.reader.Buffered())
+		return nil, s.conn.HandBackHTTP(s.reader.Buffered())
 	}
 	s.conn.EndHandshake()
 	if err != nil {
 		s.turnAway(s.explain(err))
-		return nil
+		return nil, nil
 	}
 	s.traceIn(f)
 	s.request.load(f)
-	answer(&s.request)
-	return nil
+	return &s.request, nil
 }
 
 // metHTTP reports whether readFirst found a request that may ask for a WebSocket.
@@ -59,8 +58,14 @@ func (s *session) readFirst() (*protocol.Frame, error) {
 	}
 }
 
-// connect puts an offer into effect, and makes the session a client of the engine.
-func (s *session) connect(r *request, agreed *offer) {
+// handshake makes the session a client of the engine, and returns a writer that will answer the
+// CONNECT. It returns nil if it has turned the client away.
+func (s *session) handshake(r *request) *writer {
+	agreed := s.readOffer(r)
+	if r.refusal != nil {
+		s.turnAwayConnect(r)
+		return nil
+	}
 	s.reader.Version = agreed.version
 	s.reader.Limits = s.config.Limits
 	s.habits = s.chooseHabits(agreed)
@@ -77,6 +82,7 @@ func (s *session) connect(r *request, agreed *offer) {
 		agreed.position = s.conn.Engine().Position()
 	}
 	s.conn.Connect(frontend.Peer{Version: agreed.version.String(), Login: agreed.login, ClientID: agreed.clientID}, s.silence)
+	return newWriter(s, agreed)
 }
 
 // turnAwayConnect answers a first frame that has been refused.

@@ -25,19 +25,21 @@ func (h *Hub) Screen(conn net.Conn, outage func() error) net.Conn {
 		return again
 	}
 	frontend.Of(h).Answer(again, func(c *frontend.Conn) error {
-		s := &session{stomp: h.stomp, conn: c}
-		return s.explainOutage(outage)
+		return h.stomp.newSession(c).explainOutage(outage)
 	})
 	return nil
 }
 
 // explainOutage answers a CONNECT with an ERROR. Only a user learns the names of the members.
 func (s *session) explainOutage(outage func() error) error {
-	return s.open(func(connect *request) {
-		s.readOffer(connect)
-		if connect.refusal == nil {
-			connect.refuse(codeClusterDown, "See stompd cluster status.", "%v", outage())
-		}
-		s.turnAwayConnect(connect)
-	})
+	connect, err := s.readConnect()
+	if connect == nil {
+		return err
+	}
+	s.readOffer(connect)
+	if connect.refusal == nil {
+		connect.refuse(codeClusterDown, "See stompd cluster status.", "%v", outage())
+	}
+	s.turnAwayConnect(connect)
+	return nil
 }

@@ -31,6 +31,12 @@ type session struct {
 	toAskAbout    []string // see noteSend
 }
 
+// newSession is not inlined, so that the session is on the heap. On the reader's stack it would
+// double the size of that for as long as the connection lasts.
+//
+//go:noinline
+func (p *stomp) newSession(c *frontend.Conn) *session { return &session{stomp: p, conn: c} }
+
 // read handles frames until the client is hung up in the engine.
 func (s *session) read() {
 	defer s.forget()

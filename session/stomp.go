@@ -23,20 +23,19 @@ func (*stomp) Subprotocols() []string {
 }
 
 func (p *stomp) Serve(c *frontend.Conn) error {
-	s := &session{stomp: p, conn: c}
-	return s.open(func(connect *request) {
-		agreed := s.readOffer(connect)
-		if connect.refusal != nil {
-			s.turnAwayConnect(connect)
-			return
-		}
-		s.connect(connect, &agreed)
-		c.Run(s.read, newWriter(s, agreed).run)
-	})
+	s := p.newSession(c)
+	connect, err := s.readConnect()
+	if connect == nil {
+		return err
+	}
+	if w := s.handshake(connect); w != nil {
+		c.Run(s.read, w.run)
+	}
+	return nil
 }
 
 func (p *stomp) TurnAway(c *frontend.Conn, why *queue.Error) error {
-	s := &session{stomp: p, conn: c}
+	s := p.newSession(c)
 	_, err := s.readFirst()
 	if s.metHTTP(err) {
 		return c.HandBackHTTP(s.reader.Buffered())

@@ -91,6 +91,13 @@ func (f *Frontend) converse(c *Conn, talk func(*Conn) error) {
 	if err := talk(c); !errors.Is(err, errHTTP) {
 		return
 	}
+	f.upgrade(c)
+	_ = talk(c) // a WebSocket is not upgraded again
+}
+
+// upgrade is apart from converse because its stack frame is large, and that of converse lasts as
+// long as the connection.
+func (f *Frontend) upgrade(c *Conn) {
 	u := upgrader{
 		subprotocols: f.protocols.subprotocols(),
 		limitBytes:   f.config.ConnectBytes,
@@ -99,7 +106,6 @@ func (f *Frontend) converse(c *Conn, talk func(*Conn) error) {
 		log:          f.refusals.With().Str("remote", c.remote).Logger(),
 	}
 	c.stream.upgrade(u.upgrade)
-	_ = talk(c) // a WebSocket is not upgraded again
 }
 
 // Handle lets a type with an exported API hold a Frontend without showing it. The type embeds the
