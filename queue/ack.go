@@ -1,87 +1,139 @@
 package queue
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/rs/zerolog"
+
+	"github.com/stompd/stompd/queue/internal/logbook"
+	"github.com/stompd/stompd/queue/internal/scheduler"
 )
 
-// acknowledge runs an OpAck or OpNack. A NACK may copy bodies to the dead-letter queue, so it waits
-// for the disk as a send does; a cumulative one goes on from where it had got to.
-func (c *core) acknowledge(cl *client, op *Op) outcome {
-	k, d := c.findDelivery(cl, op)
-	if d == nil || d.tx != 0 && d.tx != op.Tx {
-		return outcome{err: c.refuseAck(cl, op)}
-	}
-	verdict := verdictSettle
-	if op.Kind == OpNack {
-		verdict = verdictFail
-		if op.DeadLetter {
-			verdict = verdictReject
+// acknowledge runs an OpAck or OpNack. A cumulative one that has to stop goes on from where it had got to.
+func (se *settler) acknowledge(conn *connection, op *Op) outcome {
+	k, d := se.findByToken(conn, op)
+	if k == nil && op.ByMessageID {
+		var searched bool
+		k, d, searched = se.findByMessageID(conn, op)
+		if !searched {
+			return outcome{yields: true}
 		}
+	}
+	if d == nil || d.tx != 0 && d.tx != op.Tx {
+		return outcome{err: se.refuseAck(conn, op)}
 	}
 	if k.sub.Mode != AckCumulative || op.Single {
-		return c.decide(k, d, verdict, op.Tx)
+		return se.decide(k, d, op)
 	}
 	last := d.number
-	for d := range k.outstanding.after(k.reservedUpTo) {
-		if d.number > last {
+	for earlier := range k.outstanding.after(k.reservedUpTo) {
+		number := earlier.number
+		if number > last {
 			break
 		}
-		if result := c.decide(k, d, verdict, op.Tx); result.wait {
+		result := se.decide(k, earlier, op)
+		if result.waits {
 			return result
 		}
+		k.reservedUpTo = number
+		if number < last && se.budget.Spent() {
+			return outcome{yields: true}
+		}
 	}
-	k.reservedUpTo = max(k.reservedUpTo, last)
 	return outcome{}
 }
 
-func (c *core) decide(k *consumer, d *delivery, v verdict, tx uint64) outcome {
+func (op *Op) verdict() verdict {
+	switch {
+	case op.Kind == OpAck:
+		return verdictSettle
+	case op.DeadLetter:
+		return verdictReject
+	}
+	return verdictFail
+}
+
+// decide applies an ack to one delivery. That takes a record, and a NACK may copy a body to the
+// dead-letter queue, so it waits for the disk as a send does.
+func (se *settler) decide(k *consumer, d *delivery, op *Op) outcome {
+	v, conn := op.verdict(), k.conn
+	takesRecord := v != verdictSettle || !k.queue.volatile()
 	switch {
 	case d.tx != 0:
-	case tx != 0:
-		c.reserve(k, d, v, tx)
-	case v != verdictSettle && c.congested():
-		return c.awaitCommit(k.client)
+		se.budget.Charge(scheduler.Look)
+	case op.Tx != 0:
+		se.reserve(k, d, v, op.Tx)
+	case takesRecord && se.commits.FullFor(&conn.share):
+		se.commits.AwaitRoom(conn)
+		return outcome{waits: true}
+	case se.mayDeadLetter(k.queue, d.slot, v) && !se.store.fetch(d.slot, conn):
+		return outcome{waits: true}
 	default:
-		c.out.Boundary(0)
-		c.conclude(k, d, v)
+		se.commits.Boundary(0)
+		se.conclude(k, d, v)
 	}
 	return outcome{}
 }
 
-// findDelivery returns the delivery that an ack names, if it is outstanding with this client.
-func (c *core) findDelivery(cl *client, op *Op) (*consumer, *delivery) {
-	if k, number := c.readToken(cl, op.Ref); k != nil {
-		return k, k.outstanding.find(number)
-	}
-	id, ok := parseMessageID(op.Ref)
-	if !ok || !op.ByMessageID {
+func (se *settler) mayDeadLetter(q *queue, s *slot, v verdict) bool {
+	return v >= verdictLost && !q.declared.Deleted && q.settings.deadLetterReason(v, s.Failures+1) != ""
+}
+
+// findByToken returns the consumer that an ack's token names, and the delivery if that is outstanding.
+func (se *settler) findByToken(conn *connection, op *Op) (*consumer, *delivery) {
+	k, number := se.readToken(conn, op.Ref)
+	if k == nil {
 		return nil, nil
 	}
-	for _, k := range cl.consumers {
+	return k, k.outstanding.find(number)
+}
+
+// findByMessageID returns the outstanding delivery of the message that an ack names. It reports
+// false if it ran out of budget while it indexed a consumer's deliveries.
+func (se *settler) findByMessageID(conn *connection, op *Op) (k *consumer, d *delivery, searched bool) {
+	id, isID := parseMessageID(op.Ref)
+	if !isID {
+		return nil, nil, true
+	}
+	for _, k := range conn.consumers {
 		if !k.acks() || op.Subscription != nil && op.Subscription != k.sub {
 			continue
+		}
+		se.budget.Charge(scheduler.Look)
+		if k.outstanding.needsIndex(id) && !se.indexDeliveries(k) {
+			return nil, nil, false
 		}
 		d := k.outstanding.findMessage(id, func(d *delivery) bool {
 			return d.number <= k.lastTaken && (d.tx == 0 || d.tx == op.Tx)
 		})
 		if d != nil {
-			return k, d
+			return k, d, true
 		}
 	}
-	return nil, nil
+	return nil, nil, true
+}
+
+func (se *settler) indexDeliveries(k *consumer) (finished bool) {
+	const batch = 256
+	for k.outstanding.index(batch) == batch {
+		se.budget.Charge(priceOf(batch, scheduler.Record))
+		if se.budget.Spent() {
+			return false
+		}
+	}
+	return true
 }
 
 // readToken returns the consumer and number of a delivery that an open subscription of this
 // client has had, or nil.
-func (c *core) readToken(cl *client, text []byte) (*consumer, uint64) {
+func (se *settler) readToken(conn *connection, text []byte) (*consumer, uint64) {
 	token, ok := parseToken(text)
-	if !ok || token.epoch != c.epoch {
+	if !ok || token.epoch != se.epoch {
 		return nil, 0
 	}
-	k := c.consumers[token.consumer]
-	if k == nil || k.client != cl || !k.acks() || token.number > k.lastTaken {
+	k := se.dispatcher.consumers[token.consumer]
+	if k == nil || k.conn != conn || !k.acks() || token.number > k.lastTaken {
 		return nil, 0
 	}
 	return k, token.number
@@ -89,30 +141,34 @@ func (c *core) readToken(cl *client, text []byte) (*consumer, uint64) {
 
 // refuseAck deals with an ack that settles nothing. Clients that reconnect by themselves send
 // stale ones, and an error would loop them, so only one that expects an answer gets it.
-func (c *core) refuseAck(cl *client, op *Op) *Error {
-	if op.Tx == 0 && c.harmless(cl, op) {
+func (se *settler) refuseAck(conn *connection, op *Op) *Error {
+	if op.Tx == 0 && se.harmless(conn, op) {
 		return nil
 	}
-	c.staleAcks++
+	se.staleAcks++
 	if op.Tx != 0 || op.WantReceipt {
 		return refusal(codeStaleAck,
 			"If the message is unsettled it will be delivered again: acknowledge that delivery, on the connection that gets it.",
 			"%.80q names no delivery that is outstanding on this connection", op.Ref)
 	}
-	c.warn(&c.staleLog, "stale ack ignored", func(line *zerolog.Event) { line.Bytes("ack", op.Ref[:min(len(op.Ref), 80)]) })
+	se.log.Warn("stale ack ignored", func() logbook.Fields {
+		ref := bytes.Clone(op.Ref[:min(len(op.Ref), 80)])
+		return func(line *zerolog.Event) { line.Bytes("ack", ref) }
+	})
 	return nil
 }
 
 // harmless reports whether an ack repeats one that settled, or is for a message that needs none.
-func (c *core) harmless(cl *client, op *Op) bool {
-	if k, number := c.readToken(cl, op.Ref); k != nil {
+func (se *settler) harmless(conn *connection, op *Op) bool {
+	k, number := se.readToken(conn, op.Ref)
+	if k != nil {
 		return k.outstanding.find(number) == nil && !k.returns.mayHave(number)
 	}
 	if _, isToken := parseToken(op.Ref); isToken {
 		return false
 	}
-	if k := cl.consumerOf(op.Subscription); k != nil {
+	if k := conn.consumerOf(op.Subscription); k != nil {
 		return !k.acks()
 	}
-	return len(cl.consumers) > 0 && !slices.ContainsFunc(cl.consumers, (*consumer).acks)
+	return len(conn.consumers) > 0 && !slices.ContainsFunc(conn.consumers, (*consumer).acks)
 }

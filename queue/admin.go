@@ -1,9 +1,12 @@
 package queue
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
+
+	"github.com/stompd/stompd/queue/internal/scheduler"
 )
 
 // Why an operator's request fails.
@@ -16,16 +19,37 @@ var (
 // inspect runs f under the lock.
 func (e *Engine) inspect(f func(*core) error) error {
 	e.lock()
+	return e.inspectLocked(f)
+}
+
+func (e *Engine) inspectLocked(f func(*core) error) error {
 	defer e.unlock()
 	c := e.core
 	if c.phase != running || c.err != nil {
 		return ErrStopped
 	}
-	c.out.Boundary(0)
-	if err := f(c); c.err == nil {
-		return err
+	c.commits.Boundary(0)
+	err := f(c)
+	return cmp.Or(c.err, err)
+}
+
+// eachQueue visits queues under the lock, a budget at a time. Some may have been deleted by their turn.
+func (e *Engine) eachQueue(queues []*queue, visit func(*core, *queue)) error {
+	for len(queues) > 0 {
+		e.lockAgain()
+		err := e.inspectLocked(func(c *core) error {
+			for len(queues) > 0 && !c.budget.Spent() {
+				c.budget.Charge(scheduler.Op)
+				visit(c, queues[0])
+				queues = queues[1:]
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
 	}
-	return c.err
+	return nil
 }
 
 // change runs f, and waits until what it and all before it decided is durable.
@@ -33,7 +57,7 @@ func (e *Engine) change(f func(*core) error) error {
 	durable := make(chan struct{})
 	err := e.inspect(func(c *core) error {
 		err := f(c)
-		c.afterCommit(func() { close(durable) })
+		c.commits.After(func() { close(durable) })
 		return err
 	})
 	if err != nil {
@@ -54,7 +78,7 @@ func (e *Engine) await(event <-chan struct{}) error {
 // on adapts a function of a destination's queue to inspect and change.
 func on(address Address, f func(*core, *queue) error) func(*core) error {
 	return func(c *core) error {
-		if q := c.queues[address]; q != nil {
+		if q := c.catalog.byAddress[address]; q != nil {
 			return f(c, q)
 		}
 		return fmt.Errorf("destination %q: %w", address, ErrNotFound)
@@ -68,8 +92,8 @@ func (e *Engine) SetPaused(address Address, paused bool) error {
 			return fmt.Errorf("%w: a topic keeps no messages to hold back; pause its durable subscriptions", ErrInvalid)
 		}
 		q.declared.Paused = paused
-		c.declare(q)
-		c.markDirty(q)
+		c.catalog.declare(q)
+		c.dispatcher.wakeConsumers(q)
 		return nil
 	}))
 }
@@ -78,7 +102,7 @@ func (e *Engine) SetPaused(address Address, paused bool) error {
 // duplicate ids stay.
 func (e *Engine) Delete(address Address) error {
 	return e.change(on(address, func(c *core, q *queue) error {
-		c.doom(q)
+		c.subscriptions.deleteQueue(q)
 		return nil
 	}))
 }
@@ -87,23 +111,23 @@ func (e *Engine) Delete(address Address) error {
 // stores in seen what it saw. Otherwise it fails if seen is not empty and the destination has changed.
 func (e *Engine) DeleteSeen(address Address, seen *string, dryRun bool) (found Summary, err error) {
 	err = e.change(on(address, func(c *core, q *queue) error {
-		found = c.summarize(q)
-		found.Ready += q.pending.messages
+		found = summarize(c, q)
+		found.Ready += q.pending.Messages
 		messages := found.Ready + found.InFlight + found.Delayed
 		arrivals := q.counters.Sent // tells these messages from as many others
 		if messages == 0 {
 			arrivals = 0
 		}
-		state := fmt.Sprint(e.fingerprint(), q.declared.ID, messages, arrivals, len(q.consumers))
+		state := fmt.Sprint(e.fingerprint(), q.declared.ID, messages, arrivals, q.consumers.Len())
 		now := strconv.FormatUint(digestOf(address.String(), state), 36)
 		switch {
 		case dryRun:
 			*seen = now
 		case *seen != "" && *seen != now:
 			return refusal(codeChanged, "Nothing was deleted. Look again before you delete it.",
-				"%q has changed since it was shown: its count of messages is %d, and of consumers %d", address, messages, len(q.consumers))
+				"%q has changed since it was shown: its count of messages is %d, and of consumers %d", address, messages, q.consumers.Len())
 		default:
-			c.doom(q)
+			c.subscriptions.deleteQueue(q)
 		}
 		return nil
 	}))

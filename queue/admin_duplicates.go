@@ -2,7 +2,7 @@ package queue
 
 import (
 	"github.com/stompd/stompd/dupdetect"
-	"github.com/stompd/stompd/queue/internal/record"
+	"github.com/stompd/stompd/queue/internal/idcache"
 )
 
 // IDReport is what a destination's duplicate cache says.
@@ -14,41 +14,55 @@ type IDReport struct {
 
 // LookUpID asks a destination's duplicate cache, which may outlive the destination, about an id.
 func (e *Engine) LookUpID(address Address, id []byte) (report IDReport, err error) {
-	// As a change, so that an id is reported only once it is durable.
-	err = e.change(func(c *core) error {
-		r := c.ringOf(c.queueOrStandIn(address))
-		report = IDReport{Known: r.Contains(dupdetect.Digest(id)), IDs: r.Len()}
+	digest := dupdetect.Digest(id)
+	err = e.withRing(address, func(_ *core, r *idcache.Ring) {
+		report = IDReport{Known: r.Contains(digest), IDs: r.Len()}
 		if r.Len() > 0 {
 			report.OldestID = r.Oldest().Millis
-		} else {
-			c.unloadRing(r)
 		}
-		return nil
 	})
 	return report, err
 }
 
 // ClearIDs empties a destination's duplicate cache, and returns how many ids it had.
 func (e *Engine) ClearIDs(address Address) (cleared int, err error) {
-	err = e.change(func(c *core) error {
-		r := c.ringOf(c.queueOrStandIn(address))
-		if cleared = r.Len(); cleared == 0 {
-			c.unloadRing(r)
-			return nil
+	err = e.withRing(address, func(c *core, r *idcache.Ring) {
+		cleared = r.Len()
+		if cleared > 0 {
+			c.ids.Clear(r)
 		}
-		r.Trim(0, never)
-		c.trimRing(r, &Settings{})
-		ids := record.IDs{Ring: r.key(), Stamp: dupdetect.Stamp{Position: r.Horizon(), Millis: c.wall()}, Horizon: r.Horizon()}
-		c.out.Remember(&ids)
-		r.ticket, r.unstored = c.ticket, false
-		return nil
 	})
 	return cleared, err
 }
 
-func (c *core) queueOrStandIn(address Address) *queue {
-	if q := c.queues[address]; q != nil {
-		return q
+// wakeUp is a scheduler.Waiter for a goroutine that is no client.
+type wakeUp chan struct{}
+
+func (w wakeUp) Wake() { signal(w) }
+
+// withRing loads a destination's ring and runs f on it. It returns once all that f saw is durable.
+func (e *Engine) withRing(address Address, f func(*core, *idcache.Ring)) error {
+	var r *idcache.Ring
+	loaded := make(wakeUp, 1)
+	err := e.inspect(func(c *core) error {
+		r = c.ids.Open(ringKey(address), c.catalog.queueOrStandIn(address).settings.idPolicy())
+		if r.Ready(loaded) {
+			loaded.Wake()
+		}
+		return nil
+	})
+	if err == nil {
+		err = e.await(loaded)
 	}
-	return &queue{address: address, settings: c.cfg.Settings(address)}
+	if err != nil {
+		return err
+	}
+	return e.change(func(c *core) error {
+		f(c, r)
+		r.Close()
+		if r.Len() == 0 {
+			c.ids.Unload(ringKey(address))
+		}
+		return nil
+	})
 }

@@ -71,8 +71,8 @@ func (e *Engine) Retry(ctx context.Context, from Address, sel Selection) (Result
 	return e.relocate(ctx, edit{action: "retry", from: from, sel: sel,
 		target: func(c *core, m *record.Message) (Address, bool) {
 			to, ok := undivert(m)
-			q := c.queues[to]
-			readable := to.Kind != Queue || plainName(to.Name) || q != nil && len(q.consumers) > 0
+			q := c.catalog.byAddress[to]
+			readable := to.Kind != Queue || plainName(to.Name) || q != nil && q.consumers.Len() > 0
 			return to, ok && to != from && readable
 		}})
 }
@@ -82,23 +82,6 @@ func (e *Engine) Retry(ctx context.Context, from Address, sel Selection) (Result
 func plainName(name string) bool {
 	route, err := address.Spelling{}.Parse(address.QueuePrefix + name)
 	return err == nil && route.Address == address.Address{Kind: address.Queue, Name: name}
-}
-
-// undivert takes off what divert added, and returns where the message came from.
-func undivert(m *record.Message) (from Address, ok bool) {
-	block := headers.Block(m.Headers)
-	destination, _ := block.Get(headerOriginalDestination)
-	m.Headers = block.Without(headerOriginalDestination, headerOriginalSubscription, headerDeadLetterReason)
-	if name, ok := block.Get(headerOriginalSubscription); ok {
-		m.Topic = []byte(strings.TrimPrefix(destination, Address{Kind: Topic}.String()))
-		return Address{Durable, name}, true
-	}
-	for _, kind := range []Kind{Queue, Temporary} {
-		if name, ok := strings.CutPrefix(destination, Address{Kind: kind}.String()); ok {
-			return Address{kind, name}, true
-		}
-	}
-	return Address{}, false
 }
 
 // edit is one pass of a purge, a move or a retry over a queue.
@@ -145,7 +128,9 @@ func (ed *edit) run(ctx context.Context, e *Engine) (Result, error) {
 	ed.forecast.loads = map[Address]tally{}
 	err := e.runJob(ctx, ed.from, func(c *core, j *job) error {
 		ed.job = j
-		j.act = func(s *slot) { ed.visit(c, s) }
+		j.act = func(s *slot, m *record.Message) { ed.visit(c, s, m) }
+		j.needsBodies = ed.target != nil
+		j.changes = !ed.sel.DryRun
 		if err := j.choose(ed.sel); err != nil {
 			return err
 		}
@@ -153,7 +138,8 @@ func (ed *edit) run(ctx context.Context, e *Engine) (Result, error) {
 	})
 	if err == nil && ed.sel.DryRun && ed.sel.Seen != nil {
 		sees := &ed.job.sees
-		sees.dropped, sees.droppedBytes = ed.result.Dropped, ed.result.DroppedBytes
+		sees.dropped = ed.result.Dropped
+		sees.droppedBytes = ed.result.DroppedBytes
 		*ed.sel.Seen = sees.String()
 	}
 	return ed.result, err
@@ -173,12 +159,12 @@ func (ed *edit) tieToDryRun(fingerprint uint64) (err error) {
 	return j.sees.check(j.only, ed.from)
 }
 
-func (ed *edit) visit(c *core, s *slot) {
+func (ed *edit) visit(c *core, s *slot, m *record.Message) {
 	j := ed.job
 	switch {
-	case ed.take(c, s):
+	case ed.take(c, s, m):
 		ed.result.Messages++
-		j.sees.add(s)
+		j.sees.add(s.Place())
 	case j.err == nil:
 		ed.result.Skipped++
 	}
@@ -186,33 +172,29 @@ func (ed *edit) visit(c *core, s *slot) {
 }
 
 // take purges or moves a message, and reports whether it could.
-func (ed *edit) take(c *core, s *slot) bool {
+func (ed *edit) take(c *core, s *slot, m *record.Message) bool {
 	if ed.target == nil {
 		if !ed.sel.DryRun {
-			c.discard(s)
+			c.store.discard(ed.job.queue, s)
 		}
 		return true
 	}
-	var m record.Message
-	if !c.read(s, &m) {
+	to, ok := ed.target(c, m)
+	if !ok || !ed.mayGoTo(to, c.catalog.byAddress[to]) {
 		return false
 	}
-	to, ok := ed.target(c, &m)
-	if !ok || !ed.mayGoTo(to, c.queues[to]) {
-		return false
-	}
-	q := c.queueOrStandIn(to)
+	q := c.catalog.queueOrStandIn(to)
 	m.DeadLettered = false
 	if to.Kind != Durable {
 		m.Topic = nil
 	} else if len(m.Topic) == 0 {
-		m.Topic = []byte(q.pattern)
+		m.Topic = []byte(q.listener.pattern)
 	}
 	if ed.sel.DryRun {
 		ed.forecast.add(q, uint32(m.Size()), &ed.result)
 		return true
 	}
-	refused := ed.transplant(c, s, &m, q)
+	refused := ed.transplant(c, s, m, q)
 	if refused != nil {
 		ed.job.err = refused
 	}
@@ -233,26 +215,21 @@ func (ed *edit) mayGoTo(to Address, q *queue) bool {
 
 // transplant moves a message to a queue, or to the one that a stand-in stands for.
 func (ed *edit) transplant(c *core, s *slot, m *record.Message, to *queue) *Error {
-	if c.cfg.DiskFull != nil && c.cfg.DiskFull() {
+	if c.cfg.diskFull() {
 		return diskFull()
 	}
-	if !ed.sel.Force && to.exceeds(to.waiting(to.pending, tally{1, int64(m.Size())})) {
+	if !ed.sel.Force && to.exceeds(to.load().Plus(tally{Messages: 1, Bytes: int64(m.Size())})) {
 		return refusal(codeQueueFull, "The rest are where they were. Repeat it when there is room.",
 			"%q filled up meanwhile", to.address)
 	}
-	q, err := c.destination(to.address)
+	q, err := c.catalog.destination(to.address)
 	if err != nil {
 		return err
 	}
-	c.position++
-	r := routed{message: *m, number: c.position, traits: s.Traits, targets: []*queue{q}}
+	r := routed{message: *m, traits: s.Traits, due: s.DueAt(), targets: []*queue{q}}
 	r.traits.LastValue = lastValueIn(q, s, m)
-	if rank := s.run.key.Rank; rank >= record.Priorities {
-		r.due = int64(rank)
-	}
-	q.usedAt = c.now
-	c.put(&r)
-	c.settle(s)
+	q.usedAt = c.clock.Now
+	c.store.move(ed.job.queue, s, &r)
 	return nil
 }
 

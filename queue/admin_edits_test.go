@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stompd/stompd/internal/headers"
+	"github.com/stompd/stompd/queue/internal/backlog"
 )
 
 var elsewhere = Address{Queue, "elsewhere"}
@@ -110,9 +111,8 @@ func TestADryRunHoldsForOneRequestQueueAndEpoch(t *testing.T) {
 
 func TestASightingIsBounded(t *testing.T) {
 	var g sighting
-	s := &slot{run: &run{}}
-	for s.Number = range uint64(10 * maxSpans) {
-		g.add(s)
+	for number := range uint64(10 * maxSpans) {
+		g.add(backlog.Place{Number: number})
 		g.passOver()
 	}
 	_, err := parseSighting(g.String())
@@ -214,7 +214,8 @@ func TestARetriedMessageKeepsItsLastValueKey(t *testing.T) {
 func TestRetrySkipsNamesThatNoConsumerCanRead(t *testing.T) {
 	o := newOperator(t)
 	for _, name := range []string{"a::b", "a ", "a\x00b", "a\xff", "", "/reply-queue/x"} {
-		o.store(Message{To: elsewhere, Headers: headers.Block{}.Append(headerOriginalDestination, "/queue/"+name)}, "x")
+		stored := headerOriginalDestination + ":/queue/" + strings.ReplaceAll(name, ":", `\c`) + "\n" // with its NUL
+		o.store(Message{To: elsewhere, Headers: headers.Block(stored)}, "x")
 	}
 	o.wantResult(Result{Skipped: 6})(o.Retry(t.Context(), elsewhere, Selection{}))
 	o.wantRefusal("NUL")(o.Move(t.Context(), orders, Address{Queue, "a\x00b"}, Selection{}))

@@ -6,28 +6,36 @@ import (
 	"slices"
 
 	"github.com/stompd/stompd/queue/internal/record"
+	"github.com/stompd/stompd/queue/internal/scheduler"
 )
 
 // job is an operator's scan. Each message that it moves leaves and arrives in one entry, so a job
 // that is interrupted loses and doubles nothing.
 type job struct {
-	queue       *queue
-	from        record.RunKey
-	filter      filter
-	keys        []record.Ref       // sorted
-	ids         map[MessageID]bool // with any of these the whole queue is scanned, since no index has them
-	only        *sighting          // of the dry run that this job confirms, if any
-	sees        sighting           // its own
-	act         func(*slot)
+	queue    *queue
+	from, to record.RunKey
+	filter   filter
+	keys     []record.Ref       // sorted
+	ids      map[MessageID]bool // with any of these the whole queue is scanned, since no index has them
+	only     *sighting          // of the dry run that this job confirms, if any
+	sees     sighting           // its own
+
+	// act is given each message that the job chooses, and with needsBodies what it holds.
+	act         func(*slot, *record.Message)
+	needsBodies bool
+	changes     bool // act may make records
 	inFlightToo bool // act on those too, which only a job that changes nothing may
-	over        bool
-	err         error
+	glances     bool // it shows what is durable now, and waits for no commit
+
+	over bool
+	err  error
 }
 
 const maxSelectionKeys = 1000
 
 func (j *job) choose(sel Selection) (err error) {
-	if j.filter.selector, err = parseSelector(sel.Selector); err != nil {
+	j.filter.selector, err = parseSelector(sel.Selector)
+	if err != nil {
 		return fmt.Errorf("%w: selector: %w", ErrInvalid, err)
 	}
 	if len(sel.Keys) > maxSelectionKeys {
@@ -54,17 +62,22 @@ func (j *job) choose(sel Selection) (err error) {
 // runJob sets a job up, runs it to its end or until ctx ends, and waits until it is durable.
 func (e *Engine) runJob(ctx context.Context, address Address, setUp func(*core, *job) error) error {
 	var j job
-	durable := make(chan struct{})
+	over := make(chan struct{})
 	err := e.inspect(on(address, func(c *core, q *queue) error {
-		j.queue, j.from = q, q.rankKey(0)
+		j = job{queue: q, from: q.rankKey(0), to: q.index.End()}
 		if err := setUp(c, &j); err != nil {
 			return err
 		}
-		c.afterCommit(func() { c.startJob(ctx, &j, func() { c.afterCommit(func() { close(durable) }) }) })
+		after := c.commits.After
+		if j.glances {
+			after = func(f func()) { f() }
+		}
+		end := func() { after(func() { close(over) }) }
+		after(func() { j.start(ctx, c.store, end) })
 		return nil
 	}))
 	if err == nil {
-		err = e.await(durable)
+		err = e.await(over)
 	}
 	if err != nil {
 		return err
@@ -72,60 +85,51 @@ func (e *Engine) runJob(ctx context.Context, address Address, setUp func(*core, 
 	return j.err
 }
 
-func (c *core) startJob(ctx context.Context, j *job, done func()) {
-	j.sees.newest = c.released
-	sc := &scan{queue: j.queue, from: j.from, to: j.queue.endKey(), done: done}
-	sc.visit = func(s *slot) bool {
-		if !j.over && ctx.Err() != nil {
-			j.over, j.err = true, ctx.Err()
-		}
-		switch {
-		case j.over || j.queue.declared.Doomed:
-			sc.stopped = true
-		case s.Number > j.sees.newest:
-		case !s.waiting() && !j.inFlightToo, j.only != nil && !j.only.covers(s):
-			j.sees.passOver()
-		case j.chooses(c, s):
-			j.act(s)
-		}
-		return true
+func (j *job) start(ctx context.Context, st *store, done func()) {
+	j.sees.newest = st.index.Released
+	walk := j.queue.index.Walk(j.from, j.to)
+	if j.keys != nil && len(j.ids) == 0 {
+		walk = j.queue.index.WalkRefs(j.keys)
 	}
-	sc.passOut = func(s *slot) { sc.visit(s) }
-	if j.keys == nil || len(j.ids) > 0 {
-		c.scans = append(c.scans, sc)
-		return
+	visit := func(s *slot, w scheduler.Waiter) visited {
+		j.err = ctx.Err()
+		if j.err != nil || j.queue.declared.Deleted {
+			return endHere
+		}
+		return j.visit(st, s, w)
 	}
-	// By way of an alarm, since this may be the middle of a release.
-	c.after(c.now, func() { c.visitKeys(j, sc) })
+	st.startScan(&scan{walk: walk, visit: visit, done: done, readsOnly: !j.changes})
 }
 
-// chooses reports whether a message has one of the job's ids or keys, and passes its selector.
-func (j *job) chooses(c *core, s *slot) bool {
-	if j.filter.all() && len(j.ids) == 0 {
-		return true
+func (j *job) visit(st *store, s *slot, w scheduler.Waiter) visited {
+	if s.Number > j.sees.newest {
+		return goOn
+	}
+	if !s.Waiting() && !j.inFlightToo || j.only != nil && !j.only.covers(s) {
+		j.sees.passOver()
+		return goOn
 	}
 	var m record.Message
-	if !c.read(s, &m) {
-		return false
-	}
-	if len(j.ids) > 0 && !j.ids[MessageID{m.Epoch, m.Number}] {
-		_, hasKey := slices.BinarySearchFunc(j.keys, s.ref(), compareRefs)
-		if !hasKey {
-			return false
+	if j.needsBodies || !j.filter.all() || len(j.ids) > 0 {
+		if !st.fetch(s, w) || !st.read(s, &m) {
+			return waitHere
 		}
 	}
-	return j.filter.all() || c.passes(&j.filter, &m, s.Expires)
+	if j.names(s, &m) && st.matcher.passes(&j.filter, &m, s.Expires) {
+		st.budget.Charge(scheduler.Record)
+		j.act(s, &m)
+	}
+	if j.over {
+		return endHere
+	}
+	return goOn
 }
 
-// visitKeys is the scan of a job that names its messages. It lets the journal catch up when need be.
-func (c *core) visitKeys(j *job, sc *scan) {
-	for ; len(j.keys) > 0; j.keys = j.keys[1:] {
-		if c.congested() {
-			c.afterCommit(func() { c.after(c.now, func() { c.visitKeys(j, sc) }) })
-			return
-		}
-		c.out.Boundary(0)
-		c.visitSlot(j.queue, j.keys[0], func(s *slot) { sc.visit(s) })
+// names reports whether a message has one of the job's ids or keys, if the job has any ids.
+func (j *job) names(s *slot, m *record.Message) bool {
+	if len(j.ids) == 0 || j.ids[MessageID{m.Epoch, m.Number}] {
+		return true
 	}
-	sc.done()
+	_, hasKey := slices.BinarySearchFunc(j.keys, s.Ref(), compareRefs)
+	return hasKey
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stompd/stompd/internal/headers"
 	"github.com/stompd/stompd/queue/internal/record"
+	"github.com/stompd/stompd/queue/internal/timers"
 )
 
 // MessageReport describes a message in a destination. Times are epoch ms, and 0 for none.
@@ -45,8 +46,8 @@ type Page struct {
 	Selector  string // only for Browse
 }
 
-func (s *slot) key() string {
-	return string(appendNumbers(nil, s.run.key.Rank, s.run.key.First, uint64(s.index)))
+func keyText(ref record.Ref) string {
+	return string(appendNumbers(nil, ref.Rank, ref.First, uint64(ref.Slot)))
 }
 
 func (q *queue) parseKey(key string) (record.Ref, error) {
@@ -73,19 +74,16 @@ func (p *Page) start(q *queue) (record.Ref, error) {
 	return q.parseKey(p.After)
 }
 
-func (c *core) report(s *slot, bodyBytes int) MessageReport {
-	var m record.Message
-	c.read(s, &m)
+func reportOf(clock *timers.Clock, s *slot, m *record.Message, bodyBytes int) MessageReport {
 	r := MessageReport{
-		Key: s.key(), ID: string(MessageID{m.Epoch, m.Number}.Append(nil)),
+		Key: keyText(s.Ref()), ID: string(MessageID{m.Epoch, m.Number}.Append(nil)),
 		Timestamp: m.Timestamp, Priority: m.Priority, Topic: string(m.Topic), Headers: bytes.Clone(m.Headers),
 		Body: bytes.Clone(m.Body[:min(len(m.Body), max(bodyBytes, 0))]), BodySize: len(m.Body),
 		Expires: s.Expires, Deliveries: s.Deliveries, Failures: s.Failures,
+		NotBefore: s.DueAt(), Delayed: s.DueAt() != 0,
 	}
-	if rank := s.run.key.Rank; rank >= record.Priorities {
-		r.Delayed, r.NotBefore = true, int64(rank)
-	} else if s.NotBefore > c.now {
-		r.NotBefore = c.onWall(s.NotBefore) + c.skew
+	if !r.Delayed && s.NotBefore > clock.Now {
+		r.NotBefore = s.NotBefore + clock.Skew
 	}
 	return r
 }
@@ -99,9 +97,10 @@ func (e *Engine) Browse(ctx context.Context, address Address, page Page) ([]Mess
 			return err
 		}
 		j.from = after.RunKey
-		j.act = func(s *slot) {
-			if compareRefs(s.ref(), after) > 0 {
-				reports = append(reports, c.report(s, page.BodyBytes))
+		j.needsBodies = true
+		j.act = func(s *slot, m *record.Message) {
+			if compareRefs(s.Ref(), after) > 0 {
+				reports = append(reports, reportOf(c.clock, s, m, page.BodyBytes))
 				j.over = len(reports) >= page.Limit
 			}
 		}
@@ -113,101 +112,133 @@ func (e *Engine) Browse(ctx context.Context, address Address, page Page) ([]Mess
 	return reports, nil
 }
 
-// held is a delivery and who has it.
+// held is a delivery that an operator has asked about.
 type held struct {
+	ref      record.Ref
 	consumer *consumer
-	*delivery
+	number   uint64
 }
 
-// inFlight returns a queue's deliveries, also those reserved past the end of their subscription.
-func (c *core) inFlight(q *queue) []held {
-	var all []held
-	for _, k := range q.consumers {
+// holder says who has the delivery, or returns nil if it is over.
+func (h held) holder(clock *timers.Clock) *Holder {
+	k := h.consumer
+	d := k.outstanding.find(h.number)
+	if d == nil {
+		return nil
+	}
+	return &Holder{k.conn.number, k.sub.ID, d.at + clock.Skew, d.tx != 0}
+}
+
+// eachHeld visits a queue's deliveries, also those reserved past the end of their subscription.
+func eachHeld(c *core, q *queue, visit func(held)) {
+	left := q.index.Out.Messages
+	for k := range q.consumers.All() {
 		for d := range k.outstanding.after(0) {
-			all = append(all, held{k, d})
+			visit(held{d.slot.Ref(), k, d.number})
+			left--
 		}
 	}
-	if int64(len(all)) == q.out.messages {
-		return all
+	if left == 0 {
+		return
 	}
-	for _, cl := range c.allClients() {
-		for _, tx := range cl.transactions {
+	for _, conn := range c.connections.all() {
+		for _, tx := range conn.transactions {
 			for _, ack := range tx.acks {
-				if k := ack.consumer; k.closed && k.queue == q {
-					all = append(all, held{k, k.outstanding.find(ack.number)})
+				k := ack.consumer
+				if k.closed && k.queue == q {
+					visit(held{k.outstanding.find(ack.number).slot.Ref(), k, ack.number})
 				}
 			}
 		}
 	}
-	return all
 }
 
-// onWall turns a time of the steady clock into one that an operator can compare with a wall clock.
-func (c *core) onWall(steady int64) int64 { return steady + c.wall() - c.now }
-
-func (c *core) holder(h held) *Holder {
-	return &Holder{h.consumer.client.number, h.consumer.sub.ID, c.onWall(h.at), h.tx != 0}
+// firstHeld returns up to limit of a queue's deliveries: the first in its order after a message.
+func firstHeld(c *core, q *queue, after record.Ref, limit int) []held {
+	var first []held
+	var last *record.Ref // once there are enough, none after this is wanted
+	cut := func() {
+		slices.SortFunc(first, func(a, b held) int { return compareRefs(a.ref, b.ref) })
+		first = first[:min(len(first), limit)]
+	}
+	eachHeld(c, q, func(h held) {
+		if compareRefs(h.ref, after) <= 0 || last != nil && compareRefs(h.ref, *last) > 0 {
+			return
+		}
+		first = append(first, h)
+		if len(first) > 2*limit {
+			cut()
+			last = new(first[limit-1].ref)
+		}
+	})
+	cut()
+	return first
 }
 
 // InFlight reports the messages of a destination that consumers hold, in the order of the queue.
 func (e *Engine) InFlight(address Address, page Page) (reports []MessageReport, err error) {
-	err = e.inspect(on(address, func(c *core, q *queue) error {
-		after, err := page.start(q)
+	err = e.runJob(context.Background(), address, func(c *core, j *job) error {
+		after, err := page.start(j.queue)
 		if err != nil {
 			return err
 		}
-		all := slices.DeleteFunc(c.inFlight(q), func(h held) bool { return compareRefs(h.slot.ref(), after) <= 0 })
-		slices.SortFunc(all, func(a, b held) int { return compareRefs(a.slot.ref(), b.slot.ref()) })
-		for _, h := range all[:min(len(all), max(page.Limit, 0))] {
-			r := c.report(h.slot, page.BodyBytes)
-			r.Holder = c.holder(h)
-			reports = append(reports, r)
+		j.lookUp([]record.Ref{})
+		if page.Limit <= 0 {
+			return nil
+		}
+		byRef := map[record.Ref]held{}
+		for _, h := range firstHeld(c, j.queue, after, page.Limit) {
+			byRef[h.ref] = h
+			j.keys = append(j.keys, h.ref)
+		}
+		j.act = func(s *slot, m *record.Message) {
+			r := reportOf(c.clock, s, m, page.BodyBytes)
+			r.Holder = byRef[s.Ref()].holder(c.clock)
+			if r.Holder != nil {
+				reports = append(reports, r)
+			}
 		}
 		return nil
-	}))
-	return reports, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return reports, nil
+}
+
+// lookUp sets a job up to read some messages, wherever they are.
+func (j *job) lookUp(keys []record.Ref) {
+	j.keys = keys
+	j.needsBodies = true
+	j.inFlightToo = true
+	j.glances = true
 }
 
 // Message reports one unsettled message, with up to bodyBytes of its body. It takes the message's
 // Key, or its ID, which costs a scan. Of several copies with one id it reports one.
-func (e *Engine) Message(address Address, key string, bodyBytes int) (report MessageReport, err error) {
-	gone := fmt.Errorf("message %s of %q: %w; it may have been consumed or moved", key, address, ErrNotFound)
-	id, isID := parseMessageID([]byte(key))
-	if isID {
-		key, err = e.keyOf(address, id)
-		if err != nil || key == "" {
-			return report, cmp.Or(err, gone)
-		}
-	}
-	err = e.inspect(on(address, func(c *core, q *queue) error {
-		ref, err := q.parseKey(key)
-		if err != nil {
-			return err
-		}
-		err = gone
-		c.visitSlot(q, ref, func(s *slot) {
-			report, err = c.report(s, bodyBytes), nil
-			if s.state != slotOut {
+func (e *Engine) Message(address Address, key string, bodyBytes int) (MessageReport, error) {
+	var report MessageReport
+	err := e.runJob(context.Background(), address, func(c *core, j *job) error {
+		j.lookUp(nil)
+		j.act = func(s *slot, m *record.Message) {
+			report = reportOf(c.clock, s, m, bodyBytes)
+			j.over = true
+			if s.Waiting() {
 				return
 			}
-			for _, h := range c.inFlight(q) {
-				if h.slot == s {
-					report.Holder = c.holder(h)
+			eachHeld(c, j.queue, func(h held) {
+				if h.ref == s.Ref() {
+					report.Holder = h.holder(c.clock)
 				}
-			}
-		})
-		return err
-	}))
-	return report, err
-}
-
-// keyOf returns the key of a message that has an id, or nothing.
-func (e *Engine) keyOf(address Address, id MessageID) (key string, err error) {
-	err = e.runJob(context.Background(), address, func(_ *core, j *job) error {
-		j.ids = map[MessageID]bool{id: true}
-		j.inFlightToo = true
-		j.act = func(s *slot) { key, j.over = s.key(), true }
-		return nil
+			})
+		}
+		return j.choose(Selection{Keys: []string{key}})
 	})
-	return key, err
+	switch {
+	case err != nil:
+		return MessageReport{}, err
+	case report.Key == "":
+		return report, fmt.Errorf("message %s of %q: %w; it may have been consumed or moved", key, address, ErrNotFound)
+	}
+	return report, nil
 }

@@ -2,9 +2,11 @@ package queue
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/stompd/stompd/queue/internal/record"
+	"github.com/stompd/stompd/queue/internal/scheduler"
 )
 
 // Counters count from the start of the epoch.
@@ -14,9 +16,13 @@ type Counters struct {
 
 // Add adds more to n.
 func (n *Counters) Add(more Counters) {
-	n.Sent, n.Settled, n.Redelivered = n.Sent+more.Sent, n.Settled+more.Settled, n.Redelivered+more.Redelivered
-	n.Duplicates, n.DeadLettered = n.Duplicates+more.Duplicates, n.DeadLettered+more.DeadLettered
-	n.Expired, n.Dropped = n.Expired+more.Expired, n.Dropped+more.Dropped
+	n.Sent += more.Sent
+	n.Settled += more.Settled
+	n.Redelivered += more.Redelivered
+	n.Duplicates += more.Duplicates
+	n.DeadLettered += more.DeadLettered
+	n.Expired += more.Expired
+	n.Dropped += more.Dropped
 }
 
 // Summary describes a destination. Times are epoch ms, and 0 for none.
@@ -48,22 +54,24 @@ func (a Address) compare(b Address) int {
 	return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
 }
 
-// Overview describes every destination. It reads nothing from disk.
+// Overview describes every destination, each as it was at some moment of the call. It reads nothing
+// from disk.
 func (e *Engine) Overview() (o Overview, err error) {
+	var queues []*queue
 	err = e.inspect(func(c *core) error {
-		o = Overview{make([]Summary, 0, len(c.queues)), c.retired, c.staleAcks, c.ringBytes}
-		for _, q := range c.queues {
-			o.Destinations = append(o.Destinations, c.summarize(q))
-			o.Counters.Add(q.counters)
-		}
-		for _, cl := range c.clients {
-			for _, k := range cl.consumers {
-				if k.queue.volatile {
-					o.Counters.Add(k.queue.counters)
-				}
-			}
-		}
+		queues = c.catalog.all()
+		o = Overview{Counters: c.catalog.retired, StaleAcks: c.settler.staleAcks, IDCacheBytes: c.ids.Bytes()}
 		return nil
+	})
+	if err != nil {
+		return Overview{}, err
+	}
+	o.Destinations = make([]Summary, 0, len(queues))
+	err = e.eachQueue(queues, func(c *core, q *queue) {
+		o.Counters.Add(q.counters)
+		if !q.volatile() && !q.declared.Deleted {
+			o.Destinations = append(o.Destinations, summarize(c, q))
+		}
 	})
 	slices.SortFunc(o.Destinations, func(a, b Summary) int { return a.compare(b.Address) })
 	return o, err
@@ -71,13 +79,29 @@ func (e *Engine) Overview() (o Overview, err error) {
 
 // Inspect describes one destination in full, which may take a read from disk.
 func (e *Engine) Inspect(address Address) (s Summary, err error) {
+	var ranks []uint64
 	err = e.inspect(on(address, func(c *core, q *queue) error {
-		s = c.summarize(q)
-		if s.Ready > 0 {
-			s.OldestReady = c.oldestReady(q)
+		s = summarize(c, q)
+		for rank := range record.Priorities {
+			if s.Ready > 0 && q.index.Due(rank) > 0 {
+				ranks = append(ranks, uint64(rank))
+			}
 		}
 		return nil
 	}))
+	for i := 0; i < len(ranks) && err == nil; i++ {
+		err = e.runJob(context.Background(), address, func(_ *core, j *job) error {
+			j.glances = true
+			j.from = j.queue.rankKey(ranks[i])
+			j.to = j.queue.rankKey(ranks[i] + 1)
+			j.needsBodies = true
+			j.act = func(_ *slot, m *record.Message) {
+				s.OldestReady = earliest(s.OldestReady, m.Timestamp)
+				j.over = true
+			}
+			return nil
+		})
+	}
 	return s, err
 }
 
@@ -91,67 +115,40 @@ type ConsumerReport struct {
 // Consumers describes up to limit of a destination's consumers.
 func (e *Engine) Consumers(address Address, limit int) (reports []ConsumerReport, err error) {
 	err = e.inspect(on(address, func(_ *core, q *queue) error {
-		for _, k := range q.consumers[:min(len(q.consumers), limit)] {
-			reports = append(reports, ConsumerReport{k.sub, k.client.number, k.outstanding.count})
+		for k := range q.consumers.All() {
+			if len(reports) >= limit {
+				break
+			}
+			reports = append(reports, ConsumerReport{k.sub, k.conn.number, k.outstanding.count})
 		}
 		return nil
 	}))
 	return reports, err
 }
 
-func (c *core) summarize(q *queue) Summary {
+func summarize(c *core, q *queue) Summary {
 	s := Summary{
 		Address: q.address, Topic: q.declared.Topic, Selector: q.declared.Selector, Paused: q.declared.Paused,
-		InFlight: q.out.messages, Delayed: q.delayed(), Bytes: q.stored.bytes, Consumers: len(q.consumers),
-		Counters: q.counters,
+		InFlight: q.index.Out.Messages, Delayed: q.index.Delayed(), Bytes: q.index.Stored.Bytes,
+		Consumers: q.consumers.Len(), Counters: q.counters,
 	}
-	s.Ready = q.stored.messages - s.InFlight - s.Delayed
+	s.Ready = q.index.Stored.Messages - s.InFlight - s.Delayed
 	if q.address.Kind == Topic {
-		c.scratch.targets = c.subscribers.AppendMatches(c.scratch.targets, q.address.Name)
-		s.Consumers = len(c.scratch.targets)
-		c.clearPlans()
+		s.Consumers = len(c.catalog.appendListeners(nil, q.address.Name))
 	}
-	for _, k := range q.consumers {
-		for oldest := range k.outstanding.after(0) {
-			s.OldestInFlight = earliest(s.OldestInFlight, c.onWall(oldest.at))
-			break
+	if s.InFlight > 0 {
+		c.budget.Charge(priceOf(q.consumers.Len(), scheduler.Look))
+		for k := range q.consumers.All() {
+			if oldest := k.outstanding.oldest(); oldest != nil {
+				s.OldestInFlight = earliest(s.OldestInFlight, oldest.at+c.clock.Skew)
+			}
 		}
 	}
-	if r := c.rings[q.address]; r != nil && r.Len() > 0 {
-		s.IDs, s.OldestID, s.IDsFull = r.Len(), r.Oldest().Millis, r.Len() >= q.settings.IDCacheSize
+	r := c.ids.Loaded(ringKey(q.address))
+	if r != nil && r.Len() > 0 {
+		s.IDs = r.Len()
+		s.OldestID = r.Oldest().Millis
+		s.IDsFull = r.Len() >= q.settings.IDCacheSize
 	}
 	return s
-}
-
-// earliest returns the earlier of two times, where 0 is none.
-func earliest(a, b int64) int64 {
-	if a == 0 || b != 0 && b < a {
-		return b
-	}
-	return a
-}
-
-func (c *core) oldestReady(q *queue) (sent int64) {
-	c.budget = stepBudget
-	for rank := range q.lanes {
-		if q.lanes[rank].messages > 0 {
-			sent = earliest(sent, c.oldestInLane(q, rank))
-		}
-	}
-	return sent
-}
-
-func (c *core) oldestInLane(q *queue, rank int) int64 {
-	v := &view{queue: q, active: 1 << rank}
-	v.feeds[rank].behind = true
-	defer v.clear()
-	for s, from := c.head(v); s != nil; s, from = c.head(v) {
-		if s.waiting() {
-			var m record.Message
-			c.read(s, &m)
-			return m.Timestamp
-		}
-		v.pass(from)
-	}
-	return 0
 }

@@ -18,10 +18,10 @@ func (f *forecast) add(q *queue, size uint32, result *Result) {
 	}
 	load, known := f.loads[q.address]
 	if !known {
-		load = q.waiting(q.pending)
+		load = q.load()
 	}
 	before := excess(load, &q.settings)
-	load.add(size)
+	load.Add(size)
 	f.loads[q.address] = load
 	if !q.exceeds(load) {
 		return
@@ -34,17 +34,17 @@ func (f *forecast) add(q *queue, size uint32, result *Result) {
 		return
 	}
 	after := excess(load, &q.settings)
-	result.Dropped += after.messages - before.messages
-	result.DroppedBytes += after.bytes - before.bytes
+	result.Dropped += after.Messages - before.Messages
+	result.DroppedBytes += after.Bytes - before.Bytes
 }
 
 // excess returns how far a load is over each limit.
 func excess(load tally, s *Settings) (over tally) {
 	if s.MaxLength > 0 {
-		over.messages = max(load.messages-s.MaxLength, 0)
+		over.Messages = max(load.Messages-s.MaxLength, 0)
 	}
 	if s.MaxBytes > 0 {
-		over.bytes = max(load.bytes-s.MaxBytes, 0)
+		over.Bytes = max(load.Bytes-s.MaxBytes, 0)
 	}
 	return over
 }

@@ -1,12 +1,12 @@
 package queue
 
 import (
-	"cmp"
 	"encoding/base64"
 	"fmt"
 	"hash/fnv"
 	"slices"
 
+	"github.com/stompd/stompd/queue/internal/backlog"
 	"github.com/stompd/stompd/queue/internal/record"
 )
 
@@ -36,20 +36,10 @@ type sighting struct {
 	open                  bool // while the dry run goes on: the last span can grow
 }
 
-type span struct{ first, last place }
-
-// place is where a message stands in a scan.
-type place struct{ rank, number uint64 }
-
-func placeOf(s *slot) place { return place{s.run.key.Rank, s.Number} }
-
-func (p place) compare(other place) int {
-	return cmp.Or(cmp.Compare(p.rank, other.rank), cmp.Compare(p.number, other.number))
-}
+type span struct{ first, last backlog.Place }
 
 // add notes a message that the dry run chose. A span past maxSpans marks a sighting that is of no use.
-func (g *sighting) add(s *slot) {
-	at := placeOf(s)
+func (g *sighting) add(at backlog.Place) {
 	if g.open || len(g.spans) > maxSpans {
 		g.spans[len(g.spans)-1].last = at
 		return
@@ -62,15 +52,15 @@ func (g *sighting) add(s *slot) {
 func (g *sighting) passOver() { g.open = false }
 
 func (g *sighting) covers(s *slot) bool {
-	at := placeOf(s)
-	i, _ := slices.BinarySearchFunc(g.spans, at, func(sp span, at place) int { return sp.last.compare(at) })
-	return s.Number <= g.newest && i < len(g.spans) && g.spans[i].first.compare(at) <= 0
+	at := s.Place()
+	i, _ := slices.BinarySearchFunc(g.spans, at, func(sp span, at backlog.Place) int { return sp.last.Compare(at) })
+	return s.Number <= g.newest && i < len(g.spans) && g.spans[i].first.Compare(at) <= 0
 }
 
 func (g *sighting) String() string {
 	b := record.AppendUints(nil, g.run, g.queue, g.request, g.newest, uint64(g.dropped), uint64(g.droppedBytes), uint64(len(g.spans)))
 	for _, sp := range g.spans {
-		b = record.AppendUints(b, sp.first.rank, sp.first.number, sp.last.rank, sp.last.number)
+		b = record.AppendUints(b, sp.first.Rank, sp.first.Number, sp.last.Rank, sp.last.Number)
 	}
 	return base64.RawURLEncoding.EncodeToString(b)
 }
@@ -86,7 +76,9 @@ func parseSighting(text string) (*sighting, error) {
 	g := &sighting{run: d.Uint(), queue: d.Uint(), request: d.Uint(), newest: d.Uint(), dropped: d.Int(), droppedBytes: d.Int()}
 	spans := d.Uint()
 	for range min(spans, maxSpans+1) {
-		g.spans = append(g.spans, span{place{d.Uint(), d.Uint()}, place{d.Uint(), d.Uint()}})
+		first := backlog.Place{Rank: d.Uint(), Number: d.Uint()}
+		last := backlog.Place{Rank: d.Uint(), Number: d.Uint()}
+		g.spans = append(g.spans, span{first, last})
 	}
 	switch {
 	case d.Err() != nil || g.String() != text:

@@ -8,73 +8,51 @@ import (
 	"github.com/stompd/stompd/queue/internal/record"
 )
 
-// Notes returns the stored notes. See Config.Resolve.
+// Notes returns the stored settings, as the caller of SetNotes wrote them. See Config.Resolve.
 func (e *Engine) Notes() (notes map[string]string, err error) {
 	err = e.inspect(func(c *core) error {
-		notes = maps.Clone(c.notes)
+		notes = maps.Clone(c.catalog.storedSettings)
 		return nil
 	})
 	return notes, err
 }
 
-const maxNotes = 10_000
+const maxStoredSettings = 10_000
 
-// SetNotes stores notes, all or none, and puts the settings that follow into effect. An empty
-// value removes a note.
+// SetNotes stores settings, all or none, and puts them into effect. An empty value removes one.
 func (e *Engine) SetNotes(notes map[string]string) error {
-	return e.change(func(c *core) error { return c.setNotes(notes) })
+	var queues []*queue
+	err := e.change(func(c *core) error {
+		queues = c.catalog.all()
+		return c.catalog.storeSettings(notes)
+	})
+	if err != nil {
+		return err
+	}
+	return e.eachQueue(queues, refreshSettings)
 }
 
-func (c *core) setNotes(changes map[string]string) error {
-	notes := maps.Clone(c.notes)
-	maps.Copy(notes, changes)
-	maps.DeleteFunc(notes, func(_, value string) bool { return value == "" })
-	if len(notes) > maxNotes {
-		return fmt.Errorf("%w: at most %d settings can be stored; remove some, or use wider patterns", ErrInvalid, maxNotes)
+func (cat *catalog) storeSettings(changes map[string]string) error {
+	stored := maps.Clone(cat.storedSettings)
+	maps.Copy(stored, changes)
+	maps.DeleteFunc(stored, func(_, value string) bool { return value == "" })
+	if len(stored) > maxStoredSettings {
+		return fmt.Errorf("%w: at most %d settings can be stored; remove some, or use wider patterns", ErrInvalid, maxStoredSettings)
 	}
 	for _, key := range slices.Sorted(maps.Keys(changes)) {
-		c.out.SetNote(record.Note{Key: key, Value: changes[key]})
+		cat.commits.SetNote(record.Note{Key: key, Value: changes[key]})
 	}
-	c.notes = notes
-	c.resolveSettings()
-	for _, q := range c.allQueues() {
-		c.refreshSettings(q)
-	}
+	cat.useStoredSettings(stored)
 	return nil
 }
 
-func (c *core) resolveSettings() {
-	if c.cfg.Resolve != nil {
-		c.cfg.Settings = c.cfg.Resolve(maps.Clone(c.notes))
+func refreshSettings(c *core, q *queue) {
+	if q.declared.Deleted {
+		return
 	}
-}
-
-func (c *core) refreshSettings(q *queue) {
-	address := q.address
-	if q.volatile || address.Kind == Durable {
-		address = Address{Topic, q.pattern}
+	c.catalog.refresh(q)
+	if r := c.ids.Loaded(ringKey(q.address)); r != nil {
+		c.ids.Trim(r, q.settings.idPolicy())
 	}
-	q.settings = c.cfg.Settings(address)
-	q.settings.CountBeforeDelivery = q.settings.CountBeforeDelivery && !q.volatile
-	if q.trimmer != nil && !q.trims() {
-		q.leaveView(q.trimmer)
-		q.trimmer = nil
-	}
-	if r := c.rings[q.address]; r != nil {
-		c.trimRing(r, &q.settings)
-	}
-	c.markDirty(q)
-}
-
-// allQueues returns every queue that is not doomed, plain subscribers' too, in a fixed order.
-func (c *core) allQueues() []*queue {
-	all := slices.SortedFunc(maps.Values(c.queues), func(a, b *queue) int { return a.address.compare(b.address) })
-	for _, cl := range c.allClients() {
-		for _, k := range cl.consumers {
-			if k.queue.volatile {
-				all = append(all, k.queue)
-			}
-		}
-	}
-	return all
+	q.wake()
 }

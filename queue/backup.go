@@ -12,7 +12,7 @@ func NewAuditor() journal.Auditor { return new(ledger.Ledger) }
 // confirmed before the call: a node that has been deposed unawares cannot commit.
 func (e *Engine) Sync() error {
 	return e.change(func(c *core) error {
-		c.out.Nothing()
+		c.commits.Nothing()
 		return nil
 	})
 }

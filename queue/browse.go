@@ -1,43 +1,46 @@
 package queue
 
+import "github.com/stompd/stompd/queue/internal/scheduler"
+
 // startBrowsing gives a browser a view of its own, once all that was sent before is there to see.
-func (c *core) startBrowsing(k *consumer, f filter) {
-	c.afterCommit(func() {
+func (d *dispatcher) startBrowsing(k *consumer, f filter) {
+	d.commits.After(func() {
 		if !k.closed {
-			k.view = newView(k.queue, f)
-			k.view.upTo = c.released
-			c.markDirty(k.queue)
+			k.view = &view{cursor: k.queue.index.NewBrowser(), filter: f, users: 1}
+			k.Wake()
 		}
 	})
 }
 
-// browse shows a browser the next waiting message, if it can.
-func (c *core) browse(k *consumer) bool {
-	for v := k.view; v != nil && c.budget > 0; c.budget-- {
-		s, from := c.head(v)
-		if s == nil {
-			if v.exhausted() {
-				k.view = nil
-				c.post(k.client, notice{kind: EventBrowseEnd, consumer: k})
-			}
-			return false
-		}
-		if !s.waiting() || s.expired(c.wall()) || c.superseded(s) || !c.selects(v, s) {
-			v.pass(from)
-			continue
-		}
-		if !c.fits(k, s) {
-			return false
-		}
-		message := c.load(s)
-		if message == nil {
-			return false
-		}
-		message = c.share(&k.client.outbox, s, message)
-		c.post(k.client, notice{kind: EventDelivery, consumer: k, message: message, count: s.Deliveries + 1})
-		v.pass(from)
-		c.budget--
-		return true
+// browseOnce shows a browser the next message, if that waits and it wants it.
+func (d *dispatcher) browseOnce(k *consumer) found {
+	v := k.view
+	s := v.cursor.Head()
+	switch {
+	case d.err != nil:
+		return awaitingDisk
+	case s == nil:
+		d.leaveView(k)
+		d.outboxes.post(k.conn, notice{kind: EventBrowseEnd, consumer: k})
+		return foundNothing
+	case !s.Waiting() || s.Expired(d.clock.Wall()) || d.store.isSuperseded(s):
+		v.cursor.Pass()
+		return lookFurther
+	case !d.store.fetch(s, k):
+		return awaitingDisk
+	case !d.selects(v, s):
+		v.cursor.Pass()
+		return lookFurther
+	case !d.outboxes.fits(k, s):
+		return cannotTake
 	}
-	return false
+	message, piece := d.store.load(s)
+	if message == nil {
+		return awaitingDisk
+	}
+	d.budget.Charge(scheduler.Delivery)
+	message = d.outboxes.share(k.conn, message, piece)
+	d.outboxes.post(k.conn, notice{kind: EventDelivery, consumer: k, message: message, count: s.Deliveries + 1})
+	v.cursor.Pass()
+	return foundMessage
 }

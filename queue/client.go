@@ -8,28 +8,28 @@ import (
 // may call Do.
 type Client struct {
 	engine *Engine
-	*client
+	conn   *connection
 }
 
 // Connect adds a client. Its id, which may be empty, matters to no-local durable subscriptions.
 func (e *Engine) Connect(clientID string) *Client {
 	e.lock()
 	defer e.unlock()
-	return &Client{e, e.core.connect(clientID)}
+	return &Client{e, e.core.connections.connect(clientID)}
 }
 
 // Number identifies the client within the epoch.
-func (cl *Client) Number() uint64 { return cl.number }
+func (cl *Client) Number() uint64 { return cl.conn.number }
 
 // OnClose has f called once when the client is closed, for whatever reason, so that a writer
 // stuck on its socket can be freed. f must not block or call the engine.
 func (cl *Client) OnClose(f func()) {
 	cl.engine.mu.Lock()
 	defer cl.engine.mu.Unlock()
-	if cl.closed {
+	if cl.conn.closed {
 		f()
 	} else {
-		cl.onClose = f
+		cl.conn.onClose = f
 	}
 }
 
@@ -38,29 +38,36 @@ func (cl *Client) OnClose(f func()) {
 func (cl *Client) Lingering() (why *Error, inTheWay bool) {
 	cl.engine.mu.Lock()
 	defer cl.engine.mu.Unlock()
-	return cl.closedFor, len(cl.engine.core.starved) > 0 && cl.messageBytes > smallMessageBytes
+	othersWait := len(cl.engine.core.outboxes.awaitingMemory) > 0
+	return cl.conn.closedFor, othersWait && cl.conn.messageBytes > smallMessageBytes
 }
 
 // Do runs ops in order, and reports whether the client is still open. It does not wait for the
 // disk, only for room. An op that fails closes the client, and no later one is run.
 func (cl *Client) Do(ops []Op) (open bool) {
+	e, conn := cl.engine, cl.conn
+	prepare(ops)
+	e.lock()
 	for {
-		cl.engine.lock()
-		ops = cl.engine.core.do(cl.client, ops)
-		open = !cl.closed
-		cl.engine.unlock()
+		var waits bool
+		ops, waits = e.core.connections.do(conn, ops)
+		open = !conn.closed
+		e.unlock()
 		if !open || len(ops) == 0 {
 			return open
 		}
-		select {
-		case <-cl.retry:
-		case <-cl.gone:
+		if waits {
+			select {
+			case <-conn.retry:
+			case <-conn.gone:
+			}
 		}
+		e.lockAgain()
 	}
 }
 
 // Wake is signalled when Take may have something.
-func (cl *Client) Wake() <-chan struct{} { return cl.wake }
+func (cl *Client) Wake() <-chan struct{} { return cl.conn.wake }
 
 // Take appends the events that are ready to buf, without blocking. Calling it declares that those
 // of the last call have been written, which settles AckAuto deliveries. So flush first, and call
@@ -68,7 +75,8 @@ func (cl *Client) Wake() <-chan struct{} { return cl.wake }
 func (cl *Client) Take(buf []Event) []Event {
 	cl.engine.lock()
 	c := cl.engine.core
-	notices, position := c.take(cl.client), c.released
+	notices := c.take(cl.conn)
+	position := c.index.Released
 	cl.engine.unlock()
 	for i := range notices {
 		buf = append(buf, Event{})
@@ -82,13 +90,17 @@ func (cl *Client) Take(buf []Event) []Event {
 func (cl *Client) Release() {
 	cl.engine.lock()
 	defer cl.engine.unlock()
-	cl.engine.core.disown(cl.client)
+	cl.engine.core.connections.loseWriter(cl.conn)
 }
 
 // describe reads only what never changes, so it runs outside the lock.
 func (c *core) describe(n *notice, position uint64, e *Event) {
-	e.Kind, e.Receipt, e.HasReceipt, e.Duplicate = n.kind, n.receipt, n.hasReceipt, n.duplicate
-	e.Position, e.Err = position, n.err
+	e.Kind = n.kind
+	e.Receipt = n.receipt
+	e.HasReceipt = n.hasReceipt
+	e.Duplicate = n.duplicate
+	e.Position = position
+	e.Err = n.err
 	if n.consumer == nil {
 		return
 	}

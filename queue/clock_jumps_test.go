@@ -4,6 +4,8 @@ import (
 	"math"
 	"testing"
 	"time"
+
+	"github.com/stompd/stompd/queue/internal/idcache"
 )
 
 const yearMs = 365 * 24 * 3600 * 1000
@@ -11,13 +13,13 @@ const yearMs = 365 * 24 * 3600 * 1000
 var jumping = Address{Queue, "jumping"}
 
 func (r *rig) jump(ms int64) {
-	r.c.skew += ms
+	r.c.clock.Skew += ms
 	r.rest()
 }
 
-func (r *rig) holdOne() (*client, Event) {
+func (r *rig) holdOne() (*connection, Event) {
 	r.expect("ok", sendOp(jumping, "m"))
-	cl := r.c.connect("")
+	cl := r.connect("")
 	events := r.read(cl, subscribeOp(Subscription{From: jumping, Mode: AckIndividual}))
 	r.expectBodies(bodiesOf(events), "m")
 	return cl, events[len(events)-1]
@@ -43,9 +45,9 @@ func TestABackOffStoredByAClockThatWasAheadEndsInTime(t *testing.T) {
 	r := newRig(t, nil)
 	cl, e := r.holdOne()
 	r.read(cl, ackOp(OpNack, e))
-	r.c.now -= yearMs
+	r.c.clock.Now -= yearMs
 	r.crash()
-	cl = r.c.connect("")
+	cl = r.connect("")
 	r.expectBodies(bodiesOf(r.read(cl, subscribeOp(Subscription{From: jumping}))))
 	r.wait(DefaultSettings().RedeliveryDelay.Milliseconds())
 	r.expectBodies(bodiesOf(r.read(cl)), "m")
@@ -54,13 +56,13 @@ func TestABackOffStoredByAClockThatWasAheadEndsInTime(t *testing.T) {
 func TestExpiryDelayAndTimestampFollowTheWallClock(t *testing.T) {
 	r := newRig(t, nil)
 	r.jump(-yearMs)
-	sent := r.c.wall()
+	sent := r.c.clock.Wall()
 	expiring, delayed, distant := sendOp(jumping, "expiring"), sendOp(jumping, "delayed"), sendOp(jumping, "distant")
 	expiring.Message.Expires, delayed.Message.DeliverAt, distant.Message.DeliverAt = sent+1000, sent+1000, math.MaxInt64-1
 	r.expect("ok", expiring, delayed, distant)
 	r.expectBodies(r.drain(Subscription{From: jumping, Browse: true}), "expiring")
 	r.jump(1000)
-	events := r.read(r.c.connect(""), subscribeOp(Subscription{From: jumping}))
+	events := r.read(r.connect(""), subscribeOp(Subscription{From: jumping}))
 	r.expectBodies(bodiesOf(events), "delayed")
 	if got := events[len(events)-1].Delivery.Timestamp; got != sent {
 		t.Errorf("the timestamp is %d, want %d", got, sent)
@@ -76,6 +78,6 @@ func TestAJumpForwardForgetsNoDuplicateID(t *testing.T) {
 	r.expect("ok", second)
 	r.expectBodies(r.drain(Subscription{From: jumping}), "1", "2")
 	r.wait(2 * r.cfg.IdleQueueLimit.Milliseconds())
-	r.wait(ringSweepMs)
+	r.wait(idcache.SweepMs)
 	r.expect("duplicate", first)
 }

@@ -1,201 +1,103 @@
 package queue
 
-import "slices"
+import (
+	"time"
 
-// client is the core's side of a Client.
-type client struct {
-	number       uint64
-	id           string
-	consumers    []*consumer // the open ones, in the order of their numbers
-	transactions []*transaction
-	temporaries  []*queue
-	settled      recentlySettled
-	outbox
+	"github.com/stompd/stompd/queue/internal/pipeline"
+	"github.com/stompd/stompd/queue/internal/timers"
+)
 
+// connection is the core's side of a Client. Each group of fields belongs to the layer that is named
+// above it.
+type connection struct {
+	// connections
+	number    uint64
+	id        string
 	closed    bool
 	closedFor *Error
 	onClose   func()
-	gone      chan struct{} // closed with the client
-	// farewell is the last event, kept back until the writer says what became of the AckAuto
-	// deliveries that it has, since a receipt covers their settling too.
-	farewell *notice
+	gone      chan struct{} // closed with the connection
+	// farewell is the last event. It is kept back until all that the connection held is settled or
+	// returned, since a receipt covers that too.
+	farewell    *notice
+	sayFarewell func() // sends it, if that is so
+	share       pipeline.Share
 
 	retry        chan struct{} // signalled when the op that waits is worth trying again
-	waitingSince int64         // 0 unless an op waits
-	patience     alarm
-}
+	waitingSince int64         // 0 unless an op waits for something with a time limit
+	patience     timers.Alarm
+	ranOp        bool // only the return of what it closed is left of the op that waits
 
-func (c *core) connect(id string) *client {
-	c.lastClient++
-	cl := &client{number: c.lastClient, id: id, gone: make(chan struct{}), retry: make(chan struct{}, 1)}
-	cl.wake = make(chan struct{}, 1)
-	cl.patience.fire = func() { signal(cl.retry) }
-	if c.phase == running {
-		c.clients[cl.number] = cl
-	} else {
-		cl.markClosed()
-		c.post(cl, notice{kind: EventClosed})
-	}
-	return cl
+	// intake
+	batch *batch // the planned part of a transaction that is committing
+	rings openRings
+
+	// subscriptions
+	consumers   []*consumer // the open ones, in the order of their numbers
+	closing     int         // closed ones that have yet to return what they hold
+	temporaries []*queue
+
+	// settler
+	transactions []*transaction
+	settled      recentlySettled
+
+	// outboxes
+	outbox
 }
 
 // outcome is how an op went. The zero value is success.
 type outcome struct {
 	duplicate bool
-	wait      bool // the op is to be run again, and client.retry will be signalled
+	waits     bool // the op is to be run again when the connection is woken
+	yields    bool // the op is to be run again in a new step
 	err       *Error
 }
 
-// do runs ops until one has to wait, and returns that one and the rest.
-func (c *core) do(cl *client, ops []Op) []Op {
-	for i := range ops {
-		if cl.closed || c.err != nil {
-			break
-		}
-		op := &ops[i]
-		result := c.doOne(cl, op)
-		if result.wait {
-			return ops[i:]
-		}
-		if cl.waitingSince != 0 {
-			cl.waitingSince = 0
-			c.alarms.stop(&cl.patience)
-		}
-		answer := notice{hasReceipt: op.WantReceipt, receipt: op.Receipt, duplicate: result.duplicate, err: result.err}
-		switch {
-		case c.err != nil:
-		case op.Kind == OpDisconnect:
-			c.closeClient(cl, answer, false)
-		case op.Kind == OpHangUp || result.err != nil:
-			answer.hasReceipt = answer.hasReceipt && answer.err != nil
-			c.closeClient(cl, answer, !op.Blameless && blamesMessage(answer.err))
-		case op.WantReceipt:
-			answer.kind, answer.gate = EventReceipt, c.barrier()
-			c.post(cl, answer)
+// Wake has the op that waits tried again.
+func (conn *connection) Wake() { signal(conn.retry) }
+
+func (conn *connection) consumerOf(sub *Subscription) *consumer {
+	for _, k := range conn.consumers {
+		if k.sub == sub {
+			return k
 		}
 	}
 	return nil
 }
 
-func (c *core) doOne(cl *client, op *Op) outcome {
-	if op.WantReceipt && op.Kind != OpHangUp && cl.receiptBytes >= maxReceiptBytes {
-		return c.awaitReading(cl)
+func (conn *connection) noteConsumerClosed() {
+	conn.closing--
+	if conn.closing > 0 {
+		return
 	}
-	c.out.Boundary(0)
-	switch op.Kind {
-	case OpSend:
-		return c.send(cl, &op.Message)
-	case OpAck, OpNack:
-		return c.acknowledge(cl, op)
-	case OpCommit:
-		return c.commitTransaction(cl, op)
-	case OpAbort:
-		c.abort(cl, op.Tx, op.Redeliver)
-	case OpSubscribe:
-		return outcome{err: c.subscribe(cl, op.Subscription)}
-	case OpUnsubscribe:
-		c.unsubscribe(cl, op.Subscription)
-	case OpDeleteDurable:
-		if err := op.Guard.check(c.queues[Address{Durable, op.Name}], ""); err != nil {
-			return outcome{err: err}
-		}
-		c.deleteDurable(cl, op.Name)
-	case OpMakeTemporary:
-		return outcome{err: c.makeTemporary(cl, op.Name)}
-	case OpHangUp:
-		return outcome{err: op.Err}
+	if conn.farewell != nil {
+		conn.sayFarewell()
+	} else if conn.ranOp {
+		conn.Wake()
 	}
-	return outcome{}
+}
+
+func (conn *connection) markClosed() {
+	if conn.closed {
+		return
+	}
+	conn.closed = true
+	close(conn.gone)
+	if conn.onClose != nil {
+		conn.onClose()
+	}
 }
 
 // waitOrFail has an op wait for what only a client can clear. Its acks may be stuck behind this
-// very op, so after block-timeout the op fails.
-func (c *core) waitOrFail(cl *client, failure func() *Error) outcome {
-	if cl.waitingSince == 0 {
-		cl.waitingSince = c.now
+// very op, so after a timeout the op fails.
+func (conn *connection) waitOrFail(clock *timers.Clock, timeout time.Duration, failure func() *Error) outcome {
+	if conn.waitingSince == 0 {
+		conn.waitingSince = clock.Now
 	}
-	deadline := cl.waitingSince + c.cfg.BlockTimeout.Milliseconds()
-	if c.now >= deadline {
+	deadline := conn.waitingSince + timeout.Milliseconds()
+	if clock.Now >= deadline {
 		return outcome{err: failure()}
 	}
-	c.alarms.setBy(&cl.patience, deadline)
-	return outcome{wait: true}
-}
-
-func retryAll(waiters []*client) []*client {
-	for _, cl := range waiters {
-		signal(cl.retry)
-	}
-	return emptied(waiters)
-}
-
-// expel closes a client for a reason that is no op of its own.
-func (c *core) expel(cl *client, err *Error) { c.closeClient(cl, notice{err: err}, blamesMessage(err)) }
-
-// blamesMessage reports whether a message that the client holds may be the cause of its end: the
-// worker died or hung on it, or made a bad frame of it. It is not the cause when the broker has no room.
-func blamesMessage(end *Error) bool {
-	return end == nil || end.Code != codeDiskFull && end.Code != codeQueueFull && end.Code != codeSlowConsumer
-}
-
-// closeClient returns all that a client holds. If it was lost rather than left, the oldest message
-// of each subscription is taken for the cause.
-func (c *core) closeClient(cl *client, farewell notice, lost bool) {
-	if cl.closed {
-		return
-	}
-	cl.closedFor = farewell.err
-	cl.markClosed()
-	c.alarms.stop(&cl.patience)
-	c.remembered -= len(cl.settled.list)
-	cl.settled = recentlySettled{}
-	c.withdraw(cl, nil)
-	for len(cl.transactions) > 0 {
-		c.abort(cl, cl.transactions[0].number, false)
-	}
-	for _, k := range slices.Clone(cl.consumers) {
-		c.closeConsumer(k, lost)
-	}
-	for _, q := range cl.temporaries {
-		c.doom(q)
-	}
-	cl.farewell = &farewell
-	if !slices.ContainsFunc(cl.taken, notice.settlesWhenWritten) {
-		c.sayFarewell(cl)
-	}
-}
-
-func (cl *client) markClosed() {
-	if cl.closed {
-		return
-	}
-	cl.closed = true
-	close(cl.gone)
-	if cl.onClose != nil {
-		cl.onClose()
-	}
-}
-
-func (c *core) sayFarewell(cl *client) {
-	last := *cl.farewell
-	cl.farewell = nil
-	// An error waits too: "duplicate-id" is true only once the originals are durable.
-	last.gate = c.barrier()
-	if last.hasReceipt && last.err == nil {
-		c.post(cl, last) // EventReceipt
-		last = notice{gate: last.gate}
-	}
-	last.kind = EventClosed
-	c.post(cl, last)
-	delete(c.clients, cl.number)
-	c.finishIfQuiet()
-}
-
-// disown ends a client whose writer is gone.
-func (c *core) disown(cl *client) {
-	if c.active() {
-		c.closeClient(cl, notice{}, true)
-	}
-	c.concludeWritten(cl, false)
-	cl.waiting = nil
+	clock.SetBy(&conn.patience, deadline)
+	return outcome{waits: true}
 }

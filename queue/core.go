@@ -2,116 +2,67 @@ package queue
 
 import (
 	"fmt"
-	"maps"
-	"slices"
+	"time"
 
 	"github.com/stompd/stompd/internal/journal"
-	"github.com/stompd/stompd/internal/wildcard"
 	"github.com/stompd/stompd/queue/internal/ledger"
 	"github.com/stompd/stompd/queue/internal/record"
+	"github.com/stompd/stompd/queue/internal/scheduler"
 )
 
 // core is all that the live node knows beyond the ledger. It has no lock, goroutine or clock, and
 // nothing in it depends on map order, so a test can drive it step by step.
 //
-// It reads the backlog as it needs it. So that no read or scan holds up the rest for long, each
-// step has a budget, and what is left over goes to work.
+// It is built in layers. Each owns its state, and calls only those that are listed below it:
+//
+//	connections    runs a client's ops, and closes it
+//	intake         plans sends, checks their ids and their room, and stores them
+//	subscriptions  opens and closes consumers
+//	settler        ends deliveries: acks, returns and transactions
+//	dispatcher     gives messages to consumers in turn
+//	outboxes       holds events until their writer takes them
+//	store          puts messages into queues, moves them and removes them
+//	pacer          makes publishers wait for plain subscribers
+//	catalog        knows the queues by name, by id and by topic
+//	parts          the clock, the budget, the commit pipeline, the caches
+//
+// Two things go upwards, as functions that a layer is handed: the end of a connection that has run
+// out of time, and a queue's turn to dispatch. Both come from an alarm or a task, or end the op that
+// causes them, so no layer is entered twice.
+//
+// The core itself only makes the steps: see step, work and release.
 type core struct {
-	cfg        Config
-	ledger     *ledger.Ledger
-	disk       ledger.Reader
-	epoch      uint64
-	crashEpoch uint64
-	phase      phase
-	err        error // a failed read, which ends the epoch
+	*parts
+	catalog       *catalog
+	pacer         *pacer
+	store         *store
+	outboxes      *outboxes
+	dispatcher    *dispatcher
+	settler       *settler
+	subscriptions *subscriptions
+	intake        *intake
+	connections   *connections
 
-	clocks
-	commits
-	publishing
-	duplicates
-	bodies bodyCache
-	index  indexMemory
-	notes  map[string]string
-
-	queues        map[Address]*queue
-	queuesByID    map[uint64]*queue // those that are declared, doomed ones too
-	topics        int               // how many topics are in queues
-	subscribers   wildcard.Index[*queue]
-	retired       Counters // of queues that are gone
-	lastQueue     uint64
-	bufferedBytes int64 // kept for plain topic subscribers
-
-	clients       map[uint64]*client
-	consumers     map[uint64]*consumer // the open ones
-	remembered    int                  // settled deliveries, by all clients
-	expiryLog     throttle
-	lastClient    uint64
-	lastConsumer  uint64
-	outboundBytes int
-	starved       []*consumer // waiting for outboundBytes to fall
-	evictAlarm    alarm
-	staleAcks     uint64
-	staleLog      throttle
-
-	budget     int
-	dirty      []*queue // to dispatch in this step
-	unfinished []*queue // to dispatch in work
-	scans      []*scan
-	toWake     []*client
-
-	scratch struct {
-		plans      []plan
-		targets    []*queue
-		turns      []int
-		queues     []uint64
-		copies     int // what the plans count towards max-transaction-copies
-		selectable selectable
-	}
+	crashEpoch uint64 // messages from before it carry after-failover
+	graceOver  bool   // a stop waits for writers no longer
 }
 
-type phase uint8
+const stopGraceMs = 100
 
-const (
-	running  phase = iota
-	stopping       // the clients are closed, but some writers have yet to say what they wrote
-	finished       // the last record is made
-	ended
-)
-
-// A step's budget is in looks at a message. It comes to a few milliseconds.
-const (
-	stepBudget     = 16 << 10
-	costIndexRead  = 64
-	costPerKiBRead = 8
-	costPerKiBPut  = 4
-	stopGraceMs    = 100
-)
-
-func startCore(l *ledger.Ledger, log journal.Log, cfg Config, now int64) (*core, error) {
-	c := &core{
-		cfg: cfg, ledger: l, epoch: log.Epoch(), clocks: clocks{now: now},
-		queues:     map[Address]*queue{},
-		queuesByID: map[uint64]*queue{},
-		clients:    map[uint64]*client{},
-		consumers:  map[uint64]*consumer{},
-	}
-	c.out.StartEpoch(c.epoch)
-	if err := log.Append(c.out.Take()); err != nil {
+// startCore records the start of an epoch, and reads the list of queues.
+func startCore(l *ledger.Ledger, log journal.Log, cfg Config, now int64, elapsed func() time.Duration) (*core, error) {
+	var first record.Builder
+	first.StartEpoch(log.Epoch())
+	if err := log.Append(first.Take()); err != nil {
 		return nil, err
 	}
 	contents, err := l.Watch()
 	if err != nil {
 		return nil, err
 	}
-	meta := contents.Meta
-	c.disk, c.notes, c.crashEpoch, c.lastQueue = contents.Disk, contents.Notes, meta.CrashEpoch, meta.LastQueue
-	c.ticket, c.position, c.released = 1, meta.Position, meta.Position
-	c.resolveSettings()
-	c.startDuplicates(meta)
-	c.evictAlarm.fire, c.shedAlarm.fire = c.evictStuckClients, c.shedSubscribers
-	c.settleAlarm.fire = func() { c.barrier() }
+	c := newCore(newParts(cfg, log.Epoch(), &contents, now, elapsed), &contents)
 	for i := range contents.Queues {
-		if err := c.restoreQueue(&contents.Queues[i]); err != nil {
+		if err := c.store.restore(&contents.Queues[i]); err != nil {
 			l.Unwatch()
 			return nil, fmt.Errorf("restoring %q: %w", contents.Queues[i].Name, err)
 		}
@@ -119,76 +70,51 @@ func startCore(l *ledger.Ledger, log journal.Log, cfg Config, now int64) (*core,
 	return c, nil
 }
 
-// ok notes a failed read. The caller leaves things as they are, and the epoch ends.
-func (c *core) ok(err error) bool {
-	if err != nil && c.err == nil {
-		c.err = fmt.Errorf("reading stored messages: %w", err)
+func newCore(p *parts, contents *ledger.Contents) *core {
+	c := &core{parts: p, crashEpoch: contents.Meta.CrashEpoch}
+	dispatch := func(q *queue) { c.dispatcher.dispatch(q) }
+	disconnect := func(conn *connection, why *Error) { c.connections.disconnect(conn, why) }
+	c.catalog = newCatalog(p, contents, dispatch)
+	c.pacer = newPacer(p, c.catalog, disconnect)
+	c.store = newStore(p, c.catalog, c.pacer)
+	c.outboxes = newOutboxes(p, disconnect)
+	c.dispatcher = newDispatcher(p, c.store, c.pacer, c.outboxes, disconnect)
+	c.settler = &settler{parts: p, catalog: c.catalog, store: c.store, dispatcher: c.dispatcher}
+	c.subscriptions = &subscriptions{
+		parts: p, catalog: c.catalog, pacer: c.pacer, store: c.store, outboxes: c.outboxes,
+		dispatcher: c.dispatcher, settler: c.settler, disconnect: disconnect,
 	}
-	if c.err != nil {
-		c.budget = 0
+	c.intake = &intake{parts: p, catalog: c.catalog, pacer: c.pacer, store: c.store, settler: c.settler}
+	c.connections = &connections{
+		parts: p, outboxes: c.outboxes, settler: c.settler, subscriptions: c.subscriptions, intake: c.intake,
+		open: map[uint64]*connection{},
 	}
-	return err == nil
+	return c
 }
 
-func (c *core) active() bool { return c.phase <= stopping && c.err == nil }
-
-// step is where every change ends: it dispatches the queues that changed, and wakes writers.
+// step is where every change ends: it runs the tasks that the change woke, and wakes writers.
 func (c *core) step() {
-	c.budget = stepBudget
-	c.endCrowding()
-	if c.jammed() {
-		c.budget = 0
+	if c.active() {
+		c.dispatcher.endCrowding()
+		c.budget.RunFresh()
+		c.ids.KeepToBudget()
 	}
-	for i := 0; i < len(c.dirty); i++ { //nolint:intrange // dispatch adds to the list
-		q := c.dirty[i]
-		q.dirty = false
-		if c.budget > 0 && c.active() {
-			c.dispatch(q)
-		}
-		if c.budget <= 0 && !q.unfinished {
-			q.unfinished = true
-			c.unfinished = append(c.unfinished, q)
-		}
-	}
-	c.dirty = emptied(c.dirty)
-	c.unloadRings()
-	for _, cl := range c.toWake {
-		signal(cl.wake)
-	}
-	c.toWake = emptied(c.toWake)
+	c.finishIfQuiet()
+	c.outboxes.wakeWriters()
 }
 
-func (c *core) markDirty(q *queue) {
-	if !q.dirty {
-		q.dirty = true
-		c.dirty = append(c.dirty, q)
-	}
-}
-
-// work does a step of what no client is waiting for in Do: alarms, scans, and dispatch that ran
-// out of budget.
+// work does a step of what no client is waiting for in Do: alarms, and long tasks.
 func (c *core) work() {
-	c.budget = stepBudget
-	for c.active() && c.budget > 0 && c.nextAlarm() <= c.now {
-		c.budget--
-		c.out.Boundary(0)
-		c.popAlarm().fire()
+	c.budget.Begin()
+	for c.active() && c.clock.Next() <= c.clock.Now && !c.budget.Spent() {
+		c.budget.Charge(scheduler.Op)
+		c.commits.Boundary(0)
+		c.clock.FireNext()
 	}
-	if !c.active() || c.congested() {
-		return
+	c.finishIfQuiet()
+	if c.active() {
+		c.budget.RunLong()
 	}
-	c.budget = stepBudget
-	c.advanceScans()
-	if len(c.unfinished) == 0 {
-		return
-	}
-	// The first had the budget last time, so it goes last.
-	for _, q := range append(c.unfinished[1:], c.unfinished[0]) {
-		q.unfinished = false
-		c.markDirty(q)
-	}
-	c.unfinished = nil
-	c.step()
 }
 
 // nextWork returns when work should next be called.
@@ -196,70 +122,67 @@ func (c *core) nextWork() int64 {
 	switch {
 	case !c.active():
 		return never
-	case len(c.scans)+len(c.unfinished)+len(c.dirty) > 0 && !c.congested():
-		return c.now
+	case c.budget.Busy():
+		return c.clock.Now
 	}
-	return c.nextAlarm()
+	return c.clock.Next()
 }
 
-func (c *core) allClients() []*client {
-	all := make([]*client, 0, len(c.clients))
-	for _, number := range slices.Sorted(maps.Keys(c.clients)) {
-		all = append(all, c.clients[number])
-	}
-	return all
+// release goes on from a commit that is durable and applied, of which the ledger has told the news.
+func (c *core) release(news *ledger.News) {
+	c.index.Released = max(c.index.Released, news.Position)
+	c.commits.Release(func() bool {
+		if c.active() {
+			c.store.learn(news)
+		}
+		return c.active()
+	})
+	c.outboxes.openGates()
+}
+
+// take hands a writer the events that are ready. They are its to read until its next call.
+func (c *core) take(conn *connection) []notice {
+	c.connections.endWriting(conn, true)
+	conn.woken = true // this is its turn
+	c.step()
+	return c.outboxes.take(conn)
 }
 
 func (c *core) stop() {
 	if c.phase != running {
 		return
 	}
-	for _, cl := range c.allClients() {
-		c.closeClient(cl, notice{}, false)
+	for _, conn := range c.connections.all() {
+		c.connections.close(conn, notice{}, false)
 	}
 	c.phase = stopping
-	c.after(c.now+stopGraceMs, c.finish)
-	c.finishIfQuiet()
+	c.clock.After(c.clock.Now+stopGraceMs, func() { c.graceOver = true })
 }
 
+// finishIfQuiet records a clean stop, once every delivery has been settled or returned.
 func (c *core) finishIfQuiet() {
-	if c.phase == stopping && len(c.clients) == 0 {
-		c.finish()
+	if c.phase != stopping || c.err != nil || c.subscriptions.closing > 0 {
+		return
 	}
-}
-
-func (c *core) finish() {
-	for _, cl := range c.allClients() {
-		c.concludeWritten(cl, false)
+	if len(c.connections.open) > 0 && !c.graceOver {
+		return
 	}
-	if c.phase == stopping {
-		c.out.StopCleanly()
-		c.phase = finished
+	for _, conn := range c.connections.all() {
+		c.connections.endWriting(conn, false)
 	}
+	c.commits.StopCleanly()
+	c.phase = finished
 }
 
 // end follows the last commit, or a failure. What is not durable by now is never told.
 func (c *core) end() {
 	c.phase = ended
-	c.ledger.Unwatch()
-	for _, cl := range c.allClients() {
-		cl.markClosed()
-		signal(cl.wake)
+	c.loader.Stop()
+	for _, conn := range c.connections.all() {
+		conn.markClosed()
+		signal(conn.wake)
 	}
-	for _, cl := range c.gated {
-		signal(cl.wake)
+	for _, conn := range c.outboxes.gated {
+		signal(conn.wake)
 	}
-}
-
-// readRuns returns the first few runs in [from, to), at a cost to the budget.
-func (c *core) readRuns(from, to record.RunKey) (runs []*ledger.Run, ok bool) {
-	runs, err := c.disk.Runs(from, to)
-	c.budget -= costIndexRead + len(runs)
-	return runs, c.ok(err)
-}
-
-// emptied returns list with no items, keeping its memory but not what they point to.
-func emptied[T any](list []T) []T {
-	clear(list)
-	return list[:0]
 }

@@ -1,75 +1,83 @@
 package queue
 
 import (
-	"slices"
-
-	"github.com/stompd/stompd/queue/internal/record"
+	"github.com/stompd/stompd/queue/internal/scheduler"
+	"github.com/stompd/stompd/queue/internal/timers"
 )
 
+// delays is the delayed messages of a queue.
+//
 // A delayed message rests in its destination's queue, under the time at which it is due as its
-// rank, where no view reads. Then it is sent on like a new message, and keeps its id.
+// rank, where no cursor reads. Then it is sent on like a new message, and keeps its id. A queue has
+// one scan at a time, so messages go on in the order in which they fell due.
+type delays struct {
+	from    int64 // the earliest due time that no scan has taken on; 0 for none
+	sending bool  // a scan is under way
+	alarm   timers.Alarm
+}
+
+// subscriberPauseMs is how long a due message waits before it looks again for room with a plain subscriber.
+const subscriberPauseMs = 10
 
 // watchDue makes sure that the messages due from a time on are sent on when it comes.
-func (c *core) watchDue(q *queue, at int64) {
-	q.dueFrom = min(q.dueFrom, at)
-	if q.declared.Doomed || q.sendingOn {
+func (st *store) watchDue(q *queue, at int64) {
+	d := &q.delays
+	d.from = earliest(d.from, at)
+	if d.from == 0 || d.sending || q.declared.Deleted {
 		return
 	}
-	if q.dueAlarm.fire == nil {
-		q.dueAlarm.fire = func() { c.sendDue(q) }
+	if d.alarm.Fire == nil {
+		d.alarm.Fire = func() { st.sendDue(q) }
 	}
-	c.wallAlarms.setBy(&q.dueAlarm, q.dueFrom)
+	st.clock.SetByWall(&d.alarm, d.from)
 }
 
-// sendDue starts a scan. A queue has one at a time, so messages go on in the order that they fell due.
-func (c *core) sendDue(q *queue) {
-	from, end := q.rankKey(uint64(q.dueFrom)), q.rankKey(uint64(c.wall())+1)
-	q.dueFrom, q.sendingOn = never, true
-	c.scans = append(c.scans, &scan{queue: q, from: from, to: end, visit: c.sendOn, done: func() {
-		next := int64(never)
-		if runs, _ := c.readRuns(end, q.endKey()); len(runs) > 0 {
-			next = int64(runs[0].Key.Rank)
-		}
-		q.sendingOn = false
-		c.watchDue(q, next)
-	}})
+func (st *store) sendDue(q *queue) {
+	now := st.clock.Wall()
+	walk := q.index.Walk(q.rankKey(uint64(q.delays.from)), q.rankKey(uint64(now)+1))
+	q.delays.from = 0
+	q.delays.sending = true
+	st.startScan(&scan{
+		walk:  walk,
+		visit: func(s *slot, w scheduler.Waiter) visited { return st.sendOn(q, s, w) },
+		done: func() {
+			q.delays.sending = false
+			next, _ := q.index.NextDue(now)
+			st.watchDue(q, next)
+		},
+	})
 }
 
-// sendOn reports false if a plain subscriber has no room for the message yet.
-func (c *core) sendOn(s *slot) bool {
-	q := s.run.queue
+func (st *store) sendOn(q *queue, s *slot, w scheduler.Waiter) visited {
 	r := routed{traits: s.Traits}
 	switch {
-	case q.declared.Doomed:
-		return true
-	case s.expired(c.wall()):
-		c.expire(s)
-		return true
-	case !c.read(s, &r.message):
-		return false
+	case q.declared.Deleted:
+		return endHere
+	case s.Expired(st.clock.Wall()):
+		return st.expireInScan(q, s, w)
+	case !st.fetch(s, w) || !st.read(s, &r.message):
+		return waitHere
 	}
-	defer c.clearPlans()
-	c.route(q, &r)
-	if slices.ContainsFunc(r.targets, func(to *queue) bool {
-		return to.volatile && (c.subscriberFull(to) || c.topicsFull(to, int(s.Size)))
-	}) {
-		return false
+	st.targets = st.appendTargets(st.targets, q, &r, st.catalog.listeners)
+	defer func() { st.targets = emptied(st.targets) }()
+	r.targets = st.targets
+	for _, to := range r.targets {
+		if to.volatile() && !st.pacer.hasRoom(to, int(s.Size)) {
+			st.clock.After(st.clock.Now+subscriberPauseMs, w.Wake)
+			return waitHere
+		}
 	}
 	if q.address.Kind != Topic {
 		q.counters.Sent-- // put counts it again
 	}
-	c.position++
-	r.number = c.position
-	c.put(&r)
-	c.settle(s)
-	return true
+	st.move(q, s, &r)
+	return goOn
 }
 
-// delayed returns how many of a queue's stored messages are not yet due.
-func (q *queue) delayed() int64 {
-	n := q.stored.messages
-	for rank := range record.Priorities {
-		n -= q.lanes[rank].messages
+// earliest returns the earlier of two times, where 0 is none.
+func earliest(a, b int64) int64 {
+	if a == 0 || b != 0 && b < a {
+		return b
 	}
-	return n
+	return a
 }

@@ -13,6 +13,7 @@ type delivery struct {
 	id     MessageID
 	at     int64
 	source *source
+	group  *group // nil if the message has none
 	tx     uint64 // the transaction that has reserved it
 }
 
@@ -33,7 +34,8 @@ type deliveries struct {
 
 func (ds *deliveries) add(d delivery) {
 	if len(ds.list) == cap(ds.list) && ds.count <= len(ds.list)/2 {
-		ds.list, ds.head = slices.DeleteFunc(ds.list, func(d delivery) bool { return d.slot == nil }), 0
+		ds.list = slices.DeleteFunc(ds.list, func(d delivery) bool { return d.slot == nil })
+		ds.head = 0
 	}
 	ds.list = append(ds.list, d)
 	ds.count++
@@ -43,17 +45,27 @@ func (ds *deliveries) remove(d *delivery) {
 	if ds.byMessage != nil && ds.byMessage[d.id] == d.number {
 		delete(ds.byMessage, d.id)
 	}
-	d.slot, d.source = nil, nil
+	*d = delivery{number: d.number}
 	ds.count--
 	if ds.count == 0 {
-		ds.byMessage, ds.repeats = nil, false
+		ds.byMessage = nil
+		ds.repeats = false
 	}
 	for ds.head < len(ds.list) && ds.list[ds.head].slot == nil {
 		ds.head++
 	}
 	if ds.count == 0 && cap(ds.list) > 4096 {
-		ds.list, ds.head = nil, 0
+		ds.list = nil
+		ds.head = 0
 	}
+}
+
+// oldest returns the first delivery, or nil.
+func (ds *deliveries) oldest() *delivery {
+	if ds.count == 0 {
+		return nil
+	}
+	return &ds.list[ds.head]
 }
 
 // from returns the deliveries and holes with at least this number.
@@ -73,13 +85,19 @@ func (ds *deliveries) find(number uint64) *delivery {
 	return nil
 }
 
-// findMessage returns the first delivery of a message that suits the caller, or nil.
-func (ds *deliveries) findMessage(id MessageID, suits func(*delivery) bool) *delivery {
+// needsIndex reports whether finding a message would take more than a look at a few deliveries.
+func (ds *deliveries) needsIndex(id MessageID) bool {
 	const few = 16
 	rest := ds.list[ds.head:]
-	if len(rest) > few && (rest[0].id != id || !suits(&rest[0])) {
-		ds.index()
-		if d := ds.find(ds.byMessage[id]); d != nil && suits(d) {
+	return len(rest) > few && rest[0].id != id
+}
+
+// findMessage returns the first delivery of a message that suits the caller, or nil.
+func (ds *deliveries) findMessage(id MessageID, suits func(*delivery) bool) *delivery {
+	if ds.needsIndex(id) {
+		ds.index(ds.count)
+		d := ds.find(ds.byMessage[id])
+		if d != nil && suits(d) {
 			return d
 		}
 		if !ds.repeats {
@@ -94,11 +112,16 @@ func (ds *deliveries) findMessage(id MessageID, suits func(*delivery) bool) *del
 	return nil
 }
 
-func (ds *deliveries) index() {
+// index adds up to limit deliveries to byMessage, and returns how many.
+func (ds *deliveries) index(limit int) (added int) {
 	if ds.byMessage == nil {
 		ds.byMessage = map[MessageID]uint64{}
 	}
 	for d := range ds.after(ds.indexed) {
+		if added == limit {
+			break
+		}
+		added++
 		ds.indexed = d.number
 		if ds.byMessage[d.id] == 0 {
 			ds.byMessage[d.id] = d.number
@@ -106,6 +129,7 @@ func (ds *deliveries) index() {
 			ds.repeats = true
 		}
 	}
+	return added
 }
 
 // after yields the deliveries with a higher number. They may be removed meanwhile.
@@ -129,7 +153,8 @@ type returnLog struct {
 
 func (l *returnLog) add(number uint64) {
 	if len(l.recent) == 256 {
-		l.forgotten, l.recent = max(l.forgotten, l.recent[0]), l.recent[1:]
+		l.forgotten = max(l.forgotten, l.recent[0])
+		l.recent = l.recent[1:]
 	}
 	l.recent = append(l.recent, number)
 }

@@ -10,7 +10,7 @@ func TestSingleNackLeavesEarlierDeliveriesOutstanding(t *testing.T) {
 	r := newRig(t, nil)
 	jobs := Address{Queue, "jobs"}
 	r.expect("ok", sendOp(jobs, "1"), sendOp(jobs, "2"), sendOp(jobs, "3"), sendOp(jobs, "4"))
-	cl := r.c.connect("")
+	cl := r.connect("")
 	got := r.read(cl, subscribeOp(Subscription{From: jobs, Mode: AckCumulative}))
 	nack := ackOp(OpNack, got[1])
 	nack.DeadLetter, nack.Single = true, true
@@ -22,7 +22,7 @@ func TestSingleNackLeavesEarlierDeliveriesOutstanding(t *testing.T) {
 func TestUnsharedSubscriptionHasOneConsumerAndStartsEmptyWhenChanged(t *testing.T) {
 	r := newRig(t, nil)
 	sub := Subscription{From: rates, Durable: "d", Unshared: true}
-	first := r.c.connect("")
+	first := r.connect("")
 	r.read(first, subscribeOp(sub))
 	r.expect(codeConflict, subscribeOp(sub))
 	r.read(first, Op{Kind: OpDisconnect})
@@ -65,7 +65,7 @@ func TestQueueFirstTakesAQueueOnlyIfItExists(t *testing.T) {
 		op.Message.QueueFirst, op.Message.Priority = true, priority
 		r.expect("ok", op)
 	}
-	subscriber := r.c.connect("")
+	subscriber := r.connect("")
 	r.read(subscriber, subscribeOp(Subscription{From: rates, QueueFirst: true}))
 	send("published", 4)
 	r.expect("ok", sendOp(Address{Queue, rates.Name}, "makes the queue"))

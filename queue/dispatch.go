@@ -1,97 +1,278 @@
 package queue
 
-import "github.com/stompd/stompd/queue/internal/record"
+import (
+	"github.com/stompd/stompd/queue/internal/backlog"
+	"github.com/stompd/stompd/queue/internal/record"
+	"github.com/stompd/stompd/queue/internal/scheduler"
+)
 
-// maxAside bounds the messages of a queue that wait in memory for a time or for their group.
-// At the bound, consumers wait for those instead of looking further.
-const maxAside = 50_000
+// dispatcher gives the messages of queues to their consumers.
+//
+// Each queue has a task, in which its consumers take turns (see turns). In its turn a consumer looks
+// along its view for a message that it may have. What it passes is dealt with on the way: an expired
+// or superseded message is removed, and one that must wait for its back-off or its group is set aside
+// (see group), or left on disk to be recalled (see recall). So nothing that waits blocks the rest.
+//
+// Invariants:
+//   - A message is with at most one consumer, and those of a group are with at most one.
+//   - A consumer gets no message while an earlier one that it could have is ready, unless that was
+//     left on disk for its back-off or for another group.
+//   - A consumer that could take a ready message gets a turn within a bounded number of steps.
+type dispatcher struct {
+	*parts
+	store      *store
+	pacer      *pacer
+	outboxes   *outboxes
+	disconnect func(*connection, *Error)
 
-// dispatch gives a queue's messages to its consumers, which take turns, until none can take more.
-func (c *core) dispatch(q *queue) {
-	c.budget--
-	turns := c.scratch.turns[:0]
-	for i, first, n := 0, q.turn, len(q.consumers); i < n; i++ {
-		if at := (first + i) % n; c.serve(q.consumers[at]) {
-			turns, q.turn = append(turns, at), at+1
-		} else if q.nothingLeft() {
-			turns = turns[:0]
+	consumers    map[uint64]*consumer // the open ones
+	lastConsumer uint64
+	delivered    uint64
+	crowded      []*consumer // waiting for the index in memory to shrink
+
+	maxAside int // messages of one queue that wait in memory, for a time or for their group
+}
+
+// found is how a consumer's look, or its whole turn, ended.
+type found uint8
+
+const (
+	foundMessage found = iota // and has been given it
+	foundNothing              // the view is exhausted
+	lookFurther
+	cannotTake   // the consumer has no room; another of its view may have
+	awaitingDisk // and so would any other
+)
+
+func newDispatcher(p *parts, st *store, pc *pacer, o *outboxes, disconnect func(*connection, *Error)) *dispatcher {
+	return &dispatcher{
+		parts: p, store: st, pacer: pc, outboxes: o, disconnect: disconnect,
+		consumers: map[uint64]*consumer{}, maxAside: 50_000,
+	}
+}
+
+// dispatch is one turn of a queue's task.
+func (d *dispatcher) dispatch(q *queue) {
+	if q.returning > 0 || !d.active() {
+		return
+	}
+	q.dispatching = true
+	finished := d.takeTurns(q)
+	// Consumers have the first chance at what drop-oldest would drop.
+	if len(q.turns.ready) == 0 && !q.turns.rousing && !d.commits.Jammed() {
+		finished = d.store.trim(q) && finished
+	}
+	q.dispatching = false
+	if !d.pacer.holdsUp(q) {
+		q.producers = wakeAll(q.producers)
+	}
+	switch {
+	case finished:
+	case !d.commits.Jammed():
+		q.task.Later()
+	case q.jammedAt != d.commits.Ticket():
+		q.jammedAt = d.commits.Ticket()
+		d.commits.AwaitRoom(&q.task)
+	}
+}
+
+// takeTurns reports false if it stopped for the budget or the disk.
+func (d *dispatcher) takeTurns(q *queue) (finished bool) {
+	for !d.commits.Jammed() {
+		d.budget.Charge(scheduler.Look)
+		if !q.turns.rouseOne() {
+			k := q.turns.next()
+			if k == nil {
+				return true
+			}
+			d.serve(k)
+		}
+		if d.budget.Spent() {
 			break
-		}
-	}
-	for len(turns) > 0 {
-		again := turns[:0]
-		for _, at := range turns {
-			if c.serve(q.consumers[at]) {
-				again, q.turn = append(again, at), at+1
-			}
-		}
-		turns = again
-	}
-	c.scratch.turns = turns
-	c.relieve(q)
-}
-
-// nothingLeft spares asking each of many idle consumers in turn.
-func (q *queue) nothingLeft() bool {
-	return len(q.views) == 1 && q.views[0].users == len(q.consumers) && q.views[0].exhausted() && q.aside == 0
-}
-
-// serve gives a consumer one message, if it can.
-func (c *core) serve(k *consumer) bool {
-	q := k.queue
-	if k.sub.Browse {
-		return c.browse(k)
-	}
-	if !k.hasWindow() || q.declared.Paused || q.exclusive != nil && q.exclusive != k || c.crowded(k) {
-		return false
-	}
-	for q.aside < maxAside || len(k.assigned) > 0 {
-		s := c.peek(k.view)
-		if mine := k.assigned.first(); mine != nil && c.budget > 0 && (s == nil || mine.before(s)) {
-			if !c.fits(k, mine) {
-				return false
-			}
-			c.unassign(mine)
-			k.assigned.dropFirst()
-			continue
-		}
-		if s == nil || !c.fits(k, s) {
-			return false
-		}
-		if !s.Grouped || c.claim(k, s) {
-			return c.deliver(k, s)
 		}
 	}
 	return false
 }
 
-func (c *core) deliver(k *consumer, s *slot) bool {
-	message := c.load(s)
-	if message == nil {
+// serve gives a consumer its turn, and then its next place.
+func (d *dispatcher) serve(k *consumer) {
+	t, v := &k.queue.turns, k.view
+	result := d.look(k)
+	if k.view == nil { // a browser at its end
+		return
+	}
+	k.leaveLine() // it may have been woken by its own turn
+	if result == foundMessage || result == foundNothing {
+		v.looks = 0
+	}
+	switch result {
+	case foundMessage:
+		d.delivered++
+		k.turn.served = d.delivered
+		t.enlist(k)
+		t.callNext(v)
+	case foundNothing:
+		t.sleep(k)
+	case lookFurther:
+		// Only a filter makes looking dear, and a queue has one view without.
+		if v.filter.all() && !k.sub.Browse || v.looks < looksPerTurn || k.assigned.Len() > 0 {
+			t.enlist(k)
+		} else {
+			t.scan(k)
+		}
+	case cannotTake:
+		t.callNext(v)
+	case awaitingDisk:
+	}
+}
+
+func (d *dispatcher) look(k *consumer) found {
+	lookOnce := d.browseOnce
+	if !k.sub.Browse {
+		if !d.mayTake(k) {
+			return cannotTake
+		}
+		lookOnce = d.lookOnce
+	}
+	for range looksPerTurn {
+		d.budget.Charge(scheduler.Look)
+		k.view.looks++
+		result := lookOnce(k)
+		if result != lookFurther || d.budget.Spent() {
+			return result
+		}
+	}
+	return lookFurther
+}
+
+func (d *dispatcher) mayTake(k *consumer) bool {
+	q := k.queue
+	exclusive := q.exclusives.First()
+	return k.hasWindow() && !q.declared.Paused && (exclusive == nil || exclusive == k) && !d.isCrowded(k)
+}
+
+// lookOnce deals with one message: a return that the view has not seen, or else the first of those
+// in the view and those assigned to the consumer. A recall goes on by one message too.
+func (d *dispatcher) lookOnce(k *consumer) found {
+	q, cursor := k.queue, k.view.cursor
+	if returned := cursor.NextReturn(); returned != nil {
+		return d.lookAtReturn(k, returned)
+	}
+	if k.assigned.Len() == 0 && len(k.overflowed) > 0 {
+		d.recallOverflowed(k)
+	}
+	recalling := foundNothing
+	if q.recall.wanted() && cursor.KeptReturns() == 0 {
+		recalling = d.recallOnce(k)
+		if cursor.NextReturn() != nil {
+			return lookFurther
+		}
+	}
+	s := cursor.Head()
+	mine, g := k.assigned.First()
+	if mine != nil && (s == nil || !s.Place().Before(mine.Place())) {
+		return d.lookAtAssigned(k, mine, g)
+	}
+	if s == nil {
+		return recalling
+	}
+	result := lookFurther
+	if s.State() == backlog.Ready {
+		result = d.lookAt(k, s)
+	}
+	if result == foundMessage || result == lookFurther {
+		cursor.Pass()
+	}
+	return result
+}
+
+func (d *dispatcher) lookAtReturn(k *consumer, s *slot) found {
+	wanted := s.State() == backlog.Ready
+	if wanted && !k.view.filter.all() {
+		if !d.store.fetch(s, k) {
+			return awaitingDisk
+		}
+		wanted = d.selects(k.view, s)
+	}
+	k.view.cursor.PassReturn(s, wanted)
+	return lookFurther
+}
+
+// lookAt delivers a ready message to k if it can, and otherwise takes it out of the way if it can.
+func (d *dispatcher) lookAt(k *consumer, s *slot) found {
+	q, v := k.queue, k.view
+	switch {
+	case s.Expired(d.clock.Wall()):
+		if !d.store.expire(q, s, k) {
+			return awaitingDisk
+		}
+		return lookFurther
+	case d.store.isSuperseded(s):
+		d.commits.Boundary(0)
+		d.store.discard(q, s)
+		return lookFurther
+	case d.backOffEnd(q, s) > d.clock.Now:
+		return d.passBackOff(k, s)
+	case v.filter.all() && !d.outboxes.fits(k, s): // before the fetch, which would be in vain
+		return cannotTake
+	case !d.store.fetch(s, k):
+		return awaitingDisk
+	case !d.selects(v, s):
+		return lookFurther
+	case !v.filter.all() && !d.outboxes.fits(k, s):
+		return cannotTake
+	case !s.Grouped:
+		return d.deliver(k, s, nil)
+	}
+	g := d.groupOf(q, s)
+	if g == nil || !d.admit(k, s, g) {
+		return lookFurther
+	}
+	return d.deliver(k, s, g)
+}
+
+// selects reports whether a message, which has been fetched, passes a view's filter.
+func (d *dispatcher) selects(v *view, s *slot) bool {
+	if v.filter.all() || v.selected == s {
+		return true
+	}
+	var m record.Message
+	if !d.store.read(s, &m) || !d.store.matcher.passes(&v.filter, &m, s.Expires) {
 		return false
 	}
-	q := k.queue
-	message = c.share(&k.client.outbox, s, message)
-	s.become(slotOut)
-	s.run.hold()
-	k.lastNumber++
-	d := delivery{number: k.lastNumber, slot: s, at: c.now, source: sourceOf(q, message)}
-	d.id.epoch, d.id.number = record.MessageID(message)
-	k.outstanding.add(d)
-	k.window.add(s.Size)
-	c.watchAcks(k)
+	v.selected = s
+	return true
+}
 
-	n := notice{kind: EventDelivery, consumer: k, number: d.number, message: message, count: s.Deliveries + 1}
+// deliver gives k a message that has been fetched. If that has a group, g counts it as held already.
+func (d *dispatcher) deliver(k *consumer, s *slot, g *group) found {
+	message, piece := d.store.load(s)
+	if message == nil {
+		return awaitingDisk // for ever: the epoch ends
+	}
+	d.budget.Charge(scheduler.Delivery)
+	q := k.queue
+	message = d.outboxes.share(k.conn, message, piece)
+	s.Hold()
+	s.Become(backlog.Out)
+	k.lastNumber++
+	out := delivery{number: k.lastNumber, slot: s, group: g, at: d.clock.Now, source: sourceOf(q, message)}
+	out.id.epoch, out.id.number = record.MessageID(message)
+	k.outstanding.add(out)
+	k.window.Add(s.Size)
+	d.watchAcks(k)
+
+	n := notice{kind: EventDelivery, consumer: k, number: out.number, message: message, count: s.Deliveries + 1}
 	if q.settings.CountBeforeDelivery {
-		c.recordCounts(s, record.Counts{Deliveries: n.count, Failures: s.Failures})
+		d.store.recordCounts(q, s, record.Counts{Deliveries: n.count, Failures: s.Failures})
 	}
 	// A consumer must not see a count, or a published message, that a crash could undo.
-	if q.settings.CountBeforeDelivery || n.count > 1 || q.volatile {
-		n.gate = c.barrier()
+	if q.settings.CountBeforeDelivery || n.count > 1 || q.volatile() {
+		n.gate = d.commits.Barrier()
 	}
 	if n.count > 1 {
 		q.counters.Redelivered++
 	}
-	c.post(k.client, n)
-	return true
+	d.outboxes.post(k.conn, n)
+	return foundMessage
 }

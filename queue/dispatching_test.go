@@ -4,18 +4,19 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/stompd/stompd/queue/internal/record"
+	"github.com/stompd/stompd/queue/internal/backlog"
+	"github.com/stompd/stompd/queue/internal/bodies"
 )
 
 func TestBacklogBeyondTheReadAheadKeepsItsOrder(t *testing.T) {
 	skipIfShort(t)
 	r := newRig(t, nil)
-	cl := r.c.connect("")
+	cl := r.connect("")
 	r.read(cl, subscribeOp(Subscription{From: orders, Mode: AckCumulative, WindowMessages: 1000}))
-	sends, bodies := numbered(orders, 4*maxFeedWeight, 0)
+	sends, bodies := numbered(orders, 4*backlog.MaxTailWeight, 0)
 	r.expect("ok", sends...)
-	if runs := len(r.c.queues[orders].runs); runs*record.RunLength > 2*maxFeedWeight {
-		t.Fatalf("%d runs are in memory", runs)
+	if r.c.index.Weight > 2*backlog.MaxTailWeight {
+		t.Fatalf("%d slots are in memory", r.c.index.Weight)
 	}
 	var got []string
 	for events := r.read(cl); len(events) > 0; events = r.read(cl, ackOp(OpAck, events[len(events)-1])) {
@@ -27,9 +28,9 @@ func TestBacklogBeyondTheReadAheadKeepsItsOrder(t *testing.T) {
 func TestMoreReturnsThanAViewRemembersKeepTheirOrder(t *testing.T) {
 	skipIfShort(t)
 	r := newRig(t, nil)
-	sends, bodies := numbered(orders, maxReturned+1000, 0)
+	sends, bodies := numbered(orders, backlog.MaxReturns+1000, 0)
 	r.expect("ok", sends...)
-	first, second := r.c.connect(""), r.c.connect("")
+	first, second := r.connect(""), r.connect("")
 	r.read(first, subscribeOp(Subscription{From: orders, Mode: AckIndividual}))
 	r.read(second, subscribeOp(Subscription{From: orders}))
 	r.read(first, Op{Kind: OpDisconnect})
@@ -39,18 +40,18 @@ func TestMoreReturnsThanAViewRemembersKeepTheirOrder(t *testing.T) {
 func TestEqualDelaysKeepTheirOrderWhileManyFallDue(t *testing.T) {
 	skipIfShort(t)
 	r := newRig(t, nil)
-	sends, bodies := numbered(orders, 3*stepBudget, 0)
+	sends, bodies := numbered(orders, 48<<10, 0)
 	for i := range sends {
-		sends[i].Message.DeliverAt = r.c.now + 1
+		sends[i].Message.DeliverAt = r.c.clock.Now + 1
 	}
 	last := len(sends) - 1
 	r.expect("ok", sends[:last]...)
-	r.c.now++
-	r.c.work()
+	r.c.clock.Now++
+	r.workOnce()
 	sends[last].Message.DeliverAt++
-	r.do(r.c.connect(""), sends[last])
-	r.live.must(r.Append(r.c.takeEntries()))
-	r.c.release()
+	r.do(r.connect(""), sends[last])
+	r.live.must(r.Append(r.c.commits.Take()))
+	r.release()
 	r.wait(1)
 	r.expectBodies(r.drain(Subscription{From: orders}), bodies...)
 }
@@ -61,7 +62,7 @@ func TestGroupKeepsItsOrderAcrossAnExclusiveConsumer(t *testing.T) {
 	for i := range sends {
 		sends[i].Message.Group = []byte("g")
 	}
-	owner, passer := r.c.connect(""), r.c.connect("")
+	owner, passer := r.connect(""), r.connect("")
 	events := r.read(owner, subscribeOp(Subscription{From: orders, Mode: AckIndividual}), sends[0])
 	r.expectBodies(bodiesOf(r.read(passer, subscribeOp(Subscription{From: orders, Exclusive: true}), sends[1])))
 	r.read(passer, Op{Kind: OpDisconnect})
@@ -85,7 +86,7 @@ func TestUnselectedMessagesAreReadOnce(t *testing.T) {
 	sends, _ := numbered(orders, 2000, 1000)
 	r.expect("ok", sends...)
 	r.crash()
-	cl := r.c.connect("")
+	cl := r.connect("")
 	r.expectBodies(bodiesOf(r.read(cl, subscribeOp(Subscription{From: orders, Selector: "wanted = 'yes'"}))))
 	if r.live.disk.entryReads == 0 {
 		t.Fatal("the backlog was not read from disk, so this shows nothing")
@@ -93,7 +94,8 @@ func TestUnselectedMessagesAreReadOnce(t *testing.T) {
 	wanted := sendOp(orders, "wanted")
 	wanted.Message.Headers = wanted.Message.Headers.Append("wanted", "yes")
 	for range 5 {
-		r.c.bodies, r.live.disk.entryReads = bodyCache{}, 0
+		r.c.bodies = bodies.New(r.c.disk, r.c.loader, r.c.budget)
+		r.live.disk.entryReads = 0
 		r.expectBodies(bodiesOf(r.read(cl, sends[0], wanted)), "wanted")
 		if reads := r.live.disk.entryReads; reads > 0 {
 			t.Fatalf("a send read %d old entries", reads)
@@ -104,8 +106,8 @@ func TestUnselectedMessagesAreReadOnce(t *testing.T) {
 func TestSelectorSeesAnExpiryThatNoHeaderGives(t *testing.T) {
 	r := newRig(t, nil)
 	for _, to := range []Address{orders, news} {
-		cl, brief := r.c.connect(""), sendOp(to, "brief")
-		brief.Message.Expires = r.c.now + 1000
+		cl, brief := r.connect(""), sendOp(to, "brief")
+		brief.Message.Expires = r.c.clock.Now + 1000
 		events := r.read(cl, subscribeOp(Subscription{From: to, Selector: "JMSExpiration > 0"}), sendOp(to, "lasting"), brief)
 		r.expectBodies(bodiesOf(events), "brief")
 	}
@@ -116,14 +118,15 @@ func BenchmarkPublishAmongWildcards(b *testing.B) {
 	for _, count := range []int{1, 10_000} {
 		b.Run(fmt.Sprint(count, " subscriptions"), func(b *testing.B) {
 			r := newRig(b, nil)
-			var cl *client
+			var cl *connection
 			for i := count - 1; i >= 0; i-- {
-				cl = r.c.connect("")
+				cl = r.connect("")
 				r.do(cl, subscribeOp(Subscription{From: Address{Topic, fmt.Sprintf("prices.*.s%d.#", i)}}))
 			}
 			send := []Op{sendOp(Address{Topic, "prices.eu.s0.bid"}, "1.25")}
 			for b.Loop() {
-				if r.c.do(cl, send); len(r.c.take(cl)) != 1 {
+				r.perform(cl, send...)
+				if len(r.c.take(cl)) != 1 {
 					b.Fatal("the message did not come")
 				}
 			}

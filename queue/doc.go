@@ -5,8 +5,8 @@
 // the last sync ran is appended to the journal, and only once that is durable and applied are its
 // receipts and deliveries released.
 //
-// The package is a part of stompd, and cannot be run by another module: it needs the journal,
-// which is internal. Programs use package client. Its names serve three callers:
+// To run a broker inside a Go program or test, use package [github.com/stompd/stompd], which wires
+// this one up. To talk to a broker, use package client. The names here serve three callers:
 //
 //   - The server loads a [State], and calls [Start] with a [Config] for each epoch.
 //   - A wire protocol calls [Engine.Connect], hands in each [Op], and writes out each [Event].

@@ -1,13 +1,16 @@
 package queue
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 
 	"github.com/rs/zerolog"
 
 	"github.com/stompd/stompd/dupdetect"
-	"github.com/stompd/stompd/queue/internal/record"
+	"github.com/stompd/stompd/queue/internal/idcache"
+	"github.com/stompd/stompd/queue/internal/logbook"
+	"github.com/stompd/stompd/queue/internal/scheduler"
 )
 
 // A ring that covers less than this is likely to be outrun by a client's retry.
@@ -16,17 +19,66 @@ const (
 	ringWarningMs = 10 * 60_000
 )
 
-func (c *core) planID(cl *client, tx *transaction, p *plan) *Error {
-	q := p.destination
-	p.ring, p.id = c.ringOf(q), dupdetect.Digest(p.sent.DuplicateID)
-	p.sentID = p.id
-	if original, isCopy := c.originalOf(cl, tx, p); isCopy {
-		p.id = copyID(p.sentID, original)
+// openRings is the rings that an op needs. They stay in memory until it is over, however often it waits.
+type openRings struct {
+	first   *idcache.Ring // most ops need no other
+	others  map[*idcache.Ring]struct{}
+	loading []*idcache.Ring // those that were not ready when last asked
+}
+
+// add takes over one Open of a ring.
+func (open *openRings) add(r *idcache.Ring, w scheduler.Waiter) {
+	_, isOther := open.others[r]
+	switch {
+	case r == open.first || isOther:
+		r.Close()
+		return
+	case open.first == nil:
+		open.first = r
+	case open.others == nil:
+		open.others = map[*idcache.Ring]struct{}{r: {}}
+	default:
+		open.others[r] = struct{}{}
 	}
-	grows := p.ring.Len() < q.settings.IDCacheSize
-	if grows && !q.settings.PersistIDCache && c.ringBytes > c.cfg.IDCacheBytes && !p.duplicate() {
+	if !r.Ready(w) {
+		open.loading = append(open.loading, r)
+	}
+}
+
+// ready reports whether all are loaded. If not, w is woken when one more is.
+func (open *openRings) ready(w scheduler.Waiter) bool {
+	for len(open.loading) > 0 && open.loading[0].Ready(w) {
+		open.loading = open.loading[1:]
+	}
+	return len(open.loading) == 0
+}
+
+func (open *openRings) closeAll() {
+	if open.first == nil {
+		return
+	}
+	open.first.Close()
+	for r := range open.others {
+		r.Close()
+	}
+	*open = openRings{}
+}
+
+// planID finds the ring of a send that has a duplicate id, and the id by which it is filtered.
+func (in *intake) planID(conn *connection, tx *transaction, p *plan) *Error {
+	in.budget.Charge(scheduler.Record)
+	settings := &p.destination.settings
+	p.ring = in.ids.Open(ringKey(p.destination.address), settings.idPolicy())
+	conn.rings.add(p.ring, conn)
+	p.id = p.sent.idDigest
+	original, isCopy := in.settler.originalOf(conn, tx, p)
+	if isCopy {
+		p.id = copyID(p.sent.idDigest, original)
+	}
+	grows := conn.rings.ready(conn) && p.ring.Len() < settings.IDCacheSize
+	if grows && !settings.PersistIDCache && in.ids.OverBudget() && !p.duplicate() {
 		return refusal(codeLimit, "Turn persist-id-cache on, lower id-cache-size, or raise id-cache-memory.",
-			"the duplicate caches take %d bytes, and id-cache-memory is %d", c.ringBytes, c.cfg.IDCacheBytes)
+			"the duplicate caches take %d bytes, and id-cache-memory is %d", in.ids.Bytes(), in.cfg.IDCacheBytes)
 	}
 	return nil
 }
@@ -44,17 +96,18 @@ func outcomeUnknown(p *plan) *Error {
 		"the duplicate cache does not reach back to the first attempt to send %s", nameIDs([]*plan{p}))
 }
 
-func (c *core) noteDuplicate(p *plan) {
+func (in *intake) noteDuplicate(p *plan) {
 	p.destination.counters.Duplicates++
-	c.warn(&c.duplicateLog, "duplicate message detected", func(line *zerolog.Event) {
-		line.Stringer("destination", p.sent.To).Bytes("id", p.sent.DuplicateID)
+	in.log.Warn("duplicate message detected", func() logbook.Fields {
+		to, id := p.sent.To, bytes.Clone(p.sent.DuplicateID)
+		return func(line *zerolog.Event) { line.Stringer("destination", to).Bytes("id", id) }
 	})
 }
 
 // checkTransactionIDs lets a client that retries tell "already done" from "partly lost".
-func (c *core) checkTransactionIDs(plans []plan) *Error {
+func (in *intake) checkTransactionIDs(plans []plan) *Error {
 	type use struct {
-		ring *ring
+		ring *idcache.Ring
 		id   dupdetect.ID
 	}
 	seen := map[use]bool{}
@@ -65,15 +118,15 @@ func (c *core) checkTransactionIDs(plans []plan) *Error {
 			continue
 		}
 		switch {
-		case seen[use{p.ring, p.sentID}] && p.destination.settings.IDCacheSize > 0:
+		case seen[use{p.ring, p.sent.idDigest}] && p.destination.settings.IDCacheSize > 0:
 			repeated = append(repeated, p)
 		case p.duplicate():
 			duplicate = append(duplicate, p)
-			c.noteDuplicate(p)
+			in.noteDuplicate(p)
 		case p.unknown():
 			unknown = append(unknown, p)
 		}
-		seen[use{p.ring, p.sentID}] = true
+		seen[use{p.ring, p.sent.idDigest}] = true
 	}
 	switch {
 	case len(repeated) > 0:
@@ -104,37 +157,26 @@ func nameIDs(plans []*plan) string {
 }
 
 // remember adds a send's id to its ring, in the same entry as the message.
-func (c *core) remember(p *plan) {
-	if p.sentID != p.id && !p.ring.Contains(p.sentID) {
-		c.rememberID(p, p.sentID)
+func (in *intake) remember(p *plan) {
+	sentID := p.sent.idDigest
+	if sentID != p.id { // anew, so that it is not forgotten before that of the copy
+		in.rememberID(p, sentID)
 	}
-	c.rememberID(p, p.id)
+	in.rememberID(p, p.id)
 }
 
-func (c *core) rememberID(p *plan, id dupdetect.ID) {
-	r, settings := p.ring, &p.destination.settings
-	stamp := dupdetect.Stamp{Position: p.number, Millis: c.wall()}
-	r.Add(id, stamp)
-	length, age := r.Len(), c.wall()-r.Oldest().Millis
-	c.trimRing(r, settings)
-	if r.Len() < length && age < shortRingMs && settings.IDCacheSize > 0 && c.now >= r.warnAfter {
-		r.warnAfter = c.now + ringWarningMs
-		c.cfg.Log.Warn().Stringer("destination", r.address).Int("ids", r.Len()).Float64("covers_seconds", float64(age)/1000).
-			Msg("duplicate cache turns over in under a minute; raise id-cache-size or set id-cache-min-age")
+func (in *intake) rememberID(p *plan, id dupdetect.ID) {
+	in.budget.Charge(scheduler.Record)
+	r, policy := p.ring, p.destination.settings.idPolicy()
+	pushedOut, ageMs := in.ids.Remember(r, id, p.number, policy)
+	if !pushedOut || ageMs >= shortRingMs || policy.Size == 0 || in.clock.Now < r.WarnAfter {
+		return
 	}
-
-	ids := record.IDs{Ring: r.key(), Stamp: stamp}
-	if settings.PersistIDCache && settings.IDCacheSize > 0 {
-		ids.Digests, ids.Keep, ids.Horizon = id[:], uint64(r.Len()), max(r.Horizon(), r.lastUnstored)
-		r.unstored = false
-	} else {
-		// One record says that ids are missing from here on, so that a later epoch knows it.
-		r.lastUnstored, ids.Horizon = p.number, record.HorizonUnknown
-		if r.unstored {
-			return
+	r.WarnAfter = in.clock.Now + ringWarningMs
+	in.log.Warn("duplicate cache turns over in under a minute; raise id-cache-size or set id-cache-min-age", func() logbook.Fields {
+		to, ids := p.destination.address, r.Len()
+		return func(line *zerolog.Event) {
+			line.Stringer("destination", to).Int("ids", ids).Float64("covers_seconds", float64(ageMs)/1000)
 		}
-		r.unstored = true
-	}
-	c.out.Remember(&ids)
-	r.ticket = c.ticket
+	})
 }

@@ -49,8 +49,8 @@ func TestRingsUnloadUnderTheirBudgetAndForgetNothing(t *testing.T) {
 	for _, want := range []string{"ok", "duplicate"} {
 		for i := range 50 {
 			r.expect(want, withID(Address{Queue, fmt.Sprint(i)}, "x"))
-			if r.wait(1); r.c.ringBytes > r.cfg.IDCacheBytes {
-				t.Fatalf("%d rings take %d bytes", len(r.c.rings), r.c.ringBytes)
+			if r.wait(1); r.c.ids.Bytes() > r.cfg.IDCacheBytes {
+				t.Fatalf("%d rings take %d bytes", r.c.ids.Len(), r.c.ids.Bytes())
 			}
 		}
 	}
@@ -70,14 +70,14 @@ func TestUnpersistedRingsRefuseRatherThanForget(t *testing.T) {
 
 func TestRingsThatAreTurnedOffUnloadToo(t *testing.T) {
 	r := newRig(t, func(cfg *Config, s *Settings) { cfg.IDCacheBytes, s.IDCacheSize = 2000, 0 })
-	since := r.c.released
+	since := r.c.index.Released
 	r.sendIDs(orders, "a a")
 	for i := range 50 {
 		r.sendIDs(Address{Topic, fmt.Sprint(i)}, "a")
 		r.wait(1)
 	}
-	if r.c.ringBytes > r.cfg.IDCacheBytes || r.c.rings[orders] != nil {
-		t.Fatalf("%d rings take %d bytes", len(r.c.rings), r.c.ringBytes)
+	if r.c.ids.Bytes() > r.cfg.IDCacheBytes || r.c.ids.Loaded(ringKey(orders)) != nil {
+		t.Fatalf("%d rings take %d bytes", r.c.ids.Len(), r.c.ids.Bytes())
 	}
 	r.expect(codeOutcomeUnknown, resend("a", since))
 }
@@ -96,9 +96,9 @@ func TestRingGrowsRatherThanForgetAYoungID(t *testing.T) {
 
 func TestResendBeyondTheRingHasAnUnknownOutcome(t *testing.T) {
 	r := newRig(t, func(_ *Config, s *Settings) { s.IDCacheSize = 2 })
-	beforeA := r.c.released
+	beforeA := r.c.index.Released
 	r.sendIDs(orders, "a")
-	afterA := r.c.released
+	afterA := r.c.index.Released
 	r.sendIDs(orders, "b c")
 	for range 2 {
 		r.expect(codeOutcomeUnknown, resend("a", beforeA))
@@ -114,13 +114,13 @@ func TestResendToAnUnpersistedRingHasAnUnknownOutcomeAfterARestart(t *testing.T)
 	var settings *Settings
 	r := newRig(t, func(_ *Config, s *Settings) { settings, s.PersistIDCache = s, false })
 	r.sendIDs(orders, "first")
-	since := r.c.released
+	since := r.c.index.Released
 	r.expect("ok", resend("a", since))
 	r.expect("duplicate", resend("a", since))
 	for _, settings.PersistIDCache = range []bool{false, true, true} {
 		r.crash()
 		r.expect(codeOutcomeUnknown, resend("a", since))
-		r.expect("ok", resend(fmt.Sprint("new in ", r.epoch), r.c.released))
+		r.expect("ok", resend(fmt.Sprint("new in ", r.epoch), r.c.index.Released))
 	}
 }
 
@@ -132,11 +132,11 @@ func TestRingOutlivesItsIdleQueueUntilItsOwnLimit(t *testing.T) {
 			r.wait(hour / 2)
 		}
 	}
-	since := r.c.released
+	since := r.c.index.Released
 	r.sendIDs(orders, "a")
 	r.drain(Subscription{From: orders})
-	if pass(4); len(r.c.queues)+len(r.c.rings) > 0 {
-		t.Fatalf("%d queues and %d rings are still in memory", len(r.c.queues), len(r.c.rings))
+	if pass(4); len(r.c.catalog.byAddress)+r.c.ids.Len() > 0 {
+		t.Fatalf("%d queues and %d rings are still in memory", len(r.c.catalog.byAddress), r.c.ids.Len())
 	}
 	r.expect("duplicate", withID(orders, "a"))
 	if pass(7); len(r.live.contents()) != 1 {

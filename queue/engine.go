@@ -1,7 +1,6 @@
 package queue
 
 import (
-	"math"
 	"runtime"
 	"sync"
 	"time"
@@ -9,6 +8,7 @@ import (
 	"github.com/stompd/stompd/internal/clock"
 	"github.com/stompd/stompd/internal/journal"
 	"github.com/stompd/stompd/queue/internal/ledger"
+	"github.com/stompd/stompd/queue/internal/loader"
 	"github.com/stompd/stompd/queue/internal/record"
 )
 
@@ -27,18 +27,27 @@ func NewState() *State {
 	return &State{l, l}
 }
 
-// Engine serves clients for one epoch. It gives the core a lock, a clock and two goroutines: one
-// that commits, and one for alarms and long jobs.
+// Engine serves clients for one epoch. It gives the core a lock, a clock, and goroutines for all
+// that must not be done under that lock: one commits, one writes the log, and a few read the disk.
+// One more runs alarms and long tasks.
 type Engine struct {
-	mu         sync.Mutex
-	core       *core
-	sleepUntil int64 // when the worker will next look, by core.now
+	mu   sync.Mutex
+	core *core
+	// turn is taken before mu by whoever has just had a whole step and wants another. So however many
+	// have long work, anyone else waits for one step of it.
+	turn sync.Mutex
+
+	ledger     *ledger.Ledger
+	news       ledger.News // the committer's copy
 	began      time.Time
-	beganMs    int64 // core.now at that time
+	sleepUntil int64 // when the worker will next look, by the core's steady clock
 
 	wantCommit chan struct{}
 	wantWork   chan struct{}
+	wantLog    chan struct{}
+	loading    sync.WaitGroup
 	committed  chan struct{} // closed when the last commit is over
+	logged     chan struct{} // closed when the last warning is written
 	done       chan struct{}
 	err        error
 }
@@ -46,22 +55,24 @@ type Engine struct {
 // Start begins an epoch on state, to which log applies what is appended. Any earlier Engine on
 // state must be done.
 func Start(state *State, log journal.Log, cfg Config) (*Engine, error) {
-	began, beganMs := time.Now(), clock.Wall()
-	core, err := startCore(state.ledger, log, cfg, beganMs)
+	e := &Engine{
+		ledger:     state.ledger,
+		began:      time.Now(),
+		wantCommit: make(chan struct{}, 1),
+		wantWork:   make(chan struct{}, 1),
+		wantLog:    make(chan struct{}, 1),
+		committed:  make(chan struct{}),
+		logged:     make(chan struct{}),
+		done:       make(chan struct{}),
+	}
+	var err error
+	e.core, err = startCore(state.ledger, log, cfg, clock.Wall(), e.elapsed)
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{
-		core:       core,
-		began:      began,
-		beganMs:    beganMs,
-		wantCommit: make(chan struct{}, 1),
-		wantWork:   make(chan struct{}, 1),
-		committed:  make(chan struct{}),
-		done:       make(chan struct{}),
-	}
 	go e.commitLoop(log)
 	go e.workLoop()
+	go e.logLoop()
 	return e, nil
 }
 
@@ -92,20 +103,37 @@ func (e *Engine) Err() error {
 func (e *Engine) Position() uint64 {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return e.core.released
+	return e.core.index.Released
 }
 
+func (e *Engine) elapsed() time.Duration { return time.Since(e.began) }
+
+// lock begins a step.
 func (e *Engine) lock() {
 	e.mu.Lock()
-	e.core.now = e.beganMs + time.Since(e.began).Milliseconds()
-	e.core.skew = clock.Wall() - e.core.now
+	c := e.core
+	c.clock.Now = c.beganAt + e.elapsed().Milliseconds()
+	c.clock.Skew = clock.Wall() - c.clock.Now
+	c.budget.Begin()
 }
 
-// unlock lets every change end in a dispatch step, and wakes whoever has work.
+// lockAgain begins one more step of some long work, after those of everyone else.
+func (e *Engine) lockAgain() {
+	runtime.Gosched()
+	e.turn.Lock()
+	e.lock()
+	e.turn.Unlock()
+}
+
+// unlock lets every change end in a step of the tasks that it woke, and wakes whoever has work.
 func (e *Engine) unlock() {
 	c := e.core
 	c.step()
-	commit := c.commitDue() || c.err != nil
+	for job := c.loader.Next(); job != nil; job = c.loader.Next() {
+		e.loading.Go(func() { e.load(job) })
+	}
+	commit := c.commits.Due() || c.err != nil
+	log := !c.log.Empty()
 	work := c.nextWork() < e.sleepUntil
 	if work {
 		e.sleepUntil = 0
@@ -117,6 +145,16 @@ func (e *Engine) unlock() {
 	if work {
 		signal(e.wantWork)
 	}
+	if log {
+		signal(e.wantLog)
+	}
+}
+
+func (e *Engine) load(job *loader.Job) {
+	err := job.Read()
+	e.lock()
+	defer e.unlock()
+	e.core.ok(e.core.loader.Finish(job, err))
 }
 
 func (e *Engine) commitLoop(log journal.Log) {
@@ -125,6 +163,7 @@ func (e *Engine) commitLoop(log journal.Log) {
 		runtime.Gosched() // readers that already have frames join this commit instead of the next
 		over, e.err = e.commit(log)
 	}
+	e.ledger.Unwatch()
 	e.lock()
 	e.core.end()
 	e.unlock()
@@ -132,10 +171,7 @@ func (e *Engine) commitLoop(log journal.Log) {
 }
 
 func (e *Engine) commit(log journal.Log) (over bool, err error) {
-	e.mu.Lock()
-	readErr := e.core.err
-	entries := e.core.takeEntries()
-	e.mu.Unlock()
+	entries, readErr := e.takeEntries()
 	if readErr != nil {
 		// A node that was deposed unawares finds messages gone. The log knows if that is the cause.
 		if err := log.Append([][]byte{record.EmptyEntry()}); err != nil {
@@ -149,14 +185,31 @@ func (e *Engine) commit(log journal.Log) (over bool, err error) {
 	if err := log.Append(entries); err != nil {
 		return true, err
 	}
+	// The news are copied, so that the engine's lock is never held while waiting for the ledger's.
+	e.ledger.Tell(func(news *ledger.News) {
+		e.news.Position = news.Position
+		e.news.Runs = append(e.news.Runs, news.Runs...)
+		e.news.Superseded = append(e.news.Superseded, news.Superseded...)
+	})
 	e.lock()
 	defer e.unlock()
-	e.core.release()
-	return e.core.phase == finished && e.core.out.Size() == 0, nil
+	e.core.release(&e.news)
+	e.news = ledger.News{Runs: emptied(e.news.Runs), Superseded: e.news.Superseded[:0]}
+	return e.core.phase == finished && e.core.commits.Size() == 0, nil
+}
+
+func (e *Engine) takeEntries() (entries [][]byte, readErr error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	entries = e.core.commits.Take()
+	if e.core.budget.Busy() { // with the tasks that waited for room, which the commit need not wait for
+		signal(e.wantWork)
+	}
+	return entries, e.core.err
 }
 
 func (e *Engine) workLoop() {
-	defer close(e.done)
+	defer e.finish()
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	for {
@@ -166,22 +219,39 @@ func (e *Engine) workLoop() {
 		case <-e.wantWork:
 		case <-timer.C:
 		}
-		e.lock()
+		e.lockAgain()
 		e.core.work()
 		e.sleepUntil = e.core.nextWork()
 		// Capped so that it cannot overflow, and so that a step of the clock is noticed.
-		sleep := time.Duration(min(e.sleepUntil-e.core.now, 1000)) * time.Millisecond
+		sleep := time.Duration(min(e.sleepUntil-e.core.clock.Now, 1000)) * time.Millisecond
 		e.unlock()
 		timer.Reset(sleep)
-		runtime.Gosched() // let clients have the lock between the steps of a long job
 	}
 }
 
-const never = math.MaxInt64
-
-func signal(c chan<- struct{}) {
+// finish waits for the other goroutines, but not for ever for a log that nobody reads.
+func (e *Engine) finish() {
+	e.loading.Wait()
 	select {
-	case c <- struct{}{}:
-	default:
+	case <-e.logged:
+	case <-time.After(100 * time.Millisecond):
+	}
+	close(e.done)
+}
+
+func (e *Engine) logLoop() {
+	defer close(e.logged)
+	for over := false; !over; {
+		select {
+		case <-e.wantLog:
+		case <-e.committed:
+			over = true
+		}
+		e.mu.Lock()
+		lines := e.core.log.Take()
+		e.mu.Unlock()
+		for _, line := range lines {
+			line.Write(&e.core.cfg.Log)
+		}
 	}
 }

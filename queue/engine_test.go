@@ -12,6 +12,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/stompd/stompd/internal/journal"
+	"github.com/stompd/stompd/queue/internal/pipeline"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -138,17 +139,17 @@ func TestAnAckThatNobodyAwaitsRidesWithTheNextCommitOrAnAlarm(t *testing.T) {
 	for range 4 {
 		r.ask(sendOp(orders, "order"))
 	}
-	consumer := r.c.connect("")
+	consumer := r.connect("")
 	events := r.read(consumer, subscribeOp(Subscription{From: orders, Mode: AckIndividual}))
 	for i, end := range []func(){
-		func() { r.c.do(consumer, []Op{sendOp(Address{Queue, "other"}, "order")}) },
-		func() { r.c.do(consumer, []Op{{Kind: OpNothing, WantReceipt: true}}) },
-		func() { r.c.now += settleWaitMs; r.c.work() },
+		func() { r.perform(consumer, sendOp(Address{Queue, "other"}, "order")) },
+		func() { r.perform(consumer, Op{Kind: OpNothing, WantReceipt: true}) },
+		func() { r.c.clock.Now += pipeline.SettleWaitMs; r.workOnce() },
 	} {
-		if r.c.do(consumer, []Op{ackOp(OpAck, events[i])}); r.c.commitDue() {
+		if r.perform(consumer, ackOp(OpAck, events[i])); r.c.commits.Due() {
 			t.Fatalf("case %d: an ack alone made a commit due", i)
 		}
-		if end(); !r.c.commitDue() {
+		if end(); !r.c.commits.Due() {
 			t.Fatalf("case %d: the ack is still waiting", i)
 		}
 		r.rest()

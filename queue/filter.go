@@ -6,6 +6,7 @@ import (
 	"github.com/stompd/stompd/internal/headers"
 	"github.com/stompd/stompd/internal/selector"
 	"github.com/stompd/stompd/queue/internal/record"
+	"github.com/stompd/stompd/queue/internal/scheduler"
 )
 
 // filter chooses messages. The zero value takes all.
@@ -15,29 +16,51 @@ type filter struct {
 	notFromID string // a client id
 }
 
-func (f *filter) all() bool { return *f == filter{} }
-
-func (f *filter) same(other filter) bool {
-	if f.notFrom != other.notFrom || f.notFromID != other.notFromID {
-		return false
-	}
-	if f.selector == nil || other.selector == nil {
-		return f.selector == other.selector
-	}
-	return f.selector.String() == other.selector.String()
+// filterKey is the same for filters that choose the same messages in the same words.
+type filterKey struct {
+	selector  string
+	notFrom   uint64
+	notFromID string
 }
 
-func (c *core) passes(f *filter, m *record.Message, expires int64) bool {
+func (f *filter) all() bool { return *f == filter{} }
+
+func (f *filter) key() filterKey {
+	key := filterKey{notFrom: f.notFrom, notFromID: f.notFromID}
+	if f.selector != nil {
+		key.selector = f.selector.String()
+	}
+	return key
+}
+
+func parseSelector(text string) (*selector.Selector, error) {
+	if text == "" {
+		return nil, nil
+	}
+	return selector.Parse(text)
+}
+
+// matcher applies filters, and charges for it.
+type matcher struct {
+	epoch   uint64
+	budget  *scheduler.Scheduler
+	message selectable // a copy, so that callers' messages stay off the heap
+}
+
+func (mr *matcher) passes(f *filter, m *record.Message, expires int64) bool {
 	switch {
-	case f.notFrom != 0 && f.notFrom == m.Sender && m.Epoch == c.epoch:
+	case f.notFrom != 0 && f.notFrom == m.Sender && m.Epoch == mr.epoch:
 		return false
 	case f.notFromID != "" && f.notFromID == string(m.SenderID):
 		return false
 	case f.selector == nil:
 		return true
 	}
-	c.scratch.selectable = selectable{*m, expires} // a copy, so that callers' messages stay off the heap
-	return f.selector.Matches(&c.scratch.selectable)
+	mr.budget.Charge(priceOf(len(f.selector.String()), scheduler.SelectorByte) + priceOf(len(m.Headers)/4, scheduler.Byte))
+	mr.message = selectable{*m, expires}
+	matches := f.selector.Matches(&mr.message)
+	mr.message = selectable{}
+	return matches
 }
 
 // selectable is a message as a selector sees it.

@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -10,6 +11,8 @@ import (
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/stompd/stompd/queue/internal/scheduler"
 )
 
 var (
@@ -40,6 +43,7 @@ func TestGuaranteesHoldInRandomRuns(t *testing.T) {
 		"duplicate", codeDuplicateID, codePartialDuplicate, codeRepeatedID, codeStaleAck, codeQueueFull, codeDeleted,
 		"blocked", "browsed", "redelivered", "after failover", "delayed", "grouped", "plain subscriber", "durable", "reply",
 		"moved for expired", "moved for rejected", "moved for max-delivery-attempts", "moved for consumer-lost",
+		"left on disk for its group", "left on disk for its back-off",
 	} {
 		if seen[feature] == 0 && *seedCount >= 40 {
 			t.Errorf("no run came to %q", feature)
@@ -54,6 +58,8 @@ type world struct {
 	random *rand.Rand
 	trace  []string
 	seen   map[string]int
+	// changedBefore is changed when the step began. Its tasks may deliver before they change more.
+	changedBefore int
 
 	backup  *replica
 	fed     int      // how many entries the backup has
@@ -82,7 +88,17 @@ func newWorld(t *testing.T, seed uint64, seen map[string]int) *world {
 			cfg.IDCacheBytes = 1 // rings unload whenever they can
 		}
 	})
-	w.backup, w.queues, w.batch, w.time = newReplica(t, vfs.NewCrashableMem()), map[Address]*modelQueue{}, 1, w.c.now
+	// With a small budget every task stops after each piece of its work. With little room, what has to
+	// wait is left on disk.
+	w.taskStep = pick(w, 1, 1000, scheduler.Step)
+	w.maxAside = pick(w, 0, 0, 1, 3)
+	w.c.dispatcher.maxAside = cmp.Or(w.maxAside, w.c.dispatcher.maxAside)
+	w.backup = newReplica(t, vfs.NewCrashableMem())
+	w.queues = map[Address]*modelQueue{}
+	w.groupBackOffs = map[groupIn]int64{}
+	w.batch = 1
+	w.note("steps of %d, and room for %d aside", w.taskStep, w.maxAside)
+	w.time = w.c.clock.Now
 	return w
 }
 
@@ -93,7 +109,7 @@ func (w *world) note(format string, args ...any) {
 func (w *world) require(ok bool, format string, args ...any) {
 	if !ok {
 		w.t.Helper()
-		w.t.Fatalf("%s\n%s", strings.Join(w.trace[max(0, len(w.trace)-80):], "\n"), fmt.Sprintf(format, args...))
+		w.t.Fatalf("%s\n%s", strings.Join(w.trace[max(0, len(w.trace)-200):], "\n"), fmt.Sprintf(format, args...))
 	}
 }
 
@@ -128,7 +144,7 @@ func (w *world) randomStep() {
 }
 
 func (w *world) connect() *modelClient {
-	cl := &modelClient{client: w.c.connect(pick(w, "ann", "bob", "cy")), open: true, acks: map[uint64][]*modelDelivery{}}
+	cl := &modelClient{connection: w.rig.connect(pick(w, "ann", "bob", "cy")), open: true, acks: map[uint64][]*modelDelivery{}}
 	cl.reply = Address{Temporary, fmt.Sprint(w.epoch, ".", cl.number)}
 	w.clients = append(w.clients, cl)
 	w.run(cl, Op{Kind: OpMakeTemporary, Name: cl.reply.Name})
@@ -139,7 +155,7 @@ func (w *world) connect() *modelClient {
 func (w *world) run(cl *modelClient, op Op) {
 	w.note("%s (%d) does op %d: tx %d, ref %s, reject %t, redeliver %t, %s", cl.id, cl.number, op.Kind, op.Tx, op.Ref, op.DeadLetter, op.Redeliver, op.Name)
 	waits := w.predict(cl, &op)
-	w.require(waits == (len(w.c.do(cl.client, []Op{op})) > 0), "the op should wait: %t", waits)
+	w.require(waits == (len(w.perform(cl.connection, op)) > 0), "the op should wait: %t", waits)
 	w.require(cl.open != cl.closed, "the client should be open: %t", cl.open)
 }
 
@@ -164,9 +180,9 @@ func (w *world) request(cl *modelClient) {
 func (w *world) write(cl *modelClient) bool {
 	w.note("%s (%d) writes", cl.id, cl.number)
 	w.written(cl, verdictSettle)
-	w.c.concludeWritten(cl.client, true) // as take begins, but where watch can see it
+	w.c.connections.endWriting(cl.connection, true) // as take begins, but where watch can see it
 	w.watch(func() {})
-	events := w.take(cl.client)
+	events := w.take(cl.connection)
 	for _, e := range events {
 		if w.checkEvent(cl, e); e.Kind == EventClosed {
 			w.dropWriter(cl)
@@ -179,7 +195,7 @@ func (w *world) dropWriter(cl *modelClient) {
 	w.note("%s (%d) loses its writer", cl.id, cl.number)
 	w.close(cl, true)
 	w.written(cl, verdictReturn)
-	w.c.disown(cl.client)
+	w.c.connections.loseWriter(cl.connection)
 	w.clients = slices.DeleteFunc(w.clients, func(other *modelClient) bool { return other == cl })
 	w.watch(func() {})
 }
@@ -188,7 +204,7 @@ func (w *world) dropWriter(cl *modelClient) {
 func (w *world) advanceCommit() {
 	switch {
 	case w.sending == nil:
-		if w.sending = w.c.takeEntries(); w.sending != nil {
+		if w.sending = w.c.commits.Take(); w.sending != nil {
 			w.note("commit %d starts", w.batch)
 			w.syncing = snapshot(w.queues)
 			w.batch++
@@ -201,7 +217,7 @@ func (w *world) advanceCommit() {
 	default:
 		w.note("commit %d is released", w.applied)
 		w.sending, w.released = nil, w.applied
-		if w.watch(w.c.release); w.committed() && w.c.active() {
+		if w.watch(w.release); w.committed() && w.c.active() {
 			w.checkLedger()
 		}
 	}
@@ -209,7 +225,7 @@ func (w *world) advanceCommit() {
 
 func (w *world) passTime(ms int64) {
 	w.time += ms
-	w.c.now = w.time
+	w.c.clock.Now = w.time
 	w.note("the time is %d", w.time)
 	w.age()
 }
@@ -264,6 +280,7 @@ func (w *world) stopInOrder() {
 	for !w.committed() {
 		w.advanceCommit()
 	}
+	w.live.ledger.Unwatch()
 	w.c.end()
 	w.restart()
 }
@@ -309,9 +326,9 @@ func (w *world) drainAll() {
 
 func TestAReceiptDuringAStopHasAPositionThatCoversItsSend(t *testing.T) {
 	r := newRig(t, nil)
-	cl, send := r.c.connect(""), sendOp(Address{Queue, "q"}, "m")
+	cl, send := r.connect(""), sendOp(Address{Queue, "q"}, "m")
 	send.WantReceipt = true
-	before := r.c.released
+	before := r.c.index.Released
 	r.do(cl, send)
 	r.c.stop()
 	r.rest()

@@ -5,9 +5,11 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/stompd/stompd/queue/internal/pipeline"
 )
 
-func (r *rig) expectTold(cl *client, want string) {
+func (r *rig) expectTold(cl *connection, want string) {
 	r.t.Helper()
 	if got := answer(r.read(cl)); got != want {
 		r.t.Fatalf("the client was told %s, want %s", got, want)
@@ -21,13 +23,13 @@ func TestOnlyEmptyUnusedQueuesGoAway(t *testing.T) {
 	r.drain(Subscription{From: idle})
 	r.drain(Subscription{From: recent})
 	r.drain(Subscription{From: news, Durable: "kept"})
-	r.read(r.c.connect(""), subscribeOp(Subscription{From: watched}), sendOp(orders, "a"))
+	r.read(r.connect(""), subscribeOp(Subscription{From: watched}), sendOp(orders, "a"))
 	r.wait(limit - 1)
 	r.drain(Subscription{From: recent})
 	r.wait(1)
 	r.crash()
 	for address, want := range map[Address]bool{idle: false, watched: true, recent: true, orders: true, {Durable, "kept"}: true} {
-		if exists := r.c.queues[address] != nil; exists != want {
+		if exists := r.c.catalog.byAddress[address] != nil; exists != want {
 			t.Errorf("%s exists: %t", address, exists)
 		}
 	}
@@ -35,7 +37,7 @@ func TestOnlyEmptyUnusedQueuesGoAway(t *testing.T) {
 
 func TestAckTimeoutCountsFromEachDelivery(t *testing.T) {
 	r := newRig(t, func(cfg *Config, _ *Settings) { cfg.AckTimeout = time.Second })
-	cl := r.c.connect("")
+	cl := r.connect("")
 	first := r.read(cl, subscribeOp(Subscription{From: orders, Mode: AckIndividual}), sendOp(orders, "a"))
 	r.wait(900)
 	r.read(cl, sendOp(orders, "b"))
@@ -49,7 +51,7 @@ func TestAckTimeoutCountsFromEachDelivery(t *testing.T) {
 
 func TestPublishersWaitForASlowSubscriberAndThenItGoes(t *testing.T) {
 	r := newRig(t, func(cfg *Config, _ *Settings) { cfg.SubscriberBytes = 10_000 })
-	slow, publisher := r.c.connect(""), r.c.connect("")
+	slow, publisher := r.connect(""), r.connect("")
 	r.read(slow, subscribeOp(Subscription{From: news}))
 	sends, bodies := numbered(news, 30, 1000)
 	timeout := r.cfg.SlowConsumerTimeout.Milliseconds()
@@ -65,12 +67,12 @@ func TestPublishersWaitForASlowSubscriberAndThenItGoes(t *testing.T) {
 	r.wait(timeout)
 	r.expectRetry(publisher)
 	r.read(publisher, waiting...)
-	if r.expectTold(slow, codeSlowConsumer); r.c.bufferedBytes != 0 {
-		t.Fatalf("%d bytes are left buffered", r.c.bufferedBytes)
+	if r.expectTold(slow, codeSlowConsumer); r.c.index.Published.Buffered.Bytes != 0 {
+		t.Fatalf("%d bytes are left buffered", r.c.index.Published.Buffered.Bytes)
 	}
 }
 
-func (r *rig) expectRetry(cl *client) {
+func (r *rig) expectRetry(cl *connection) {
 	r.t.Helper()
 	select {
 	case <-cl.retry:
@@ -82,7 +84,7 @@ func (r *rig) expectRetry(cl *client) {
 func TestClientThatHoardsOutboundMemoryIsEvicted(t *testing.T) {
 	r := newRig(t, func(cfg *Config, _ *Settings) { cfg.OutboundBytes = 100 << 10 })
 	large, other := strings.Repeat("x", 200<<10), Address{Queue, "other"}
-	stuck, starved := r.c.connect(""), r.c.connect("")
+	stuck, starved := r.connect(""), r.connect("")
 	r.do(stuck, subscribeOp(Subscription{From: orders}), sendOp(orders, large))
 	r.rest()
 	r.take(stuck) // and never comes back
@@ -90,7 +92,7 @@ func TestClientThatHoardsOutboundMemoryIsEvicted(t *testing.T) {
 	if r.wait(r.cfg.BlockTimeout.Milliseconds()); !stuck.closed || starved.closed {
 		t.Fatalf("closed: the stuck client %t, the starved one %t", stuck.closed, starved.closed)
 	}
-	r.c.disown(stuck)
+	r.c.connections.loseWriter(stuck)
 	r.expectBodies(bodiesOf(r.read(starved)), large)
 	r.expectBodies(r.drain(Subscription{From: orders}), large)
 }
@@ -99,7 +101,7 @@ func TestUnsubscribingMakesRoomForTheOtherSubscriptions(t *testing.T) {
 	r := newRig(t, func(_ *Config, s *Settings) { s.CountBeforeDelivery = true })
 	other := Address{Queue, "other"}
 	r.expect("ok", sendOp(orders, strings.Repeat("x", maxOutboxBytes)), sendOp(other, "a"))
-	cl, hog := r.c.connect(""), subscribeOp(Subscription{From: orders})
+	cl, hog := r.connect(""), subscribeOp(Subscription{From: orders})
 	r.do(cl, hog, subscribeOp(Subscription{From: other}))
 	r.do(cl, Op{Kind: OpUnsubscribe, Subscription: hog.Subscription})
 	if r.rest(); !cl.woken {
@@ -110,18 +112,18 @@ func TestUnsubscribingMakesRoomForTheOtherSubscriptions(t *testing.T) {
 
 func TestOutboxKeepsFewWholeEntries(t *testing.T) {
 	r := newRig(t, nil)
-	for range 3 * maxSharedEntries {
+	for range 3 * maxSharedPieces {
 		r.expect("ok", sendOp(orders, "a"))
 	}
-	cl := r.c.connect("")
+	cl := r.connect("")
 	r.do(cl, subscribeOp(Subscription{From: orders}))
 	shared := 0
 	for d := range cl.consumers[0].outstanding.after(0) {
-		if &cl.waiting[d.number-1].message[0] == &r.c.load(d.slot)[0] {
+		if &cl.waiting[d.number-1].message[0] == &r.cached(d)[0] {
 			shared++
 		}
 	}
-	if len(cl.waiting) != 3*maxSharedEntries || shared != maxSharedEntries {
+	if len(cl.waiting) != 3*maxSharedPieces || shared != maxSharedPieces {
 		t.Fatalf("%d of %d messages keep their entries in memory", shared, len(cl.waiting))
 	}
 }
@@ -129,12 +131,12 @@ func TestOutboxKeepsFewWholeEntries(t *testing.T) {
 func TestCumulativeRejectWaitsForTheDisk(t *testing.T) {
 	r := newLargeRig(t)
 	sends, bodies := numbered(orders, 12, 1<<20)
-	cl := r.c.connect("")
+	cl := r.connect("")
 	events := r.read(cl, append(sends, subscribeOp(Subscription{From: orders, Mode: AckCumulative}))...)
 	reject := ackOp(OpNack, events[len(events)-1])
 	reject.DeadLetter = true
-	if r.do(cl, reject); r.c.out.Size() > maxUncommittedBytes+2<<20 {
-		t.Fatalf("%d bytes have gathered", r.c.out.Size())
+	if r.do(cl, reject); r.c.commits.Size() > pipeline.OverfullBytes+2<<20 {
+		t.Fatalf("%d bytes have gathered", r.c.commits.Size())
 	}
 	r.rest()
 	r.expectRetry(cl)
@@ -145,9 +147,9 @@ func TestCumulativeRejectWaitsForTheDisk(t *testing.T) {
 func TestStuckGroupDoesNotCollectDroppedMessages(t *testing.T) {
 	r := newRig(t, func(_ *Config, s *Settings) { s.MaxLength, s.WhenFull = 10, FullDropOldest })
 	sends, bodies := numbered(orders, 2000, 0)
-	stuck := r.c.connect("")
+	stuck := r.connect("")
 	r.read(stuck, subscribeOp(Subscription{From: orders, Mode: AckIndividual, WindowMessages: 1}))
-	other := r.c.connect("")
+	other := r.connect("")
 	r.read(other, subscribeOp(Subscription{From: orders}))
 	for i := range sends {
 		sends[i].Message.Group = []byte("g")
@@ -155,8 +157,8 @@ func TestStuckGroupDoesNotCollectDroppedMessages(t *testing.T) {
 			r.rest()
 		}
 	}
-	if r.rest(); len(stuck.consumers[0].assigned) > 300 {
-		t.Fatalf("%d messages are set aside in a queue of 10", len(stuck.consumers[0].assigned))
+	if r.rest(); stuck.consumers[0].assigned.Len() > 300 {
+		t.Fatalf("%d messages are set aside in a queue of 10", stuck.consumers[0].assigned.Len())
 	}
 	r.read(stuck, ackOp(OpAck, r.read(stuck)[0]), Op{Kind: OpDisconnect})
 	r.expectBodies(bodiesOf(r.read(other)), bodies[len(bodies)-10:]...)
@@ -165,7 +167,7 @@ func TestStuckGroupDoesNotCollectDroppedMessages(t *testing.T) {
 func TestDestinationsAreLimited(t *testing.T) {
 	r := newRig(t, func(cfg *Config, _ *Settings) { cfg.MaxDestinations = 2 })
 	third, delayed := Address{Queue, "third"}, sendOp(news, "later")
-	delayed.Message.DeliverAt = r.c.now + 1000
+	delayed.Message.DeliverAt = r.c.clock.Now + 1000
 	r.expect("ok", sendOp(orders, "a"), subscribeOp(Subscription{From: Address{Queue, "second"}}))
 	for _, op := range []Op{
 		sendOp(third, "a"), subscribeOp(Subscription{From: third}), subscribeOp(Subscription{From: news, Durable: "d"}),
@@ -176,8 +178,8 @@ func TestDestinationsAreLimited(t *testing.T) {
 	for i := range 10 {
 		r.expect("ok", sendOp(Address{Topic, fmt.Sprint(i)}, "a"))
 	}
-	if len(r.c.queues) > 4 {
-		t.Fatalf("%d destinations are in memory", len(r.c.queues))
+	if len(r.c.catalog.byAddress) > 4 {
+		t.Fatalf("%d destinations are in memory", len(r.c.catalog.byAddress))
 	}
 	r.wait(r.cfg.IdleQueueLimit.Milliseconds())
 	r.expect("ok", sendOp(third, "a"))
@@ -200,8 +202,8 @@ func TestFullDiskRefusesOnlyWhatWouldBeStored(t *testing.T) {
 
 func TestDeletingAReplyQueueUnderItsOwnerRemovesItOnce(t *testing.T) {
 	r, reply := newRig(t, nil), Address{Temporary, "r"}
-	cl := r.c.connect("")
+	cl := r.connect("")
 	r.read(cl, Op{Kind: OpMakeTemporary, Name: reply.Name}, subscribeOp(Subscription{From: reply}))
-	r.c.doom(r.c.queues[reply])
+	r.c.subscriptions.deleteQueue(r.c.catalog.byAddress[reply])
 	r.expectTold(cl, codeDeleted)
 }

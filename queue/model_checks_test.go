@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+
+	"github.com/stompd/stompd/queue/internal/backlog"
 )
 
 // watch runs something on the engine, and judges the deliveries that it made. It looks into the
@@ -14,11 +16,11 @@ func (w *world) watch(act func()) {
 	for i, cl := range w.clients {
 		before[i] = len(cl.waiting)
 	}
+	w.changedBefore = w.changed
 	act()
+	w.cacheTrimmedQueue()
 	w.step()
-	if len(w.c.unfinished) > 0 {
-		w.workBoth()
-	}
+	w.finishTasks()
 	w.age()
 	var made []*modelDelivery
 	for turn := range 3 {
@@ -40,6 +42,40 @@ func (w *world) watch(act func()) {
 	w.checkAccounts()
 }
 
+// cacheTrimmedQueue spares the model a race that has no right outcome: drop-oldest does not wait for
+// a consumer that waits for the disk.
+func (w *world) cacheTrimmedQueue() {
+	q := w.c.catalog.byAddress[trimmedQueue]
+	if q == nil {
+		return
+	}
+	walk := q.index.Walk(q.rankKey(0), q.index.End())
+	defer walk.Close()
+	for s := walk.Head(); s != nil; s = walk.Head() {
+		if s.Waiting() {
+			w.c.store.load(s)
+		}
+		walk.Pass()
+	}
+}
+
+// finishTasks gives the tasks their steps, and demands that they need few. checkNothingWaits then
+// finds that everyone who can be served has been, so nobody waits for longer than that.
+func (w *world) finishTasks() {
+	messages := 0
+	for _, q := range w.allQueues() {
+		messages += len(q.copies) + len(q.delayed)
+	}
+	// Each consumer may look at each message a few times, and at the settled ones in its run.
+	limit := 8 * (messages + 16) * (len(w.consumers) + 1)
+	for steps := 0; w.c.active() && w.c.budget.Busy(); steps++ {
+		w.require(steps < limit, "%d steps are not enough for %d messages and %d consumers", steps, messages, len(w.consumers))
+		w.c.budget.Step = w.taskStep
+		w.c.budget.RunLong()
+		w.step()
+	}
+}
+
 // judgingTurn allows for a browser having seen, or missed, what another took in the same step.
 func judgingTurn(n *notice) int {
 	switch {
@@ -52,8 +88,13 @@ func judgingTurn(n *notice) int {
 }
 
 func (w *world) workBoth() {
+	// All alarms first, however small the budget: the model has back-offs that are over end together.
+	for w.c.active() && w.c.clock.Next() <= w.time {
+		w.c.clock.FireNext()
+	}
 	w.work()
-	if w.workedAt = w.time; w.c.active() {
+	w.workedAt = w.time
+	if w.c.active() {
 		w.age()
 		w.sendDue()
 	}
@@ -80,10 +121,14 @@ func (w *world) noteDelivery(made []*modelDelivery, cl *modelClient, n *notice) 
 	if k.queue.settings.CountBeforeDelivery {
 		w.change(k.queue)
 	}
-	if k.queue.settings.CountBeforeDelivery || k.queue.volatile || d.count > 1 {
+	switch {
+	case k.queue.settings.CountBeforeDelivery || k.queue.volatile && c.DeliverAt != 0 && d.count == 1:
 		d.needs = w.changed
+	case k.queue.volatile || d.count > 1:
+		d.needs = w.changedBefore
 	}
 	c.holder, c.dispatches, k.deliveries = k, c.dispatches+1, append(k.deliveries, d)
+	k.groups[string(c.Group)] = true
 	w.note("  %s gets %s, count %d", k.sub.ID, c.name, d.count)
 	return append(made, d)
 }
@@ -150,7 +195,11 @@ func (w *world) checkOrder(d *modelDelivery, later []*modelDelivery) {
 		if !c.before(d.modelCopy) || c.batch > w.released || !d.consumer.wants(c) {
 			continue
 		}
-		if sameGroup || (c.Group == nil || d.queue.volatile) && c.notBefore <= w.workedAt {
+		// A back-off that was left on disk is recalled while other messages go on.
+		mayBeLate := w.maxAside != 0 && c.notBefore != 0 && !d.queue.volatile
+		// A plain subscriber may get one delayed message before the next is sent on.
+		mayBeLate = mayBeLate || d.queue.volatile && c.DeliverAt != 0 && d.place < c.place
+		if sameGroup || (c.Group == nil || d.queue.volatile) && c.notBefore <= w.workedAt && !mayBeLate {
 			overtaken := c.holder == nil || slices.ContainsFunc(later, func(next *modelDelivery) bool {
 				return next.modelCopy == c && next.consumer == d.consumer
 			})
@@ -165,11 +214,8 @@ func (w *world) checkNothingWaits() {
 		if !w.mayTake(k) || k.client.messageBytes >= maxOutboxBytes {
 			continue
 		}
-		// A group may be waiting for its consumer, or for a back-off.
-		calm := w.lastBackOff <= w.workedAt && len(k.queue.waiting()) == len(k.queue.copies) &&
-			!slices.ContainsFunc(w.clients, func(cl *modelClient) bool { return cl.messageBytes >= maxOutboxBytes })
 		for _, c := range k.queue.copies {
-			due := c.holder == nil && c.batch <= w.released && c.notBefore <= w.workedAt && (c.Group == nil || calm)
+			due := c.holder == nil && c.batch <= w.released && c.notBefore <= w.workedAt && (c.Group == nil || w.groupIsFree(c))
 			if c.movedBy != 0 {
 				due = due && c.movedBy <= w.workedAt && w.committed()
 			}
@@ -178,7 +224,26 @@ func (w *world) checkNothingWaits() {
 	}
 }
 
-func (w *world) committed() bool { return w.sending == nil && w.c.out.Size() == 0 }
+// groupIsFree reports that nothing can be keeping a message from a consumer that has room: none of
+// its group is held or backing off, and any consumer that may own the group has room too.
+func (w *world) groupIsFree(c *modelCopy) bool {
+	for _, other := range c.queue.copies {
+		if bytes.Equal(other.Group, c.Group) && (other.holder != nil || other.notBefore > w.workedAt) {
+			return false
+		}
+	}
+	if w.groupBackOffs[groupIn{c.queue.address, string(c.Group)}] > w.workedAt { // its message may be gone
+		return false
+	}
+	for _, k := range w.consumers {
+		if k.queue == c.queue && k.groups[string(c.Group)] && (!w.mayTake(k) || k.client.messageBytes >= maxOutboxBytes) {
+			return false
+		}
+	}
+	return true
+}
+
+func (w *world) committed() bool { return w.sending == nil && w.c.commits.Size() == 0 }
 
 // checkEvent judges what a writer is told.
 func (w *world) checkEvent(cl *modelClient, e Event) {
@@ -214,25 +279,31 @@ func (w *world) checkAccounts() {
 				outbound += noticeBytes + len(n.message)
 			}
 		}
-		ready := len(cl.waiting) > 0 && cl.waiting[0].gate <= w.c.durable
+		ready := len(cl.waiting) > 0 && cl.waiting[0].gate <= w.c.commits.Durable()
 		w.require(!ready || cl.woken, "the writer of %s sleeps on an event", cl.id)
 	}
-	w.require(outbound == w.c.outboundBytes, "outboundBytes is %d, want %d", w.c.outboundBytes, outbound)
-	for _, q := range w.c.queuesByID {
+	w.require(outbound == w.c.outboxes.messageBytes, "outboundBytes is %d, want %d", w.c.outboxes.messageBytes, outbound)
+	for _, q := range w.c.catalog.byID {
 		var aside int
 		var out tally
-		for _, r := range q.runs {
-			w.require(r.holders > 0, "%s keeps a run that nothing holds", q.address)
-			for i := range r.slots {
-				switch s := &r.slots[i]; s.state {
-				case slotAside:
-					aside++
-				case slotOut:
-					out.add(s.Size)
-				}
+		q.index.InMemory(func(s *slot) {
+			switch s.State() {
+			case backlog.Aside:
+				aside++
+			case backlog.Out:
+				out.Add(s.Size)
+			}
+		})
+		w.require(aside == q.index.Aside && out == q.index.Out,
+			"%s counts %d aside and %v out, want %d and %v", q.address, q.index.Aside, q.index.Out, aside, out)
+		if q.recall != nil && q.recall.alarm.IsSet() {
+			w.seen["left on disk for its back-off"]++
+		}
+		for _, g := range q.groups {
+			if g.overflow != nil {
+				w.seen["left on disk for its group"]++
 			}
 		}
-		w.require(aside == q.aside && out == q.out, "%s counts %d aside and %v out, want %d and %v", q.address, q.aside, q.out, aside, out)
 	}
 }
 
@@ -240,14 +311,14 @@ func (w *world) checkAccounts() {
 func (w *world) checkLedger() {
 	contents, err := w.live.ledger.Watch()
 	w.live.must(err)
-	w.require(len(contents.Queues) == len(w.c.queuesByID), "the ledger has %d queues, the engine %d", len(contents.Queues), len(w.c.queuesByID))
+	w.require(len(contents.Queues) == len(w.c.catalog.byID), "the ledger has %d queues, the engine %d", len(contents.Queues), len(w.c.catalog.byID))
 	for _, saved := range contents.Queues {
-		q := w.c.queuesByID[saved.ID]
-		same := q.declared == saved.Declaration && q.pending == tally{} && q.stored.bytes == saved.Tally.Bytes && q.delayed() == saved.Tally.Delayed
+		q := w.c.catalog.byID[saved.ID]
+		same := q.declared == saved.Declaration && q.pending == tally{} && q.index.Stored.Bytes == saved.Tally.Bytes && q.index.Delayed() == saved.Tally.Delayed
 		for rank, n := range saved.Tally.Due {
-			same = same && q.lanes[rank].messages == n
+			same = same && q.index.Due(rank) == n
 		}
-		w.require(same, "%s holds %v in %v, but the ledger says %+v", q.address, q.stored, q.lanes, saved)
+		w.require(same, "%s holds %v, but the ledger says %+v", q.address, q.index.Stored, saved)
 	}
 }
 
@@ -256,14 +327,14 @@ func (w *world) checkNothingIsLeft() {
 	for _, q := range w.allQueues() {
 		w.require(len(q.copies)+len(q.delayed) == 0, "%s never gave up %d messages", q.address, len(q.copies)+len(q.delayed))
 	}
-	for _, q := range w.c.queuesByID {
-		w.require(q.empty() && len(q.runs) == 0 && !q.declared.Doomed, "%s is left with %v in %d runs", q.address, q.stored, len(q.runs))
+	for _, q := range w.c.catalog.byID {
+		w.require(q.empty() && !q.declared.Deleted, "%s is left with %v", q.address, q.index.Stored)
 		for _, g := range q.groups {
 			w.require(g.idle(), "%s is left with group %+v", q.address, *g)
 		}
 	}
-	w.require(w.c.bufferedBytes == 0 && w.c.publishedBytes == 0, "%d and %d bytes are left buffered", w.c.bufferedBytes, w.c.publishedBytes)
-	w.require(w.c.index.weight == 0 && w.c.index.feedWeight == 0, "the index is left with %+v", w.c.index)
+	w.require(w.c.index.Published.Buffered.Bytes == 0 && w.c.index.Published.Bytes == 0, "%d and %d bytes are left buffered", w.c.index.Published.Buffered.Bytes, w.c.index.Published.Bytes)
+	w.require(w.c.index.Weight == 0 && w.c.index.ReadAhead == 0, "the index is left with %+v", w.c.index)
 	w.feedBackup(len(w.entries))
 	w.require(w.live.HeldBytes() == 0 && w.backup.HeldBytes() == 0, "%d and %d bytes are still held", w.live.HeldBytes(), w.backup.HeldBytes())
 	w.require(maps.Equal(w.live.contents(), w.backup.contents()), "the ledgers differ:\n%q\n%q", w.live.contents(), w.backup.contents())

@@ -25,7 +25,7 @@ func (m *model) subscribe(cl *modelClient, sub *Subscription) {
 	default:
 		q = m.queue(address)
 	}
-	k := &modelConsumer{client: cl, sub: sub, queue: q}
+	k := &modelConsumer{client: cl, sub: sub, queue: q, groups: map[string]bool{}}
 	if sub.Browse {
 		k.unbrowsed, k.browsed = map[*modelCopy]int{}, map[*modelCopy]bool{}
 		for _, c := range q.waiting() {
@@ -117,7 +117,8 @@ func (m *model) conclude(d *modelDelivery, v verdict) {
 	} else if v != verdictLost || c.failures > 1 {
 		delay := min(settings.RedeliveryDelay<<min(c.failures-1, 10), settings.MaxRedeliveryDelay)
 		c.notBefore = m.time + delay.Milliseconds()
-		m.lastBackOff = max(m.lastBackOff, c.notBefore)
+		in := groupIn{c.queue.address, string(c.Group)}
+		m.groupBackOffs[in] = max(m.groupBackOffs[in], c.notBefore)
 	}
 }
 

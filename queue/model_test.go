@@ -58,6 +58,7 @@ type modelConsumer struct {
 	closed     bool
 	unbrowsed  map[*modelCopy]int // what a browser has yet to show, and its dispatches then
 	browsed    map[*modelCopy]bool
+	groups     map[string]bool // those of which it has had a message
 }
 
 type modelDelivery struct {
@@ -72,7 +73,7 @@ type modelDelivery struct {
 }
 
 type modelClient struct {
-	*client
+	*connection
 	open      bool
 	consumers []*modelConsumer
 	acks      map[uint64][]*modelDelivery // by transaction
@@ -101,9 +102,14 @@ type model struct {
 	batch, changed, applied, released int
 	syncing, durable                  map[Address]*modelQueue
 
-	crashEpoch  uint64
-	workedAt    int64
-	lastBackOff int64
+	crashEpoch    uint64
+	workedAt      int64
+	groupBackOffs map[groupIn]int64 // when the last one ends
+}
+
+type groupIn struct {
+	queue Address
+	group string
 }
 
 func (m *model) allQueues() []*modelQueue {
@@ -280,6 +286,9 @@ func (m *model) age() {
 	for _, q := range m.allQueues() {
 		for _, c := range append(q.waiting(), q.delayed...) {
 			expired := c.expires != 0 && c.expires <= m.time
+			if q.settings.ExpiryQueue != "" && c.batch > m.released {
+				continue // the time to move it starts once it is durable
+			}
 			if expired && q.settings.ExpiryQueue != "" {
 				m.add(m.queue(Address{Queue, q.settings.ExpiryQueue}),
 					modelCopy{modelMessage: c.modelMessage, reason: "expired", movedBy: m.time + 2*minSweepGapMs})

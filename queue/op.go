@@ -1,6 +1,10 @@
 package queue
 
-import "github.com/stompd/stompd/internal/headers"
+import (
+	"github.com/stompd/stompd/dupdetect"
+	"github.com/stompd/stompd/internal/headers"
+	"github.com/stompd/stompd/internal/selector"
+)
 
 // Kind is a sort of destination.
 type Kind uint8
@@ -60,6 +64,8 @@ type Message struct {
 	Priority uint8 // 0 to 9
 	// QueueFirst sends a message for a topic to the queue of that name instead, if there is one.
 	QueueFirst bool
+
+	idDigest, keyDigest dupdetect.ID // of DuplicateID and LastValueKey, set by prepare
 }
 
 // AckMode says what settles a delivery.
@@ -157,4 +163,33 @@ type Op struct {
 	// Blameless says of an OpHangUp that the broker or an operator ended the connection, so no
 	// message that the client holds is taken for the cause.
 	Blameless bool
+
+	// Subscription.Selector, set by prepare.
+	selector    *selector.Selector
+	selectorErr error
+}
+
+// prepare does the hashing and parsing that ops need, which takes no lock.
+func prepare(ops []Op) {
+	for i := range ops {
+		switch op := &ops[i]; op.Kind {
+		case OpSend:
+			op.Message.prepare()
+		case OpCommit:
+			for j := range op.Sends {
+				op.Sends[j].prepare()
+			}
+		case OpSubscribe:
+			op.selector, op.selectorErr = parseSelector(op.Subscription.Selector)
+		}
+	}
+}
+
+func (m *Message) prepare() {
+	if len(m.DuplicateID) > 0 {
+		m.idDigest = dupdetect.Digest(m.DuplicateID)
+	}
+	if len(m.LastValueKey) > 0 {
+		m.keyDigest = dupdetect.Digest(m.LastValueKey)
+	}
 }

@@ -3,12 +3,15 @@ package queue
 import (
 	"bytes"
 	"hash/maphash"
+	"iter"
 	"slices"
 	"strings"
 
 	"github.com/stompd/stompd/dupdetect"
 	"github.com/stompd/stompd/internal/headers"
+	"github.com/stompd/stompd/queue/internal/fifo"
 	"github.com/stompd/stompd/queue/internal/record"
+	"github.com/stompd/stompd/queue/internal/scheduler"
 )
 
 // Many consumers retry a job by sending its message back, headers and all, and then acking the
@@ -95,26 +98,58 @@ type recentlySettled struct {
 	oldest int
 }
 
-func (c *core) noteSettled(k *consumer, d *delivery) {
-	if d.source == nil || k.client.closed {
+func (se *settler) noteSettled(k *consumer, d *delivery) {
+	if d.source == nil || k.conn.closed {
 		return
 	}
-	recent := &k.client.settled
-	settled := settledDelivery{d.source, d.id, Token{c.epoch, k.number, d.number}}
-	mayGrow := len(recent.list) < leastRemembered || len(recent.list) < maxRemembered && c.remembered < allRemembered
+	recent := &k.conn.settled
+	settled := settledDelivery{d.source, d.id, Token{se.epoch, k.number, d.number}}
+	mayGrow := len(recent.list) < leastRemembered || len(recent.list) < maxRemembered && se.remembered < allRemembered
 	if mayGrow && recent.oldest == 0 {
 		recent.list = append(recent.list, settled)
-		c.remembered++
+		se.remembered++
 		return
 	}
 	recent.list[recent.oldest] = settled
 	recent.oldest = (recent.oldest + 1) % len(recent.list)
 }
 
+// recentlyReturned is the last messages with a source that have come back to their queues. A consumer
+// that has lost its connection sends its copy on a new one, perhaps before it gets the original again.
+type recentlyReturned struct {
+	sources map[MessageID]*source
+	order   fifo.List[MessageID]
+}
+
+const maxReturnedRemembered = 64 << 10
+
+func (r *recentlyReturned) add(d *delivery) {
+	if d.source == nil {
+		return
+	}
+	if r.sources == nil {
+		r.sources = map[MessageID]*source{}
+	}
+	if r.sources[d.id] == nil {
+		r.order.Push(d.id)
+	}
+	r.sources[d.id] = d.source
+	if r.order.Len() > maxReturnedRemembered {
+		delete(r.sources, r.order.Pop())
+	}
+}
+
+// forgetSettled follows the end of a connection.
+func (se *settler) forgetSettled(conn *connection) {
+	se.remembered -= len(conn.settled.list)
+	conn.settled = recentlySettled{}
+}
+
 // originalOf returns the id of the message of which a send is a copy, if it is one.
-func (c *core) originalOf(cl *client, tx *transaction, p *plan) (original MessageID, isCopy bool) {
+func (se *settler) originalOf(conn *connection, tx *transaction, p *plan) (original MessageID, isCopy bool) {
 	for ref := range bytes.FieldsSeq(p.sent.CopyOf) {
-		if original, isCopy = c.findOriginal(cl, p, ref); isCopy {
+		original, isCopy = se.findOriginal(conn, p, ref)
+		if isCopy {
 			return original, true
 		}
 	}
@@ -125,21 +160,22 @@ func (c *core) originalOf(cl *client, tx *transaction, p *plan) (original Messag
 }
 
 // findOriginal looks for the delivery that ref names, which is a token or a message id.
-func (c *core) findOriginal(cl *client, p *plan, ref []byte) (MessageID, bool) {
+func (se *settler) findOriginal(conn *connection, p *plan, ref []byte) (MessageID, bool) {
 	token, isToken := parseToken(ref)
 	id, isID := parseMessageID(ref)
 	switch {
-	case isToken && token.epoch == c.epoch && c.consumers[token.consumer] != nil:
-		if d := c.consumers[token.consumer].outstanding.find(token.number); d != nil {
+	case isToken && token.epoch == se.epoch && se.dispatcher.consumers[token.consumer] != nil:
+		if d := se.dispatcher.consumers[token.consumer].outstanding.find(token.number); d != nil {
 			return d.id, d.source.matches(p.sent)
 		}
 	case isID:
-		if c.holdsOriginal(cl.consumers, id, p.sent) || c.othersHoldOriginal(id, p) {
+		if se.returned.sources[id].matches(p.sent) || se.holdsOriginal(slices.Values(conn.consumers), id, p.sent) || se.othersHoldOriginal(id, p) {
 			return id, true
 		}
 	}
-	for i := range cl.settled.list {
-		settled := &cl.settled.list[i]
+	se.budget.Charge(priceOf(len(conn.settled.list)/8, scheduler.Look))
+	for i := range conn.settled.list {
+		settled := &conn.settled.list[i]
 		if (isToken && settled.token == token || isID && settled.id == id) && settled.matches(p.sent) {
 			return settled.id, true
 		}
@@ -148,21 +184,24 @@ func (c *core) findOriginal(cl *client, p *plan, ref []byte) (MessageID, bool) {
 }
 
 // othersHoldOriginal looks among the consumers that can have a message from a send's destination.
-func (c *core) othersHoldOriginal(id MessageID, p *plan) bool {
+func (se *settler) othersHoldOriginal(id MessageID, p *plan) bool {
 	settings := &p.destination.settings
-	queues := []*queue{p.destination, c.queues[Address{Queue, settings.DeadLetterQueue}], c.queues[Address{Queue, settings.ExpiryQueue}]}
+	queues := []*queue{p.destination, se.catalog.byAddress[Address{Queue, settings.DeadLetterQueue}], se.catalog.byAddress[Address{Queue, settings.ExpiryQueue}]}
 	if p.sent.To.Kind == Topic {
-		queues = c.subscribers.AppendMatches(queues, p.sent.To.Name)
+		queues = se.catalog.appendListeners(queues, p.sent.To.Name)
 	}
-	return slices.ContainsFunc(queues, func(q *queue) bool { return q != nil && c.holdsOriginal(q.consumers, id, p.sent) })
+	return slices.ContainsFunc(queues, func(q *queue) bool { return q != nil && se.holdsOriginal(q.consumers.All(), id, p.sent) })
 }
 
-func (c *core) holdsOriginal(consumers []*consumer, id MessageID, m *Message) bool {
-	return slices.ContainsFunc(consumers, func(k *consumer) bool {
-		c.budget--
+func (se *settler) holdsOriginal(consumers iter.Seq[*consumer], id MessageID, m *Message) bool {
+	for k := range consumers {
+		se.budget.Charge(scheduler.Look)
 		d := k.outstanding.findMessage(id, func(*delivery) bool { return true })
-		return d != nil && d.source.matches(m)
-	})
+		if d != nil && d.source.matches(m) {
+			return true
+		}
+	}
+	return false
 }
 
 // acked returns the id of the message, among those that a transaction acks, that a send is a copy of.

@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"testing"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/stompd/stompd/internal/journal"
 	"github.com/stompd/stompd/queue/internal/record"
+	"github.com/stompd/stompd/queue/internal/scheduler"
 )
 
 // replica is a real journal store on a filesystem that can lose power.
@@ -113,6 +115,9 @@ type rig struct {
 	c       *core
 	epoch   uint64
 	entries [][]byte // all that were appended
+
+	taskStep scheduler.Price // the budget of a step of tasks
+	maxAside int             // 0 leaves the engine's
 }
 
 // newRig starts a core whose destinations all have the settings that configure leaves.
@@ -134,7 +139,8 @@ func skipIfShort(t testing.TB) {
 }
 
 func newRigOn(t testing.TB, fs *vfs.MemFS, configure func(*Config, *Settings)) *rig {
-	r, settings := &rig{t: t, cfg: DefaultConfig(), live: newReplica(t, fs)}, DefaultSettings()
+	r := &rig{t: t, cfg: DefaultConfig(), live: newReplica(t, fs), taskStep: scheduler.Step}
+	settings := DefaultSettings()
 	r.cfg.Settings = func(Address) Settings { return settings }
 	if configure != nil {
 		configure(&r.cfg, &settings)
@@ -153,73 +159,116 @@ func (r *rig) Append(entries [][]byte) error {
 func (r *rig) start(now int64) {
 	r.epoch++
 	var err error
-	r.c, err = startCore(r.live.ledger, r, r.cfg, now)
+	r.c, err = startCore(r.live.ledger, r, r.cfg, now, nil)
 	r.live.must(err)
+	r.c.dispatcher.maxAside = cmp.Or(r.maxAside, r.c.dispatcher.maxAside)
 }
 
 func (r *rig) crash() {
 	r.live.losePower()
-	r.start(r.c.now)
+	r.start(r.c.clock.Now)
 	r.step()
 }
 
+// begin starts a step for a client or an operator.
+func (r *rig) begin() {
+	r.c.budget.Step = scheduler.Step
+	r.c.budget.Begin()
+}
+
+// step ends a step, as the engine does, with a disk and a log that take no time.
 func (r *rig) step() {
+	r.c.budget.Step = r.taskStep
 	r.c.step()
+	for job := r.c.loader.Next(); job != nil; job = r.c.loader.Next() {
+		r.c.ok(r.c.loader.Finish(job, job.Read()))
+		r.c.step()
+	}
+	for _, line := range r.c.log.Take() {
+		line.Write(&r.cfg.Log)
+	}
 	r.live.must(r.c.err)
+	r.begin()
+}
+
+func (r *rig) connect(id string) *connection { return r.c.connections.connect(id) }
+
+// perform runs ops with no dispatch in between, and returns those that have to wait.
+func (r *rig) perform(cl *connection, ops ...Op) []Op {
+	prepare(ops)
+	for waits := false; len(ops) > 0 && !waits; {
+		r.begin()
+		ops, waits = r.c.connections.do(cl, ops)
+	}
+	return ops
 }
 
 // do returns the ops that have to wait.
-func (r *rig) do(cl *client, ops ...Op) []Op {
+func (r *rig) do(cl *connection, ops ...Op) []Op {
 	defer r.step()
-	return r.c.do(cl, ops)
+	return r.perform(cl, ops...)
 }
 
-// work does all that is due without the disk.
-func (r *rig) work() {
-	for steps := 0; r.c.nextWork() <= r.c.now; steps++ {
-		if steps == 10_000 {
+// workOnce is one step of alarms and long tasks.
+func (r *rig) workOnce() {
+	r.c.budget.Step = r.taskStep
+	r.c.work()
+	r.step()
+}
+
+// work does all that is due without a commit, and returns the number of steps.
+func (r *rig) work() (steps int) {
+	for ; r.c.nextWork() <= r.c.clock.Now; steps++ {
+		if steps == 100_000 {
 			r.t.Fatal("the engine spins")
 		}
-		r.c.work()
-		r.step()
+		r.workOnce()
 	}
+	return steps
+}
+
+// release follows the append of a commit.
+func (r *rig) release() { r.live.ledger.Tell(r.c.release) }
+
+func (r *rig) commitOnce() {
+	r.live.must(r.Append(r.c.commits.Take()))
+	r.release()
+	r.step()
 }
 
 // rest works and commits until nothing is left to do.
 func (r *rig) rest() {
-	for r.work(); r.c.out.Size() > 0; r.work() {
-		r.live.must(r.Append(r.c.takeEntries()))
-		r.c.release()
-		r.step()
+	for r.work(); r.c.commits.Size() > 0; r.work() {
+		r.commitOnce()
 	}
 }
 
 func (r *rig) wait(ms int64) {
-	r.c.now += ms
+	r.c.clock.Now += ms
 	r.rest()
 }
 
-func (r *rig) take(cl *client) []Event {
+func (r *rig) take(cl *connection) []Event {
 	notices := r.c.take(cl)
+	r.step()
 	events := make([]Event, len(notices))
 	for i := range notices {
-		r.c.describe(&notices[i], r.c.released, &events[i])
+		r.c.describe(&notices[i], r.c.index.Released, &events[i])
 	}
 	return events
 }
 
 // read runs ops, waiting for the disk but nothing else, and returns all the client's events.
-func (r *rig) read(cl *client, ops ...Op) (events []Event) {
+func (r *rig) read(cl *connection, ops ...Op) (events []Event) {
 	for ops = r.do(cl, ops...); len(ops) > 0; ops = r.do(cl, ops...) {
-		if !r.c.congested() {
-			r.t.Fatalf("%d ops wait", len(ops))
-		}
 		r.rest()
+		r.expectRetry(cl)
 	}
 	for {
 		r.rest()
 		more := r.take(cl)
-		if events = append(events, more...); len(more) == 0 && r.c.out.Size() == 0 && r.c.nextWork() > r.c.now {
+		events = append(events, more...)
+		if len(more)+len(cl.waiting) == 0 && r.c.commits.Size() == 0 && r.c.nextWork() > r.c.clock.Now {
 			return events
 		}
 	}
@@ -228,7 +277,7 @@ func (r *rig) read(cl *client, ops ...Op) (events []Event) {
 // ask runs ops on a connection of their own, and says how the last went: "ok", "duplicate" or an
 // error code.
 func (r *rig) ask(ops ...Op) string {
-	cl := r.c.connect("")
+	cl := r.connect("")
 	defer r.read(cl, Op{Kind: OpDisconnect})
 	ops = slices.Clone(ops)
 	ops[len(ops)-1].WantReceipt = true
@@ -258,7 +307,7 @@ func (r *rig) expect(want string, ops ...Op) {
 
 // drain consumes all that a subscription gives, and returns the bodies.
 func (r *rig) drain(sub Subscription) []string {
-	cl := r.c.connect("")
+	cl := r.connect("")
 	defer r.read(cl, Op{Kind: OpDisconnect})
 	return bodiesOf(r.read(cl, subscribeOp(sub)))
 }

@@ -1,111 +1,80 @@
 package queue
 
-import "github.com/stompd/stompd/queue/internal/record"
+import (
+	"github.com/stompd/stompd/queue/internal/backlog"
+	"github.com/stompd/stompd/queue/internal/scheduler"
+)
 
-// scan visits the waiting messages of a queue in the background, a budget at a time. It reads the
-// index; bodies only if its visitor does.
+// scan visits the unsettled messages of a queue in the background, a budget at a time. It reads the
+// index, and bodies only if its visitor does. One message may be copied to thousands of queues, so a
+// scan can stop after any.
 type scan struct {
-	queue    *queue
-	from, to record.RunKey
-	// visit returns false to be asked about the same message again a little later.
-	visit   func(*slot) bool
-	passOut func(*slot) // told of each message that is in flight; may be nil
-	done    func()      // may be nil
-	stopped bool        // set by visit to end early
+	walk *backlog.Walk
+	// visit is given each message, waiting or in flight. To be asked about the same one again later,
+	// it leaves the waiter with whatever it waits for.
+	visit     func(*slot, scheduler.Waiter) visited
+	done      func() // may be nil
+	readsOnly bool   // it makes no records, so it need not wait for the disk
 
-	stoppedIn record.RunKey // the run that it last visited
-	stoppedAt int           // and the next slot there
+	task scheduler.Task
 }
 
-const scanPauseMs = 10
+// visited is what a scan does after a visit.
+type visited uint8
 
-func (q *queue) rankKey(rank uint64) record.RunKey {
-	return record.RunKey{Queue: q.declared.ID, Rank: rank}
+const (
+	goOn visited = iota
+	waitHere
+	endHere
+)
+
+func (st *store) startScan(sc *scan) {
+	sc.task.Init(st.budget, func() { st.advance(sc) })
+	sc.task.Later()
 }
 
-func (q *queue) endKey() record.RunKey { return record.RunKey{Queue: q.declared.ID + 1} }
-
-func (c *core) scanAll(q *queue, visit func(*slot), done func()) {
-	c.scans = append(c.scans, &scan{queue: q, from: q.rankKey(0), to: q.endKey(), visit: func(s *slot) bool {
-		visit(s)
-		return true
-	}, done: done})
-}
-
-// advanceScans takes the scans in turn.
-func (c *core) advanceScans() {
-	for len(c.scans) > 0 && c.budget > 0 && !c.congested() {
-		sc := c.scans[0]
-		c.scans[0], c.scans = nil, c.scans[1:]
-		resume := func() { c.scans = append(c.scans, sc) }
-		switch finished, paused := c.advance(sc); {
-		case paused:
-			c.after(c.now+scanPauseMs, resume)
-		case !finished:
-			resume()
-		case sc.done != nil:
-			sc.done()
+// advance is one turn of a scan.
+func (st *store) advance(sc *scan) {
+	for sc.walk != nil {
+		if !sc.readsOnly && st.commits.Full() {
+			st.commits.AwaitRoom(&sc.task)
+			return
+		}
+		switch st.visitNext(sc) {
+		case waitHere:
+			return
+		case endHere:
+			st.endScan(sc)
+			return
+		}
+		if st.budget.Spent() {
+			sc.task.Later()
+			return
 		}
 	}
 }
 
-func (c *core) advance(sc *scan) (finished, paused bool) {
-	runs, ok := c.readRuns(sc.from, sc.to)
-	if !ok || len(runs) == 0 {
-		return ok, false
+func (st *store) visitNext(sc *scan) visited {
+	st.budget.Charge(scheduler.Look)
+	s := sc.walk.Head()
+	if s == nil {
+		return endHere
 	}
-	for _, saved := range runs {
-		sc.from = saved.Key
-		if saved.Key.First <= c.released {
-			whole, paused := c.visitRun(sc, sc.queue.adopt(saved))
-			if !whole {
-				return false, paused
-			}
-		}
-		sc.from.First++
-		if c.congested() {
-			break
-		}
+	result := goOn
+	if s.State() != backlog.Settled {
+		st.commits.Boundary(0)
+		result = sc.visit(s, &sc.task)
 	}
-	return sc.stopped, false
+	if result == goOn {
+		sc.walk.Pass()
+	}
+	return result
 }
 
-// visitRun reports whether it came to the end of the run, and if not whether the visitor asked for
-// a pause. One message may be copied to thousands of queues, so it can stop after any.
-func (c *core) visitRun(sc *scan, r *run) (whole, paused bool) {
-	defer r.drop()
-	if sc.stoppedIn != r.key {
-		sc.stoppedIn, sc.stoppedAt = r.key, 0
+func (st *store) endScan(sc *scan) {
+	sc.walk.Close()
+	sc.walk = nil
+	if sc.done != nil && st.err == nil {
+		sc.done()
 	}
-	for ; sc.stoppedAt < len(r.slots); sc.stoppedAt++ {
-		if c.congested() {
-			return false, false
-		}
-		c.budget--
-		c.out.Boundary(0)
-		s := &r.slots[sc.stoppedAt]
-		if s.state == slotOut && sc.passOut != nil {
-			sc.passOut(s)
-		}
-		if s.waiting() && !sc.visit(s) {
-			return false, true
-		}
-	}
-	return true, false
-}
-
-// visitSlot calls visit with a message, if it is durable and unsettled.
-func (c *core) visitSlot(q *queue, ref record.Ref, visit func(*slot)) {
-	r := q.runs[ref.RunKey]
-	if r != nil {
-		r.hold()
-	} else if saved, err := c.disk.Run(ref.RunKey); c.ok(err) && saved != nil && ref.First <= c.released {
-		r = q.adopt(saved)
-	} else {
-		return
-	}
-	if ref.Slot < len(r.slots) && r.slots[ref.Slot].state != slotSettled {
-		visit(&r.slots[ref.Slot])
-	}
-	r.drop()
 }

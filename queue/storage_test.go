@@ -41,7 +41,7 @@ func TestStuckQueueDoesNotPinTheDisk(t *testing.T) {
 	}
 	r.live.must(r.live.store.Close())
 	r.live.open()
-	r.start(r.c.now)
+	r.start(r.c.clock.Now)
 	r.expectBodies(r.drain(Subscription{From: stuck}), bodies...)
 	if held := r.live.HeldBytes(); held != 0 {
 		t.Fatalf("%d bytes are held for nothing", held)
@@ -50,16 +50,16 @@ func TestStuckQueueDoesNotPinTheDisk(t *testing.T) {
 
 func TestSurvivorsKeepTheirBodiesWhenTidiedBeforeTheEngineHearsOfThem(t *testing.T) {
 	r := newRig(t, nil)
-	cl := r.c.connect("")
+	cl := r.connect("")
 	r.read(cl, subscribeOp(Subscription{From: orders}))
 	for _, body := range []string{"first", "second"} {
-		r.c.out.SetNote(record.Note{Key: "waste", Value: strings.Repeat(body, 100)})
+		r.c.commits.SetNote(record.Note{Key: "waste", Value: strings.Repeat(body, 100)})
 		r.do(cl, sendOp(orders, body))
-		r.c.out.Boundary(record.EntryBytes)
+		r.c.commits.Boundary(record.EntryBytes)
 	}
-	r.live.must(r.Append(r.c.takeEntries()))
+	r.live.must(r.Append(r.c.commits.Take()))
 	r.live.rescue()
-	r.c.release()
+	r.release()
 	r.step()
 	r.expectBodies(bodiesOf(r.read(cl)), "first", "second")
 }
@@ -86,7 +86,7 @@ func TestBodyIsStoredOnceForAllDurableSubscriptions(t *testing.T) {
 
 func TestTopicThatNobodyKeepsWritesOnlyDuplicateIDs(t *testing.T) {
 	r := newRig(t, nil)
-	cl, before := r.c.connect(""), len(r.entries)
+	cl, before := r.connect(""), len(r.entries)
 	events := r.read(cl, subscribeOp(Subscription{From: news, Mode: AckIndividual}), sendOp(news, "a"))
 	r.expectBodies(bodiesOf(events), "a")
 	if r.read(cl, ackOp(OpAck, events[0])); len(r.entries) != before {
@@ -103,7 +103,7 @@ func TestTopicThatNobodyKeepsWritesOnlyDuplicateIDs(t *testing.T) {
 func TestTransactionOfAnySizeIsOneEntry(t *testing.T) {
 	r := newRig(t, nil)
 	inputs, _ := numbered(orders, 3, record.EntryBytes)
-	cl := r.c.connect("")
+	cl := r.connect("")
 	events := r.read(cl, append(inputs, subscribeOp(Subscription{From: orders, Mode: AckIndividual}))...)
 	commit := Op{Kind: OpCommit, Tx: 1}
 	for i, e := range events {
@@ -113,7 +113,7 @@ func TestTransactionOfAnySizeIsOneEntry(t *testing.T) {
 		commit.Sends = append(commit.Sends, inputs[i].Message, withID(news, fmt.Sprint(i)).Message)
 	}
 	r.do(cl, commit)
-	entries := r.c.takeEntries()
+	entries := r.c.commits.Take()
 	kinds := map[record.Kind]int{}
 	r.live.must(record.Read(entries[len(entries)-1], func(rec *record.Record) error {
 		kinds[rec.Kind]++

@@ -1,12 +1,12 @@
 package queue
 
 import (
-	"cmp"
 	"slices"
+
+	"github.com/stompd/stompd/queue/internal/scheduler"
 )
 
-// transaction holds the acks of an open transaction. Each reserves its delivery, even past the
-// end of its subscription, so that one input cannot commit two outputs.
+// transaction holds the acks of an open transaction. Its sends stay with the protocol until it commits.
 type transaction struct {
 	number  uint64
 	acks    []reservation
@@ -19,86 +19,62 @@ type reservation struct {
 	verdict  verdict
 }
 
-func (cl *client) transactionAt(number uint64) int {
-	return slices.IndexFunc(cl.transactions, func(tx *transaction) bool { return tx.number == number })
+// transaction returns an open transaction that has acks, or nil.
+func (conn *connection) transaction(number uint64) *transaction {
+	for _, tx := range conn.transactions {
+		if tx.number == number {
+			return tx
+		}
+	}
+	return nil
 }
 
-func (c *core) reserve(k *consumer, d *delivery, v verdict, number uint64) {
-	cl := k.client
-	at := cl.transactionAt(number)
-	if at < 0 {
-		at, cl.transactions = len(cl.transactions), append(cl.transactions, &transaction{number: number})
+func (se *settler) reserve(k *consumer, d *delivery, v verdict, number uint64) {
+	se.budget.Charge(scheduler.Record)
+	conn := k.conn
+	tx := conn.transaction(number)
+	if tx == nil {
+		tx = &transaction{number: number}
+		conn.transactions = append(conn.transactions, tx)
 	}
-	tx := cl.transactions[at]
 	tx.acks = append(tx.acks, reservation{k, d.number, v})
 	if v == verdictSettle {
 		tx.noteAck(d)
 	}
 	d.tx = number
-	k.window.remove(d.slot.Size)
-	c.markDirty(k.queue)
+	k.window.Remove(d.slot.Size)
+	k.Wake()
 }
 
 // endTransaction forgets a transaction, and calls visit for each delivery, no longer reserved.
-func (cl *client) endTransaction(number uint64, visit func(*consumer, *delivery, verdict)) {
-	at := cl.transactionAt(number)
-	if at < 0 {
+func (conn *connection) endTransaction(number uint64, visit func(*consumer, *delivery, verdict)) {
+	tx := conn.transaction(number)
+	if tx == nil {
 		return
 	}
-	acks := cl.transactions[at].acks
-	cl.transactions = slices.Delete(cl.transactions, at, at+1)
-	for _, ack := range acks {
+	conn.transactions = slices.DeleteFunc(conn.transactions, func(other *transaction) bool { return other == tx })
+	for _, ack := range tx.acks {
 		k := ack.consumer
 		d := k.outstanding.find(ack.number)
 		d.tx = 0
-		k.window.add(d.slot.Size)
+		k.window.Add(d.slot.Size)
 		visit(k, d, ack.verdict)
 	}
 }
 
-// commitTransaction checks everything first, and then makes its records with no boundary between
-// them. If it fails, closing the client rolls the acks back.
-func (c *core) commitTransaction(cl *client, op *Op) outcome {
-	defer c.clearPlans()
-	if len(op.Sends) > 0 && c.congested() {
-		return c.awaitCommit(cl)
-	}
-	var tx *transaction
-	if at := cl.transactionAt(op.Tx); at >= 0 {
-		tx = cl.transactions[at]
-	}
-	for i := range op.Sends {
-		if err := c.plan(cl, tx, &op.Sends[i]); err != nil {
-			return outcome{err: err}
-		}
-		if limit := cmp.Or(c.cfg.TransactionCopies, defaultTransactionCopies); c.scratch.copies > limit {
-			return outcome{err: tooManyCopies(i+1, len(op.Sends), c.scratch.copies, limit)}
-		}
-	}
-	if err := c.checkTransactionIDs(c.scratch.plans); err != nil {
-		return outcome{err: err}
-	}
-	if result := c.carryOut(cl); result != (outcome{}) {
-		return result
-	}
-	cl.endTransaction(op.Tx, c.conclude)
-	return outcome{}
+// commitAcks carries out the acks of a transaction. The caller keeps them in the entry of its sends.
+func (se *settler) commitAcks(conn *connection, number uint64) {
+	conn.endTransaction(number, se.conclude)
 }
 
-func tooManyCopies(planned, sends, copies, limit int) *Error {
-	return refusal(codeLimit, "Nothing was stored. Commit fewer messages at a time, or raise max-transaction-copies.",
-		"the first %d of the transaction's %d messages make %d copies in queues and subscriptions, and max-transaction-copies is %d",
-		planned, sends, copies, limit)
-}
-
-func (c *core) abort(cl *client, number uint64, redeliver bool) {
-	cl.endTransaction(number, func(k *consumer, d *delivery, _ verdict) {
-		c.out.Boundary(0)
+func (se *settler) abort(conn *connection, number uint64, redeliver bool) {
+	conn.endTransaction(number, func(k *consumer, d *delivery, _ verdict) {
+		se.commits.Boundary(0)
 		switch {
 		case redeliver:
-			c.conclude(k, d, verdictFail)
+			se.conclude(k, d, verdictFail)
 		case k.closed:
-			c.conclude(k, d, verdictReturn)
+			se.conclude(k, d, verdictReturn)
 		default:
 			k.reservedUpTo = 0
 		}

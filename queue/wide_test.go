@@ -10,12 +10,13 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/stompd/stompd/internal/journal"
+	"github.com/stompd/stompd/queue/internal/pipeline"
 	"github.com/stompd/stompd/queue/internal/record"
 )
 
 // subscribeMany makes subscriptions to the topic news on one client: durable ones, or plain ones.
-func (r *rig) subscribeMany(count int, durable bool, sub Subscription) *client {
-	cl := r.c.connect("")
+func (r *rig) subscribeMany(count int, durable bool, sub Subscription) *connection {
+	cl := r.connect("")
 	var ops []Op
 	for i := range count {
 		sub.From = news
@@ -40,7 +41,7 @@ func TestProducerWaitsForTheCopiesThatItMakes(t *testing.T) {
 	r := newRigOn(t, vfs.NewMem(), nil)
 	r.read(r.subscribeMany(1000, true, Subscription{}), Op{Kind: OpDisconnect})
 	sends, _ := numbered(news, 2000, 0)
-	if taken := len(sends) - len(r.do(r.c.connect(""), sends...)); taken > 200 {
+	if taken := len(sends) - len(r.do(r.connect(""), sends...)); taken > 200 {
 		t.Fatalf("%d messages to 1000 subscriptions wait for one commit", taken)
 	}
 }
@@ -60,8 +61,8 @@ func TestPlainSubscribersShareATransaction(t *testing.T) {
 	reader := r.subscribeMany(subscribers, false, Subscription{Mode: AckIndividual, WindowMessages: 1})
 	sends, _ := numbered(news, messages, 0)
 	r.expect("ok", commitOp(sends))
-	if r.c.index.weight > 10*subscribers || r.c.publishedBytes > 200*messages {
-		t.Fatalf("%d slots and %d bytes are in memory", r.c.index.weight, r.c.publishedBytes)
+	if r.c.index.Weight > 10*subscribers || r.c.index.Published.Bytes > 200*messages {
+		t.Fatalf("%d slots and %d bytes are in memory", r.c.index.Weight, r.c.index.Published.Bytes)
 	}
 	got := 0
 	for events := r.read(reader); len(events) > 0; {
@@ -72,20 +73,20 @@ func TestPlainSubscribersShareATransaction(t *testing.T) {
 		}
 		events = r.read(reader, acks...)
 	}
-	if got != subscribers*messages || r.c.publishedBytes != 0 {
-		t.Fatalf("%d messages came, and %d bytes are left", got, r.c.publishedBytes)
+	if got != subscribers*messages || r.c.index.Published.Bytes != 0 {
+		t.Fatalf("%d messages came, and %d bytes are left", got, r.c.index.Published.Bytes)
 	}
 }
 
 func TestSubscribersThatWaitForABusyBrokerAreNotSlow(t *testing.T) {
 	r := newRig(t, func(cfg *Config, _ *Settings) { cfg.SubscriberBytes = 10_000 })
-	var readers []*client
+	var readers []*connection
 	for range 30 {
 		readers = append(readers, r.subscribeMany(1, false, Subscription{Mode: AckIndividual, WindowMessages: 1}))
 	}
 	sends, _ := numbered(news, 30, 1000)
 	r.expect("ok", commitOp(sends))
-	if len(r.do(r.c.connect(""), sends[0])) == 0 {
+	if len(r.do(r.connect(""), sends[0])) == 0 {
 		t.Fatal("the publisher was not held up")
 	}
 	for _, cl := range readers[1:] {
@@ -106,8 +107,8 @@ func TestConsumersOfAWideTopicHaveOneBoundBetweenThem(t *testing.T) {
 	r.expect("ok", sends...)
 	got := 0
 	for events := r.read(reader); len(events) > 0; {
-		if r.c.index.weight > 2*r.c.indexLimit() {
-			t.Fatalf("%d slots are in memory", r.c.index.weight)
+		if r.c.index.Weight > 2*r.c.index.MaxWeight {
+			t.Fatalf("%d slots are in memory", r.c.index.Weight)
 		}
 		got += len(events)
 		var acks []Op
@@ -130,13 +131,13 @@ func TestExpiryOnAWideTopicWaitsForTheDisk(t *testing.T) {
 	r := newRigOn(t, vfs.NewMem(), func(_ *Config, s *Settings) { s.ExpiryQueue = "expired" })
 	r.subscribeMany(200, true, Subscription{})
 	late := sendOp(news, string(bytes.Repeat([]byte("x"), 1<<20)))
-	late.Message.Expires = r.c.now - 1
-	r.do(r.c.connect(""), late)
-	r.live.must(r.Append(r.c.takeEntries()))
-	r.c.release()
+	late.Message.Expires = r.c.clock.Now - 1
+	r.do(r.connect(""), late)
+	r.live.must(r.Append(r.c.commits.Take()))
+	r.release()
 	r.step()
 	r.work()
-	if gathered := r.c.out.Size(); gathered > maxDispatchBytes+maxUncommittedBytes {
+	if gathered := r.c.commits.Size(); gathered > pipeline.JammedBytes+pipeline.OverfullBytes {
 		t.Fatalf("%d bytes wait for the journal", gathered)
 	}
 }
@@ -158,7 +159,7 @@ func TestBackupAppliesManyWideCommitsInSmallBatches(t *testing.T) {
 	skipIfShort(t)
 	r := newRigOn(t, vfs.NewMem(), nil)
 	r.read(r.subscribeMany(500, true, Subscription{}), Op{Kind: OpDisconnect})
-	reader := r.c.connect("")
+	reader := r.connect("")
 	sends, _ := numbered(news, 2*record.RunLength+100, 0)
 	r.read(reader, subscribeOp(Subscription{From: news, Durable: "499"}))
 	for range 3 {
@@ -182,7 +183,7 @@ func TestBackupAppliesManyWideCommitsInSmallBatches(t *testing.T) {
 func TestReplyQueueTakesItsIDsAlong(t *testing.T) {
 	for _, crash := range []bool{false, true} {
 		r, reply := newRig(t, nil), Address{Temporary, "r"}
-		cl := r.c.connect("")
+		cl := r.connect("")
 		r.read(cl, Op{Kind: OpMakeTemporary, Name: reply.Name}, withID(reply, "a"))
 		if crash {
 			r.crash()
@@ -191,8 +192,8 @@ func TestReplyQueueTakesItsIDsAlong(t *testing.T) {
 			r.read(cl, Op{Kind: OpDisconnect})
 		}
 		stored, err := r.c.disk.Rings(record.RingKey{})
-		if err != nil || len(stored)+len(r.c.rings) > 0 {
-			t.Errorf("crash %t: %d rings are stored and %d in memory: %v", crash, len(stored), len(r.c.rings), err)
+		if err != nil || len(stored)+r.c.ids.Len() > 0 {
+			t.Errorf("crash %t: %d rings are stored and %d in memory: %v", crash, len(stored), r.c.ids.Len(), err)
 		}
 	}
 }

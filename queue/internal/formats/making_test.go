@@ -141,7 +141,7 @@ func makeQueues(t *testing.T, n *process.Node) {
 
 func doom(t *testing.T, store *journal.Store, state *ledger.Ledger) {
 	q, _ := declaration(t, state, "doomed")
-	q.Doomed = true
+	q.Deleted = true
 	var b record.Builder
 	b.Declare(&q)
 	write(t, store, &b)

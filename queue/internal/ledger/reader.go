@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 
@@ -100,30 +101,42 @@ func (r Reader) Survivor(queue, number uint64) (message []byte, err error) {
 	return message, err
 }
 
+// Survivors visits the first few survivors of a queue from a number on. Each message is a copy.
+func (r Reader) Survivors(queue, from uint64, visit func(number uint64, message []byte)) error {
+	const enoughBytes, extraBytes = 64 << 10, 512
+	size := 0
+	return r.scan(key(spaceSurvivor, queue, from), key(spaceSurvivor, queue+1), func(k []byte, d *record.Decoder) bool {
+		message := bytes.Clone(d.Bytes())
+		visit(keyNumber(k, 1), message)
+		size += len(message) + extraBytes
+		return size < enoughBytes
+	})
+}
+
 // IsLastValue reports whether ref is the newest message of its queue with this last-value key.
 func (r Reader) IsLastValue(ref record.Ref, digest record.Digest) (is bool, err error) {
 	_, err = r.get(lastValueKey(ref.Queue, digest), func(d *record.Decoder) { is = d.Ref() == ref })
 	return is, err
 }
 
-// HasRing reports whether a destination has a stored ring.
-func (r Reader) HasRing(k record.RingKey) (bool, error) {
-	return r.get(ringKey(k), new(RingInfo).decode)
-}
-
-// LoadRing adds a destination's stored ids to ring, oldest first. It returns nil if the
-// destination has no stored ring.
-func (r Reader) LoadRing(k record.RingKey, ring *dupdetect.Ring) (*RingInfo, error) {
+// Ring describes a destination's stored ring. It returns nil if there is none.
+func (r Reader) Ring(k record.RingKey) (*RingInfo, error) {
 	info := &RingInfo{Key: k}
-	if found, err := r.get(ringKey(k), info.decode); !found || err != nil {
+	found, err := r.get(ringKey(k), info.decode)
+	if !found || err != nil {
 		return nil, err
 	}
+	return info, nil
+}
+
+// IDs visits the ids of a ring, oldest first, until visit returns false.
+func (r Reader) IDs(info *RingInfo, visit func(record.Digest, dupdetect.Stamp) bool) error {
 	seq := info.firstChunk
-	return info, r.scan(idsKey(k, seq), idsKey(k, info.next+1), func(_ []byte, d *record.Decoder) bool {
+	return r.scan(idsKey(info.Key, seq), idsKey(info.Key, info.next+1), func(_ []byte, d *record.Decoder) bool {
 		stamp, digests := decodeChunk(d)
 		for ; len(digests) >= digestBytes; digests, seq = digests[digestBytes:], seq+1 {
-			if seq >= info.first {
-				ring.Add(record.Digest(digests), stamp)
+			if seq >= info.first && !visit(record.Digest(digests), stamp) {
+				return false
 			}
 		}
 		return true

@@ -145,6 +145,9 @@ type RingInfo struct {
 	first, next uint64 // the ids that count
 }
 
+// Len returns the number of ids.
+func (r *RingInfo) Len() uint64 { return r.next - r.first }
+
 func (r *RingInfo) encode() []byte {
 	return record.AppendUints(nil, r.Horizon, uint64(r.LastMillis), r.firstChunk, r.first, r.next)
 }

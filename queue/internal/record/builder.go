@@ -1,6 +1,9 @@
 package record
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+)
 
 // EntryBytes is the size at which an entry is sealed. Reading one body reads its whole entry.
 const EntryBytes = 256 << 10
@@ -9,13 +12,30 @@ const EntryBytes = 256 << 10
 // in which they fall due, so often just one from each entry.
 const delayedEntryBytes = 8 << 10
 
+// An entry is also cut short where its messages are not going to be read, or to leave, together.
+const (
+	// A message that more than sharedQueues keep cannot be copied out of its entry without being
+	// copied for each. So it shares that with at most sharedEntryBytes of messages for other queues.
+	sharedQueues     = 4
+	sharedEntryBytes = 8 << 10
+	// When nearly every message of an entry was for another queue, a large entry saves no keys, and
+	// is read whole for each message. So the next scatteredEntries take scatteredMessages each, and
+	// then a large one is tried again.
+	scatteredMessages = 16
+	scatteredBytes    = 16 << 10
+	scatteredEntries  = 512
+)
+
 // Builder gathers records into entries. Records with no Boundary between them share an entry,
 // and so take effect together. The zero value is ready.
 type Builder struct {
-	sealed      [][]byte
-	sealedBytes int
-	open        []byte // reused, so sealing copies it
-	delayed     bool   // open has a delayed message
+	sealed                 [][]byte
+	sealedBytes            int
+	open                   []byte // reused, so sealing copies it
+	delayed                bool   // open has a delayed message
+	shared                 bool   // or one that many queues keep
+	messages, messageBytes int    // in open
+	scatteredLeft          int
 	// Ids are gathered by ring and become one record each when the entry is sealed.
 	ids      []IDs
 	idsAt    map[RingKey]int
@@ -33,9 +53,20 @@ func (b *Builder) Cost() Cost {
 
 // Boundary lets the entry end here, before records of about nextBytes.
 func (b *Builder) Boundary(nextBytes int) {
-	if size := len(b.open) + b.idsBytes + nextBytes; size > EntryBytes || b.delayed && size > delayedEntryBytes {
+	size := len(b.open) + b.idsBytes + nextBytes
+	scattered := b.scatteredLeft > 0 && b.costs.starts >= scatteredMessages && b.messageBytes >= scatteredBytes
+	if size > EntryBytes || b.delayed && size > delayedEntryBytes || scattered {
 		b.seal()
 	}
+}
+
+// BoundaryBefore lets the entry end here, before a message for these queues.
+func (b *Builder) BoundaryBefore(messageBytes int, queues []uint64) {
+	shared := b.shared || len(queues) > sharedQueues
+	if shared && b.messages > 0 && b.messageBytes+messageBytes > sharedEntryBytes && !slices.Equal(queues, b.costs.lastQueues) {
+		b.seal()
+	}
+	b.Boundary(messageBytes)
 }
 
 // Take returns the entries gathered so far.
@@ -56,6 +87,12 @@ func (b *Builder) seal() {
 			ids.Stamp.Position, uint64(ids.Stamp.Millis), ids.Keep, ids.Horizon)
 		b.open = AppendBytes(b.open, ids.Digests)
 	}
+	if b.scatteredLeft > 0 {
+		b.scatteredLeft--
+	} else if b.costs.starts >= 2*scatteredMessages && 2*b.costs.starts > b.messages {
+		b.scatteredLeft = scatteredEntries
+	}
+	b.shared, b.messages, b.messageBytes = false, 0, 0
 	b.costs.endEntry()
 	clear(b.ids)
 	clear(b.idsAt)
@@ -104,6 +141,9 @@ func (b *Builder) Remove(queue uint64) { b.open = AppendUints(b.begin(QueueRemov
 // Store adds a MessageStored record. s.Size must be m.Size().
 func (b *Builder) Store(s *Stored, m *Message) {
 	b.costs.store(s)
+	b.messages++
+	b.messageBytes += s.Size
+	b.shared = b.shared || len(s.Queues) > sharedQueues
 	b.delayed = b.delayed || s.Rank >= Priorities
 	b.open = s.Append(AppendUints(b.begin(MessageStored), s.Number, s.Rank))
 	b.open = AppendUints(AppendUints(b.open, uint64(len(s.Queues))), s.Queues...)

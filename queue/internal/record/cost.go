@@ -24,6 +24,7 @@ type Cost struct {
 type costs struct {
 	Cost
 	lanes      map[lane]struct{} // those in which the open entry has a run
+	starts     int               // how many of its messages started any of those
 	lastQueues []uint64
 	lastRank   uint64
 	lastRun    RunKey
@@ -49,6 +50,9 @@ func (c *costs) store(s *Stored) {
 		c.lanes[lane{queue, s.Rank}] = struct{}{}
 	}
 	started := (len(c.lanes) - before) * costKey
+	if started > 0 {
+		c.starts++
+	}
 	c.Total += started
 	c.Widest = max(c.Widest, started)
 }
@@ -65,5 +69,6 @@ func (c *costs) endEntry() {
 		c.lanes = nil // clearing takes as long as the map was ever large
 	}
 	clear(c.lanes)
+	c.starts = 0
 	c.lastQueues = c.lastQueues[:0]
 }

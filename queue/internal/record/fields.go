@@ -3,13 +3,13 @@ package record
 // The groups of fields that both records and the ledger's values hold, each beside its reader.
 
 const (
-	declaredDoomed = 1 << iota
+	declaredDeleted = 1 << iota
 	declaredPaused
 )
 
 // Append encodes the declaration.
 func (q *Declaration) Append(b []byte) []byte {
-	b = AppendUints(b, q.ID, uint64(q.Kind), Flag(q.Doomed, declaredDoomed)|Flag(q.Paused, declaredPaused))
+	b = AppendUints(b, q.ID, uint64(q.Kind), Flag(q.Deleted, declaredDeleted)|Flag(q.Paused, declaredPaused))
 	for _, text := range []string{q.Name, q.Topic, q.Selector, q.NotFrom} {
 		b = AppendBytes(b, text)
 	}
@@ -20,7 +20,7 @@ func (q *Declaration) Append(b []byte) []byte {
 func (d *Decoder) Declaration() Declaration {
 	q := Declaration{ID: d.Uint(), Kind: uint8(d.Uint())}
 	flags := d.Uint()
-	q.Doomed, q.Paused = flags&declaredDoomed != 0, flags&declaredPaused != 0
+	q.Deleted, q.Paused = flags&declaredDeleted != 0, flags&declaredPaused != 0
 	for _, text := range []*string{&q.Name, &q.Topic, &q.Selector, &q.NotFrom} {
 		*text = string(d.Bytes())
 	}

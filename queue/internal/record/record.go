@@ -6,6 +6,7 @@
 package record
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/stompd/stompd/dupdetect"
@@ -38,9 +39,9 @@ type Declaration struct {
 	ID   uint64
 	Kind uint8
 	Name string
-	// Doomed marks a queue that was deleted and whose messages are still being removed.
-	Doomed bool
-	Paused bool
+	// Deleted marks a queue whose name is free, and whose messages are still being removed.
+	Deleted bool
+	Paused  bool
 	// A durable subscription keeps the messages of Topic that match Selector and, if NotFrom is
 	// set, come from another client id.
 	Topic, Selector, NotFrom string
@@ -55,6 +56,11 @@ type RunKey struct {
 	Queue uint64
 	Rank  uint64 // 9 less the priority; for a delayed message, the epoch ms at which it is due
 	First uint64 // the number of its first message
+}
+
+// Compare orders keys as the ledger does.
+func (k RunKey) Compare(other RunKey) int {
+	return cmp.Or(cmp.Compare(k.Queue, other.Queue), cmp.Compare(k.Rank, other.Rank), cmp.Compare(k.First, other.First))
 }
 
 // RunLength is part of the format, since records name messages by their place in a run.

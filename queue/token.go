@@ -54,7 +54,8 @@ func parseNumbers(text []byte, numbers []uint64) bool {
 			numbers[at] = numbers[at]*10 + uint64(c-'0')
 			digits++
 		case c == '-' && digits > 0 && at+1 < len(numbers):
-			at, digits = at+1, 0
+			at++
+			digits = 0
 		default:
 			return false
 		}

@@ -1,0 +1,229 @@
+package queue
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/stompd/stompd/queue/internal/scheduler"
+)
+
+// connections runs the ops of clients, answers them, and closes connections.
+//
+// An op that cannot finish now is run again later, from the start or from where its layer says it
+// has got to. Nothing behind it runs first.
+//
+// Invariants:
+//   - A receipt has the gate of everything decided before it, by anyone. That covers the original
+//     of a duplicate too.
+//   - An op that fails has changed no message, and closes its connection.
+//   - Every connection is told EventClosed exactly once, last. It is in open until that is posted.
+type connections struct {
+	*parts
+	outboxes      *outboxes
+	settler       *settler
+	subscriptions *subscriptions
+	intake        *intake
+
+	open       map[uint64]*connection
+	lastNumber uint64
+}
+
+func (cs *connections) connect(id string) *connection {
+	cs.lastNumber++
+	conn := &connection{number: cs.lastNumber, id: id, gone: make(chan struct{}), retry: make(chan struct{}, 1)}
+	conn.wake = make(chan struct{}, 1)
+	conn.patience.Fire = conn.Wake
+	conn.sayFarewell = func() { cs.sayFarewell(conn) }
+	if cs.phase == running {
+		cs.open[conn.number] = conn
+	} else {
+		conn.markClosed()
+		cs.outboxes.post(conn, notice{kind: EventClosed})
+	}
+	return conn
+}
+
+// all returns the connections, oldest first.
+func (cs *connections) all() []*connection {
+	all := make([]*connection, 0, len(cs.open))
+	for _, number := range slices.Sorted(maps.Keys(cs.open)) {
+		all = append(all, cs.open[number])
+	}
+	return all
+}
+
+// do runs prepared ops until one has to wait or the budget is spent, and returns those that are
+// left. Unless it reports that they wait, they can go on in a new step.
+func (cs *connections) do(conn *connection, ops []Op) (rest []Op, waits bool) {
+	for i := range ops {
+		if conn.closed || cs.err != nil {
+			break
+		}
+		if i > 0 && cs.budget.Spent() {
+			return ops[i:], false
+		}
+		costBefore := cs.commits.Cost().Total
+		result := cs.run(conn, &ops[i])
+		cs.commits.Credit(&conn.share, costBefore)
+		if result.waits || result.yields {
+			return ops[i:], result.waits
+		}
+		cs.answer(conn, &ops[i], result)
+	}
+	return nil, false
+}
+
+func (cs *connections) run(conn *connection, op *Op) outcome {
+	cs.budget.Charge(scheduler.Op)
+	var result outcome
+	switch {
+	case conn.ranOp:
+	case op.WantReceipt && op.Kind != OpHangUp && conn.receiptBytes >= maxReceiptBytes:
+		return cs.awaitReading(conn)
+	default:
+		result = cs.perform(conn, op)
+	}
+	conn.ranOp = conn.closing > 0 && result == outcome{}
+	result.waits = result.waits || conn.ranOp
+	return result
+}
+
+func (cs *connections) perform(conn *connection, op *Op) outcome {
+	cs.commits.Boundary(0)
+	switch op.Kind {
+	case OpSend:
+		return cs.intake.send(conn, &op.Message)
+	case OpCommit:
+		return cs.intake.commit(conn, op)
+	case OpAck, OpNack:
+		return cs.settler.acknowledge(conn, op)
+	case OpAbort:
+		cs.settler.abort(conn, op.Tx, op.Redeliver)
+	case OpSubscribe:
+		return outcome{err: cs.subscriptions.subscribe(conn, op)}
+	case OpUnsubscribe:
+		cs.subscriptions.unsubscribe(conn, op.Subscription)
+	case OpDeleteDurable:
+		return outcome{err: cs.subscriptions.deleteDurableIfAllowed(conn, op)}
+	case OpMakeTemporary:
+		return outcome{err: cs.subscriptions.makeTemporary(conn, op.Name)}
+	case OpHangUp:
+		return outcome{err: op.Err}
+	}
+	return outcome{}
+}
+
+// awaitReading holds up a client that is owed too many receipts.
+func (cs *connections) awaitReading(conn *connection) outcome {
+	if len(conn.taken) == 0 {
+		conn.waitingSince = 0 // it is the disk that is behind, not the client
+	}
+	return conn.waitOrFail(cs.clock, cs.cfg.BlockTimeout, func() *Error {
+		return refusal(codeSlowConsumer, "Read receipts while sending, or ask for fewer.",
+			"%d receipts went unread for %s", len(conn.waiting)+len(conn.taken), cs.cfg.BlockTimeout)
+	})
+}
+
+// answer follows an op that is over.
+func (cs *connections) answer(conn *connection, op *Op, result outcome) {
+	cs.endOp(conn)
+	n := notice{hasReceipt: op.WantReceipt, receipt: op.Receipt, duplicate: result.duplicate, err: result.err}
+	switch {
+	case cs.err != nil:
+	case op.Kind == OpDisconnect:
+		cs.close(conn, n, false)
+	case op.Kind == OpHangUp || n.err != nil:
+		n.hasReceipt = n.hasReceipt && n.err != nil
+		cs.close(conn, n, !op.Blameless && blamesMessage(n.err))
+	case op.WantReceipt:
+		n.kind = EventReceipt
+		n.gate = cs.commits.Barrier()
+		cs.outboxes.post(conn, n)
+	}
+}
+
+// endOp lets go of what an op kept while it waited.
+func (cs *connections) endOp(conn *connection) {
+	conn.waitingSince = 0
+	conn.patience.Stop()
+	cs.intake.endOp(conn)
+}
+
+// disconnect closes a connection for a reason that is no op of its own.
+func (cs *connections) disconnect(conn *connection, why *Error) {
+	cs.close(conn, notice{err: why}, blamesMessage(why))
+}
+
+// blamesMessage reports whether a message that the client holds may be the cause of its end: the
+// worker died or hung on it, or made a bad frame of it. It is not the cause when the broker has no
+// room, or a queue is deleted.
+func blamesMessage(end *Error) bool {
+	if end == nil {
+		return true
+	}
+	return end.Code != codeDiskFull && end.Code != codeQueueFull && end.Code != codeSlowConsumer && end.Code != codeDeleted
+}
+
+// close returns all that a connection holds. If it was lost rather than left, the oldest message of
+// each subscription is taken for the cause.
+func (cs *connections) close(conn *connection, farewell notice, lost bool) {
+	if conn.closed {
+		return
+	}
+	conn.closedFor = farewell.err
+	conn.markClosed()
+	cs.endOp(conn)
+	cs.settler.forgetSettled(conn)
+	cs.outboxes.withdraw(conn, nil)
+	for len(conn.transactions) > 0 {
+		cs.settler.abort(conn, conn.transactions[0].number, false)
+	}
+	cs.subscriptions.closeAll(conn, lost)
+	conn.farewell = &farewell
+	cs.sayFarewell(conn)
+}
+
+// sayFarewell posts the last event of a closed connection, unless it still holds something.
+func (cs *connections) sayFarewell(conn *connection) {
+	if conn.farewell == nil || conn.closing > 0 || slices.ContainsFunc(conn.taken, notice.settlesWhenWritten) {
+		return
+	}
+	last := *conn.farewell
+	conn.farewell = nil
+	// An error waits too: "duplicate-id" is true only once the originals are durable.
+	last.gate = cs.commits.Barrier()
+	if last.hasReceipt && last.err == nil {
+		cs.outboxes.post(conn, last) // EventReceipt
+		last = notice{gate: last.gate}
+	}
+	last.kind = EventClosed
+	cs.outboxes.post(conn, last)
+	delete(cs.open, conn.number)
+}
+
+// endWriting deals with the events that the writer has had: written, or perhaps not.
+func (cs *connections) endWriting(conn *connection, written bool) {
+	v := verdictReturn
+	if written {
+		v = verdictSettle
+	}
+	for i := range conn.taken {
+		n := &conn.taken[i]
+		if n.settlesWhenWritten() && cs.active() {
+			cs.settler.conclude(n.consumer, n.consumer.outstanding.find(n.number), v)
+		}
+	}
+	cs.outboxes.takeBack(conn, written)
+	if cs.active() {
+		cs.sayFarewell(conn)
+	}
+}
+
+// loseWriter ends a connection whose writer is gone.
+func (cs *connections) loseWriter(conn *connection) {
+	if cs.active() {
+		cs.close(conn, notice{}, true)
+	}
+	cs.endWriting(conn, false)
+	conn.waiting = nil
+}
