@@ -29,12 +29,14 @@ type tidyStep func(b *pebble.Batch, floor uint64) (released []uint64, more bool,
 
 type countingSource struct {
 	journal.Source
-	entryReads int
+	entryReads, entryBytes int
 }
 
 func (s *countingSource) ReadEntry(index uint64) ([]byte, error) {
 	s.entryReads++
-	return s.Source.ReadEntry(index)
+	data, err := s.Source.ReadEntry(index)
+	s.entryBytes += len(data)
+	return data, err
 }
 
 func newReplica(t testing.TB, fs *vfs.MemFS) *replica {

@@ -34,6 +34,7 @@ type Builder struct {
 	open                   []byte // reused, so sealing copies it
 	delayed                bool   // open has a delayed message
 	shared                 bool   // or one that many queues keep
+	mixed                  bool   // or messages for different queues
 	messages, messageBytes int    // in open
 	scatteredLeft          int
 	// Ids are gathered by ring and become one record each when the entry is sealed.
@@ -63,10 +64,15 @@ func (b *Builder) Boundary(nextBytes int) {
 // BoundaryBefore lets the entry end here, before a message for these queues.
 func (b *Builder) BoundaryBefore(messageBytes int, queues []uint64) {
 	shared := b.shared || len(queues) > sharedQueues
-	if shared && b.messages > 0 && b.messageBytes+messageBytes > sharedEntryBytes && !slices.Equal(queues, b.costs.lastQueues) {
+	if shared && b.messageBytes+messageBytes > sharedEntryBytes && b.mixedWith(queues) {
 		b.seal()
 	}
 	b.Boundary(messageBytes)
+}
+
+// mixedWith reports whether the entry, with a message for these queues, would have one for others too.
+func (b *Builder) mixedWith(queues []uint64) bool {
+	return b.mixed || b.messages > 0 && !slices.Equal(queues, b.costs.lastQueues)
 }
 
 // Take returns the entries gathered so far.
@@ -92,7 +98,10 @@ func (b *Builder) seal() {
 	} else if b.costs.starts >= 2*scatteredMessages && 2*b.costs.starts > b.messages {
 		b.scatteredLeft = scatteredEntries
 	}
-	b.shared, b.messages, b.messageBytes = false, 0, 0
+	b.shared = false
+	b.mixed = false
+	b.messages = 0
+	b.messageBytes = 0
 	b.costs.endEntry()
 	clear(b.ids)
 	clear(b.idsAt)
@@ -140,6 +149,7 @@ func (b *Builder) Remove(queue uint64) { b.open = AppendUints(b.begin(QueueRemov
 
 // Store adds a MessageStored record. s.Size must be m.Size().
 func (b *Builder) Store(s *Stored, m *Message) {
+	b.mixed = b.mixedWith(s.Queues)
 	b.costs.store(s)
 	b.messages++
 	b.messageBytes += s.Size
