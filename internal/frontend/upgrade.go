@@ -86,10 +86,10 @@ func (u upgrader) readHead(l *link, head []byte) (_ []byte, busy *queue.Error) {
 		n, err := l.Read(head[len(head):min(len(head)+step, u.limitBytes)])
 		head = head[:len(head)+n]
 		if err != nil {
-			break // parsing what has come gives the better error
+			break
 		}
 	}
-	return head, nil
+	return head, nil //nolint:nilerr // parsing what has come gives the better error
 }
 
 func hasEmptyLine(text []byte) bool {

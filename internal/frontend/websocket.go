@@ -33,7 +33,7 @@ func (w *webSocket) Read(b []byte) (int, error) {
 			w.message = message
 		}
 		n, err := w.message.Read(b)
-		if err == io.EOF { //nolint:errorlint // a wrapped EOF is the connection's, not the message's
+		if err == io.EOF { // a wrapped EOF is the connection's, not the message's
 			w.message = nil
 		} else if err != nil {
 			return 0, err // the library leaves the bytes of a failed read masked
