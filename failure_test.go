@@ -14,6 +14,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
 	"github.com/stompd/stompd/internal/server"
+	"github.com/stompd/stompd/internal/testing/peer"
 	"github.com/stompd/stompd/internal/testing/process"
 )
 
@@ -56,15 +57,8 @@ func (l hookedLock) Close() error {
 
 // expectNoReceiptAndTheEnd sends a message that cannot be synced.
 func expectNoReceiptAndTheEnd(t *testing.T, b *Broker) {
-	conn, err := net.Dial("tcp", b.Addr())
-	check(t, err)
-	defer conn.Close()
-	check(t, conn.SetDeadline(time.Now().Add(process.Patience)))
-	_, err = io.WriteString(conn, "CONNECT\naccept-version:1.2\nhost:/\n\n\x00SEND\ndestination:/queue/orders\nreceipt:r\n\norder 2\x00")
-	check(t, err)
-	answer, _ := io.ReadAll(conn) // it may end in a reset
-	if strings.Contains(string(answer), "RECEIPT") {
-		t.Errorf("the broker answered %q", answer)
+	if peer.Connect(t, b.Addr()).Confirm(peer.Send("/queue/orders", "order 2")) == nil {
+		t.Error("a receipt for a message whose sync failed")
 	}
 	select {
 	case <-b.Done():

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/stompd/stompd/protocol"
 )
 
 const (
@@ -75,7 +77,7 @@ func backOff(s *scene, z size) {
 	s.measure(z.n, func() {
 		consumer.subscribe(1, loadQueue+"ack:client-individual\n")
 		for i := range z.n {
-			consumer.settle("NACK", consumer.receiveNumber(i))
+			consumer.Settle(protocol.Nack, consumer.receiveNumber(i))
 		}
 		consumer.confirm()
 		timeOthers(s, producer, consumer)
@@ -83,7 +85,7 @@ func backOff(s *scene, z size) {
 }
 
 // timeOthers shows that messages of other groups, of none and of a high priority flow.
-func timeOthers(s *scene, producer, consumer *peer) {
+func timeOthers(s *scene, producer, consumer *loader) {
 	var waits []time.Duration
 	for i := range 10 {
 		for _, header := range []string{fmt.Sprintf("JMSXGroupID:g%d\n", i), "", "priority:9\n"} {
@@ -139,7 +141,7 @@ func hangUp(s *scene, z size) {
 	holder.receiveEach(z.n)
 	selectors := s.subscribeMany(z.m, func(i int) string { return selecting(loadQueue, i) })
 	s.measure(z.n*z.m, func() {
-		s.must(holder.socket.Close())
+		s.must(holder.Close())
 		heir.subscribe(1, loadQueue)
 		heir.receiveEach(z.n)
 		heir.frame("UNSUBSCRIBE", "id:1\n")
@@ -161,7 +163,7 @@ func topicSelectors(s *scene, z size) {
 			producer.send(keyed(loadTopic, key), key)
 			due[key/subscriptionsPerPeer]++
 		}
-		producer.flush()
+		producer.MustFlush()
 		for i, p := range subscribers {
 			for range due[i] {
 				f, key := p.receive()

@@ -1,16 +1,15 @@
 package bench_test
 
 import (
-	"bufio"
 	"bytes"
 	"fmt"
-	"net"
 	"os"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/stompd/stompd/internal/testing/peer"
 	"github.com/stompd/stompd/internal/testing/process"
 	"github.com/stompd/stompd/protocol"
 )
@@ -38,14 +37,15 @@ func acrossATakeover(b *testing.B, subscription string, headers func(i int) stri
 	const subscribe = "SUBSCRIBE\nid:1\nack:client\n%s\n\x00"
 	for b.Loop() {
 		live, backup := process.StartPair(b).Roles()
-		producer := dial(b, live)
-		fmt.Fprintf(producer, subscribe+"UNSUBSCRIBE\nid:1\n\n\x00", subscription)
-		start, padding := time.Now(), strings.Repeat("x", 1<<10-8)
+		producer := connectPatiently(b, live)
+		producer.Pipeline(subscribe+"UNSUBSCRIBE\nid:1\n\n\x00", subscription)
+		start := time.Now()
+		padding := strings.Repeat("x", 1<<10-8)
 		for i := range million {
-			fmt.Fprintf(producer, "SEND\n%s\n%07d %s\x00", headers(i), i, padding)
+			producer.Pipeline("SEND\n%s\n%07d %s\x00", headers(i), i, padding)
 		}
-		fmt.Fprint(producer, "DISCONNECT\nreceipt:1\n\n\x00")
-		producer.await(protocol.Receipt)
+		producer.Pipeline("DISCONNECT\nreceipt:1\n\n\x00")
+		producer.MustReceive(protocol.Receipt)
 		b.ReportMetric(time.Since(start).Seconds(), "fill-s")
 		reportPeak(b, live, "live-MiB")
 
@@ -53,65 +53,39 @@ func acrossATakeover(b *testing.B, subscription string, headers func(i int) stri
 		live.Kill()
 		backup.WaitRole("live")
 		b.ReportMetric(time.Since(start).Seconds()*1000, "takeover-ms")
-		consumer := dial(b, backup)
-		fmt.Fprintf(consumer, subscribe, subscription)
-		b.ReportMetric(consumer.takeMillion().Seconds(), "drain-s")
+		consumer := connectPatiently(b, backup)
+		consumer.Pipeline(subscribe, subscription)
+		b.ReportMetric(takeMillion(b, consumer).Seconds(), "drain-s")
 		reportPeak(b, backup, "backup-MiB")
 	}
 	b.ReportMetric(0, "ns/op")
 }
 
-type conn struct {
-	*bufio.Writer // keeps its first error for Flush
-	in            *protocol.Reader
-	b             *testing.B
-}
-
-func dial(b *testing.B, n *node) conn {
-	socket, err := net.Dial("tcp", n.Addr)
-	if err == nil {
-		b.Cleanup(func() { socket.Close() })
-		err = socket.SetDeadline(time.Now().Add(10 * time.Minute))
-	}
-	if err != nil {
+func connectPatiently(b *testing.B, n *node) *peer.Peer {
+	p := peer.Connect(b, n.Addr)
+	if err := p.SetDeadline(time.Now().Add(10 * time.Minute)); err != nil {
 		b.Fatal(err)
 	}
-	c := conn{bufio.NewWriterSize(socket, 64<<10), protocol.NewReader(socket, protocol.FromServer, protocol.DefaultLimits()), b}
-	fmt.Fprint(c, "CONNECT\naccept-version:1.2\n\n\x00")
-	c.await(protocol.Connected)
-	return c
-}
-
-func (c conn) await(command protocol.Command) *protocol.Frame {
-	if err := c.Flush(); err != nil {
-		c.b.Fatal(err)
-	}
-	f, err := c.in.Read()
-	if err != nil {
-		c.b.Fatal(err)
-	} else if f.Command != command {
-		c.b.Fatalf("waiting for %v, got %v %.200s", command, f.Command, f.Body)
-	}
-	return f
+	return p
 }
 
 // takeMillion gets each message once, and returns the time from the first to the last.
-func (c conn) takeMillion() time.Duration {
+func takeMillion(b *testing.B, c *peer.Peer) time.Duration {
 	var first time.Time
 	seen := make([]bool, million)
 	for count := 1; count <= million; count++ {
-		f := c.await(protocol.Message)
+		f := c.MustReceive(protocol.Message)
 		if count == 1 {
 			first = time.Now()
 		}
 		number, _, _ := bytes.Cut(f.Body, []byte{' '})
 		i, err := strconv.Atoi(string(number))
 		if err != nil || seen[i] {
-			c.b.Fatalf("message %d, %.20q, is not one that was still to come", count, f.Body)
+			b.Fatalf("message %d, %.20q, is not one that was still to come", count, f.Body)
 		}
-		if seen[i] = true; count%250 == 0 {
-			token, _ := f.Get("ack")
-			fmt.Fprintf(c, "ACK\nid:%s\n\n\x00", token)
+		seen[i] = true
+		if count%250 == 0 {
+			c.Settle(protocol.Ack, f)
 		}
 	}
 	return time.Since(first)
@@ -119,7 +93,8 @@ func (c conn) takeMillion() time.Duration {
 
 func reportPeak(b *testing.B, n *node, unit string) {
 	peak := peakMiB(b, n)
-	if b.ReportMetric(peak, unit); peak >= residentMiB {
+	b.ReportMetric(peak, unit)
+	if peak >= residentMiB {
 		b.Errorf("%s is %.0f, and must stay under %d", unit, peak, residentMiB)
 	}
 }

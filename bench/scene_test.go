@@ -23,7 +23,7 @@ type scene struct {
 	*testing.B
 	node       *node
 	deadline   time.Time
-	peers      []*peer
+	peers      []*loader
 	bystanders []*bystander
 	figures    []string
 }
@@ -54,7 +54,7 @@ func (s *scene) start(args ...string) {
 func (s *scene) beginPhase() {
 	s.deadline = time.Now().Add(*patience)
 	for _, p := range s.peers {
-		_ = p.socket.SetDeadline(s.deadline) // fails only for one that has hung up
+		_ = p.SetDeadline(s.deadline) // fails only for one that has hung up
 	}
 }
 

@@ -64,8 +64,8 @@ func coldRings(s *scene, z size) {
 	})
 }
 
-func (p *peer) expectDuplicate() {
-	duplicate, _ := p.expect(protocol.Receipt).Get("duplicate")
+func (p *loader) expectDuplicate() {
+	duplicate, _ := p.MustReceive(protocol.Receipt).Get("duplicate")
 	if string(duplicate) != "true" {
 		p.s.Fatal("a duplicate was taken for a new message")
 	}
@@ -146,18 +146,18 @@ func largeTransactions(s *scene, z size) {
 		p.frame("COMMIT", transaction)
 		p.confirm()
 	}
-	consumers := make([]*peer, z.n)
+	consumers := make([]*loader, z.n)
 	for queue := range consumers {
 		consumers[queue] = s.connect()
 	}
 	s.measure(z.n*z.m, func() {
 		for queue, c := range consumers {
 			c.subscribe(1, numberedQueue(queue)+lines("ack:client-individual", "prefetch-count:100"))
-			c.flush()
+			c.MustFlush()
 		}
 		for i := range z.m {
 			for _, c := range consumers {
-				c.settle("ACK", c.receiveNumber(i))
+				c.Settle(protocol.Ack, c.receiveNumber(i))
 			}
 		}
 		for _, c := range consumers {
@@ -213,7 +213,7 @@ func sharedBodies(s *scene, z size) {
 				}
 				producer.sendPadded(toQueue, i, padding(first+i))
 			}
-			producer.flush()
+			producer.MustFlush()
 			consumer.receiveEach(count)
 		}
 		producer.confirm()

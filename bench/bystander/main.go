@@ -9,14 +9,14 @@
 package main
 
 import (
-	"errors"
+	"context"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"runtime/debug"
 	"time"
 
+	"github.com/stompd/stompd/internal/stompconn"
 	"github.com/stompd/stompd/protocol"
 )
 
@@ -42,43 +42,35 @@ func main() {
 	}
 }
 
-type connection struct {
-	net.Conn
-	in *protocol.Reader
-}
-
 // run also returns a last wait that ended in an error.
 func run(address, mode, queue string) (waits []time.Duration, err error) {
-	socket, err := net.Dial("tcp", address)
+	c, _, err := stompconn.Dial(context.Background(), stompconn.Options{Address: address, Timeout: time.Minute})
 	if err != nil {
 		return nil, err
 	}
-	defer socket.Close()
+	defer c.Close()
 	ended := make(chan struct{})
 	go func() {
 		_, _ = io.Copy(io.Discard, os.Stdin) // an error ends the input too
 		close(ended)
-		_ = socket.SetDeadline(time.Now().Add(lastWait)) // fails only if it is closed already
+		_ = c.SetDeadline(time.Now().Add(lastWait)) // fails only if it is closed already
 	}()
 
-	c := connection{socket, protocol.NewReader(socket, protocol.FromServer, protocol.DefaultLimits())}
-	opening := "CONNECT\naccept-version:1.2\n\n\x00"
 	send := fmt.Appendf(nil, "SEND\ndestination:%s\nreceipt:1\n\ntick\x00", queue)
 	answer := protocol.Receipt
 	if mode == "delivery" {
-		opening += "SUBSCRIBE\nid:1\ndestination:" + queue + "\nselector:sender = 'bystander'\n\n\x00"
+		c.Frame(protocol.Subscribe, "id", "1", "destination", queue, "selector", "sender = 'bystander'")
 		send = fmt.Appendf(nil, "SEND\ndestination:%s\nsender:bystander\n\ntick\x00", queue)
 		answer = protocol.Message
 	}
-	err = errors.Join(c.ask([]byte(opening), protocol.Connected), c.ask(send, answer))
-	if err != nil {
+	if err := ask(c, send, answer); err != nil {
 		return nil, err
 	}
 	fmt.Println("ready")
 
 	for {
 		start := time.Now()
-		err := c.ask(send, answer)
+		err := ask(c, send, answer)
 		waits = append(waits, time.Since(start))
 		if err != nil {
 			return waits, err
@@ -92,12 +84,10 @@ func run(address, mode, queue string) (waits []time.Duration, err error) {
 	}
 }
 
-func (c connection) ask(request []byte, answer protocol.Command) error {
-	_, err := c.Write(request)
-	if err != nil {
-		return err
-	}
-	f, err := c.in.Read()
+// ask sends a request, whose answer must be the next frame.
+func ask(c *stompconn.Conn, request []byte, answer protocol.Command) error {
+	c.Out = append(c.Out, request...)
+	f, err := c.Receive()
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/stompd/stompd/internal/dialect"
-	"github.com/stompd/stompd/internal/testing/process"
+	"github.com/stompd/stompd/stompdtest"
 )
 
 // expectation is one cell of testdata/answers.txt.
@@ -61,16 +61,11 @@ func runEach(t *testing.T, column []expectation, test func(*testing.T, expectati
 }
 
 func TestStompdGivesEachDialectsAnswers(t *testing.T) {
-	args, addresses := []string{"--redelivery-delay", "0"}, map[string]string{}
-	for _, name := range dialect.Names() {
-		addresses[name] = process.Address(t)
-		args = append(args, "--listen", addresses[name]+"?dialect="+name)
-	}
-	process.Start(t, args...)
 	for _, name := range dialect.Names() {
 		t.Run(name, func(t *testing.T) {
+			address := stompdtest.New(t, "redelivery-delay=0", "listen=127.0.0.1:0?dialect="+name).Addr()
 			runEach(t, expectations(t, name), func(t *testing.T, e expectation) {
-				got := ask(broker{t: t, address: addresses[name], needsRouting: name == "artemis"}, e.question)
+				got := ask(broker{t: t, address: address, needsRouting: name == "artemis"}, e.question)
 				if got != e.ours {
 					t.Errorf("%s: got %q, want %q", e.question, got, e.ours)
 				}

@@ -3,14 +3,15 @@ package dialect_test
 import (
 	"cmp"
 	"crypto/rand"
-	"net"
+	"errors"
+	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/go-stomp/stomp/v3/frame"
-
-	"github.com/stompd/stompd/internal/testing/process"
+	"github.com/stompd/stompd/internal/testing/peer"
+	"github.com/stompd/stompd/protocol"
 )
 
 // broker is what a probe talks to: stompd, or one of its peers.
@@ -39,72 +40,54 @@ func unique() string { return "n" + strings.ToLower(rand.Text()[:10]) }
 // client is one connection. Once the broker has refused a frame, it does nothing more.
 type client struct {
 	*broker
-	version   string
-	conn      net.Conn
-	frames    chan *frame.Frame // closed when the connection ends
-	connected *frame.Frame
-	messages  []*frame.Frame // not yet taken
-	refused   bool
+	*peer.Peer
+	refused bool
 }
 
 func (b *broker) connect(headers ...string) *client { return b.connectAs("1.2", headers...) }
 
 func (b *broker) connectAs(version string, headers ...string) *client {
-	conn, err := net.Dial("tcp", b.address)
+	p, err := peer.Dial(b.t, b.address)
 	b.check(err)
-	b.t.Cleanup(func() { conn.Close() })
-	c := &client{broker: b, version: version, conn: conn, frames: make(chan *frame.Frame, 4096)}
-	go func() {
-		defer close(c.frames)
-		for reader := frame.NewReader(conn); ; {
-			f, err := reader.Read()
-			if err != nil {
-				return
-			}
-			if f != nil {
-				c.frames <- f
-			}
-		}
-	}()
-	headers = append(headers, "accept-version:"+version, "host:/")
-	c.write("CONNECT", "", append(headers, b.login...)...)
-	c.connected = c.await("CONNECTED")
+	c := &client{broker: b, Peer: p}
+	var pairs []string
+	for _, header := range slices.Concat(headers, []string{"accept-version:" + version, "host:/"}, b.login) {
+		name, value, _ := strings.Cut(header, ":")
+		pairs = append(pairs, name, value)
+	}
+	c.note(p.LogIn(pairs...))
 	return c
 }
 
+// write sends headers as they are given, with no escaping.
 func (c *client) write(command, body string, headers ...string) {
-	text := strings.Join(append([]string{command}, headers...), "\n") + "\n\n" + body + "\x00"
-	_, _ = c.conn.Write([]byte(text)) // if this fails, so does the next read
+	head := strings.Join(append([]string{command}, headers...), "\n")
+	_ = c.Printf("%s\n\n%s\x00", head, body) // if this fails, so does the next read
+}
+
+// note takes the outcome of a wait. Any end but silence counts as a refusal.
+func (c *client) note(err error) {
+	_, garbled := errors.AsType[*protocol.FrameError](err)
+	if garbled || errors.Is(err, os.ErrDeadlineExceeded) {
+		c.t.Fatal(err)
+	}
+	c.refused = err != nil
 }
 
 // await returns the next frame that has a command, or nil if the broker refuses instead.
-func (c *client) await(command string) *frame.Frame {
-	for !c.refused {
-		select {
-		case f := <-c.frames:
-			if f != nil && f.Command == command {
-				return f
-			}
-			c.keep(f)
-		case <-time.After(process.Patience):
-			c.t.Fatalf("no %s came", command)
-		}
+func (c *client) await(command protocol.Command) *peer.Frame {
+	if c.refused {
+		return nil
 	}
-	return nil
-}
-
-func (c *client) keep(f *frame.Frame) {
-	if f != nil && f.Command == "MESSAGE" {
-		c.messages = append(c.messages, f)
-	} else {
-		c.refused = true
-	}
+	f, err := c.Expect(command)
+	c.note(err)
+	return f
 }
 
 // do sends a frame and waits for its receipt.
 func (c *client) do(command, body string, headers ...string) *client {
 	c.write(command, body, append(headers, "receipt:r")...)
-	c.await("RECEIPT")
+	c.await(protocol.Receipt)
 	return c
 }
 
@@ -130,11 +113,11 @@ func (c *client) subscribe(destination string, headers ...string) *client {
 }
 
 // settle sends an ACK or a NACK.
-func (c *client) settle(command string, message *frame.Frame, headers ...string) *client {
-	if c.version == "1.2" {
-		return c.do(command, "", append(headers, "id:"+escaped(message.Header.Get("ack")))...)
+func (c *client) settle(command string, message *peer.Frame, headers ...string) *client {
+	if c.Version() == protocol.V12 {
+		return c.do(command, "", append(headers, "id:"+escaped(message.Header("ack")))...)
 	}
-	return c.do(command, "", append(headers, "subscription:1", "message-id:"+escaped(message.Header.Get("message-id")))...)
+	return c.do(command, "", append(headers, "subscription:1", "message-id:"+escaped(message.Header("message-id")))...)
 }
 
 func escaped(value string) string { return strings.ReplaceAll(value, ":", `\c`) }
@@ -142,33 +125,33 @@ func escaped(value string) string { return strings.ReplaceAll(value, ":", `\c`) 
 // leave disconnects, and gives the broker time to notice.
 func (c *client) leave() {
 	c.do("DISCONNECT", "")
-	c.conn.Close()
+	c.Close()
 	time.Sleep(c.silence / 2)
 }
 
 // take returns all the messages that the broker has for this client at present.
-func (c *client) take() []*frame.Frame {
-	for before := -1; len(c.messages) > before && !c.refused; {
-		before = len(c.messages)
+func (c *client) take() []*peer.Frame {
+	for before := -1; len(c.Messages) > before && !c.refused; {
+		before = len(c.Messages)
 		time.Sleep(c.silence)
 		c.do("BEGIN", "", "transaction:round-trip").do("ABORT", "", "transaction:round-trip")
 	}
-	taken := c.messages
-	c.messages = nil
+	taken := c.Messages
+	c.Messages = nil
 	return taken
 }
 
 // takeExactly is take for a probe that cannot go on with another number of messages.
-func (c *client) takeExactly(count int) []*frame.Frame {
-	for len(c.messages) < count {
-		message := c.await("MESSAGE")
+func (c *client) takeExactly(count int) []*peer.Frame {
+	for len(c.Messages) < count {
+		message := c.await(protocol.Message)
 		if message == nil {
 			c.t.Fatal("refused while waiting for a message")
 		}
-		c.keep(message)
+		c.Messages = append(c.Messages, message)
 	}
-	taken := c.messages[:count]
-	c.messages = c.messages[count:]
+	taken := c.Messages[:count]
+	c.Messages = c.Messages[count:]
 	return taken
 }
 
@@ -185,6 +168,6 @@ func (c *client) bodies() string {
 }
 
 // headerOf is a header as an answer.
-func headerOf(message *frame.Frame, name string) string {
-	return cmp.Or(message.Header.Get(name), "absent")
+func headerOf(message *peer.Frame, name string) string {
+	return cmp.Or(message.Header(name), "absent")
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/stompd/stompd/protocol"
 )
 
 // A probe does what an application might, and says in a few words what came of it. Each line of
@@ -42,7 +44,7 @@ func newTopic() string { return "/topic/" + unique() }
 
 // serverName gives the product that CONNECTED names first.
 func serverName(b *broker, _ []string) string {
-	name, _, _ := strings.Cut(b.connect().connected.Header.Get("server"), "/")
+	name, _, _ := strings.Cut(b.connect().Connected.Header("server"), "/")
 	return name
 }
 
@@ -183,7 +185,7 @@ func messageIDAtRedelivery(b *broker, args []string) string {
 	if headerOf(again, "redelivered") != "true" {
 		return "not marked"
 	}
-	if c.version != "1.0" { // which has no escapes, unlike settle
+	if c.Version() != protocol.V10 { // which has no escapes, unlike settle
 		c.settle("ACK", again).leave()
 		if b.connect().subscribe(queue).bodies() != "nothing" {
 			return "cannot be acked"
@@ -221,7 +223,7 @@ func ackInAbortedTransaction(b *broker, _ []string) string {
 func receiptWithSpaces(b *broker, _ []string) string {
 	c := b.connect()
 	c.write("BEGIN", "", "transaction:t", "receipt: r ")
-	return fmt.Sprintf("%q", headerOf(c.await("RECEIPT"), "receipt-id"))
+	return fmt.Sprintf("%q", headerOf(c.await(protocol.Receipt), "receipt-id"))
 }
 
 // subscriptionWithoutID says whether a MESSAGE of 1.0 names a subscription that had no id.

@@ -3,7 +3,6 @@ package backup
 import (
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/stompd/stompd/client"
 	"github.com/stompd/stompd/internal/journal"
+	"github.com/stompd/stompd/internal/testing/peer"
 	"github.com/stompd/stompd/internal/testing/process"
 )
 
@@ -73,13 +73,11 @@ func TestABackupUnderLoadFoundsANewCluster(t *testing.T) {
 
 // talk writes frames on a new connection, and returns all that comes back.
 func talk(t *testing.T, n *process.Node, frames string) string {
-	conn, err := net.Dial("tcp", n.Addr)
+	p, err := peer.Dial(t, n.Addr)
 	check(t, err)
-	defer conn.Close()
-	check(t, conn.SetDeadline(time.Now().Add(process.Patience)))
-	_, err = fmt.Fprintf(conn, "CONNECT\naccept-version:1.2\nwant-position:true\n\n\x00%sDISCONNECT\nreceipt:end\n\n\x00", frames)
-	check(t, err)
-	answer, err := io.ReadAll(conn)
+	defer p.Close()
+	check(t, p.Printf("CONNECT\naccept-version:1.2\nwant-position:true\n\n\x00%sDISCONNECT\nreceipt:end\n\n\x00", frames))
+	answer, err := io.ReadAll(p)
 	check(t, err)
 	return string(answer)
 }

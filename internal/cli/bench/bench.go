@@ -36,7 +36,9 @@ func (r *run) consumedQueues() []string { return r.queues[r.config.Unconsumed:] 
 
 // expected is how many deliveries are due. Messages go to the queues in turn.
 func (r *run) expected() uint64 {
-	issued, queues, unconsumed := r.ledger.issued.Load(), uint64(len(r.queues)), uint64(r.config.Unconsumed)
+	issued := r.ledger.issued.Load()
+	queues := uint64(len(r.queues))
+	unconsumed := uint64(r.config.Unconsumed)
 	return (issued - issued/queues*unconsumed - min(issued%queues, unconsumed)) * r.load.copies()
 }
 
@@ -93,7 +95,7 @@ func (r *run) connect(ctx context.Context) error {
 		for q := i % len(queues); q < len(queues); q += len(r.consumers) {
 			c.subscribe(queues[q])
 		}
-		if err := r.patiently(c.conn, c.settle); err != nil {
+		if err := r.patiently(c.conn, c.awaitAnswers); err != nil {
 			return err
 		}
 	}
@@ -105,7 +107,7 @@ func (r *run) connect(ctx context.Context) error {
 
 // patiently closes c if work takes too long.
 func (r *run) patiently(c *conn, work func() error) error {
-	timer := time.AfterFunc(r.config.Patience, func() { c.Close() })
+	timer := time.AfterFunc(r.config.Patience, c.hangUp)
 	err := work()
 	if !timer.Stop() {
 		return r.stalled()
@@ -156,10 +158,10 @@ func (r *run) drive(ctx context.Context) error {
 
 func (r *run) hangUp() {
 	for _, p := range r.producers {
-		p.conn.Close()
+		p.conn.hangUp()
 	}
 	for _, c := range r.consumers {
-		c.conn.Close()
+		c.conn.hangUp()
 	}
 }
 
@@ -172,15 +174,19 @@ func (r *run) watch(ctx context.Context, producing *atomic.Int64) error {
 	var movedAt, reportedAt time.Duration
 	for ; ctx.Err() == nil; <-tick.C {
 		sending := producing.Load() > 0
-		confirmed, consumed, now := r.ledger.confirmed.Load()*r.load.copies(), r.ledger.consumed.Load(), r.now()
+		confirmed := r.ledger.confirmed.Load() * r.load.copies()
+		consumed := r.ledger.consumed.Load()
+		now := r.now()
 		if confirmed+consumed != moved {
-			moved, movedAt = confirmed+consumed, now
+			moved = confirmed + consumed
+			movedAt = now
 		}
 		if r.config.Progress != nil && now-reportedAt >= time.Second {
 			reportedAt = now
 			r.config.Progress(now, confirmed, consumed)
 		}
-		if r.config.Count == 0 && now >= r.config.Duration && r.ledger.limit.Swap(0) > 0 {
+		if r.config.Count == 0 && now >= r.config.Duration && r.ledger.limit.Load() > 0 {
+			r.ledger.limit.Store(0) // the producers stop
 			r.measure(now, confirmed, consumed)
 		}
 		stuck := now-movedAt > r.config.Patience

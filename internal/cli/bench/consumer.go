@@ -24,14 +24,15 @@ type consumer struct {
 func (c *consumer) subscribe(queue string) {
 	window := strconv.Itoa(prefetch)
 	id := strconv.Itoa(c.receiptsDue)
-	c.conn.begin(protocol.Subscribe, "destination", queue, "id", id, "receipt", id, "ack", "client-individual",
+	c.conn.Begin(protocol.Subscribe, "destination", queue, "id", id, "receipt", id, "ack", "client-individual",
 		"prefetch-count", window, "activemq.prefetchSize", window)
-	c.conn.out = protocol.AppendBody(append(c.conn.out, c.conn.extra...), nil)
+	c.conn.Add(c.conn.extra...)
+	c.conn.End(nil)
 	c.receiptsDue++
 }
 
-// settle sends what is buffered, and consumes until nothing is due.
-func (c *consumer) settle() error {
+// awaitAnswers sends what is buffered, and consumes until nothing is due.
+func (c *consumer) awaitAnswers() error {
 	err := c.conn.flush()
 	for err == nil && c.receiptsDue+c.markersDue > 0 {
 		err = c.step()
@@ -42,9 +43,11 @@ func (c *consumer) settle() error {
 // consume goes on until stop is called, and then confirms its acks.
 func (c *consumer) consume() error {
 	for {
-		if err := c.step(); errors.Is(err, os.ErrDeadlineExceeded) {
+		err := c.step()
+		if errors.Is(err, os.ErrDeadlineExceeded) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -60,13 +63,14 @@ func (c *consumer) stop() {
 
 // step handles the frames of one read.
 func (c *consumer) step() error {
-	if err := c.conn.fill(); err != nil {
+	if err := c.conn.Fill(); err != nil {
 		return err
 	}
-	now, issued := c.now(), c.ledger.issued.Load()
+	now := c.now()
+	issued := c.ledger.issued.Load()
 	c.numbers = c.numbers[:0]
 	for {
-		f, err := c.conn.next()
+		f, err := c.conn.Next()
 		switch {
 		case err != nil:
 			return err
@@ -84,7 +88,8 @@ func (c *consumer) step() error {
 }
 
 func (c *consumer) take(f *protocol.Frame, now time.Duration, issued uint64) error {
-	switch number, sent, ok := c.bodies.parse(f.Body); {
+	number, sent, ok := c.bodies.parse(f.Body)
+	switch {
 	case ok && number < issued:
 		c.numbers = append(c.numbers, number*c.load.copies()+c.copy)
 		c.latency.add(now - sent)
@@ -95,23 +100,8 @@ func (c *consumer) take(f *protocol.Frame, now time.Duration, issued uint64) err
 		return fmt.Errorf("%q holds a message that is damaged or not of this run: use an empty queue, "+
 			"or to drain one, the --count and --size that filled it", queue)
 	}
-	c.ack(f)
+	c.conn.Settle(protocol.Ack, f)
 	return nil
-}
-
-func (c *consumer) ack(f *protocol.Frame) {
-	version := c.conn.frames.Version
-	out := protocol.AppendCommand(c.conn.out, protocol.Ack)
-	if version == protocol.V12 {
-		token, _ := f.Get("ack")
-		out = protocol.AppendHeader(out, version, "id", token)
-	} else {
-		for _, name := range [...]string{"message-id", "subscription"} {
-			value, _ := f.Get(name)
-			out = protocol.AppendHeader(out, version, name, value)
-		}
-	}
-	c.conn.out = protocol.AppendBody(out, nil)
 }
 
 // sweep sends a marker through each queue. Whatever comes out ahead of it was left behind by the
@@ -119,11 +109,12 @@ func (c *consumer) ack(f *protocol.Frame) {
 func (c *consumer) sweep(queues []string) error {
 	for _, queue := range queues {
 		c.subscribe(queue)
-		c.conn.begin(protocol.Send, "destination", queue, "persistent", "true")
-		c.conn.out = protocol.AppendBody(append(c.conn.out, c.conn.extra...), []byte(c.marker))
+		c.conn.Begin(protocol.Send, "destination", queue, "persistent", "true")
+		c.conn.Add(c.conn.extra...)
+		c.conn.End([]byte(c.marker))
 		c.markersDue++
 	}
-	if err := c.settle(); err != nil {
+	if err := c.awaitAnswers(); err != nil {
 		return err
 	}
 	return c.conn.disconnect()

@@ -8,9 +8,6 @@ import (
 	"github.com/stompd/stompd/protocol"
 )
 
-// flushBytes bounds a write, so that large bodies do not pile up in memory.
-const flushBytes = 256 << 10
-
 // producer keeps its window of unconfirmed requests full. A request is a send or a transaction.
 type producer struct {
 	*run
@@ -32,9 +29,10 @@ func newProducer(r *run, c *conn) *producer {
 	p := &producer{run: r, conn: c, window: make([]pending, r.load.unconfirmed)}
 	p.idPrefix = []byte("_AMQ_DUPL_ID:" + strconv.FormatUint(r.id, 36) + "-")
 	for _, queue := range r.queues {
-		c.begin(protocol.Send, "destination", queue, "persistent", "true", "content-length", strconv.Itoa(r.load.size))
-		p.starts = append(p.starts, bytes.Clone(append(c.out, c.extra...)))
-		c.out = c.out[:0]
+		c.Begin(protocol.Send, "destination", queue, "persistent", "true", "content-length", strconv.Itoa(r.load.size))
+		c.Add(c.extra...)
+		p.starts = append(p.starts, bytes.Clone(c.Out))
+		c.Out = c.Out[:0]
 	}
 	return p
 }
@@ -54,7 +52,8 @@ func (p *producer) produce() error {
 }
 
 func (p *producer) fillWindow() error {
-	room, each := len(p.window)-int(p.written-p.answered), max(p.load.transaction, 1)
+	room := len(p.window) - int(p.written-p.answered)
+	each := max(p.load.transaction, 1)
 	number, left := p.ledger.issue(room * each)
 	now := p.now()
 	for left > 0 {
@@ -66,8 +65,9 @@ func (p *producer) fillWindow() error {
 		}
 		p.window[p.written%uint64(len(p.window))] = pending{now, n}
 		p.written++
-		number, left = number+uint64(n), left-n
-		if len(p.conn.out) >= flushBytes {
+		number += uint64(n)
+		left -= n
+		if p.conn.Full() {
 			if err := p.conn.flush(); err != nil {
 				return err
 			}
@@ -78,34 +78,41 @@ func (p *producer) fillWindow() error {
 
 // appendSend appends a SEND whose given header holds the number of the request.
 func (p *producer) appendSend(number uint64, header string, now time.Duration) {
-	out := append(p.conn.out, p.starts[number%uint64(len(p.starts))]...)
+	out := append(p.conn.Out, p.starts[number%uint64(len(p.starts))]...)
 	out = protocol.AppendNumber(out, header, p.written)
 	if p.load.duplicateIDs {
-		out = append(strconv.AppendUint(append(out, p.idPrefix...), number, 10), '\n')
+		out = append(out, p.idPrefix...)
+		out = strconv.AppendUint(out, number, 10)
+		out = append(out, '\n')
 	}
-	p.conn.out = append(p.bodies.append(append(out, '\n'), number, now), 0)
+	out = append(out, '\n')
+	out = p.bodies.append(out, number, now)
+	p.conn.Out = append(out, 0)
 }
 
 func (p *producer) appendTransaction(first uint64, n int, now time.Duration) {
 	c := p.conn
-	c.begin(protocol.Begin)
-	c.out = protocol.AppendBody(protocol.AppendNumber(c.out, "transaction", p.written), nil)
+	c.Begin(protocol.Begin)
+	c.AddNumber("transaction", p.written)
+	c.End(nil)
 	for i := range uint64(n) {
 		p.appendSend(first+i, "transaction", now)
 	}
-	c.begin(protocol.Commit)
-	c.out = protocol.AppendNumber(c.out, "transaction", p.written)
-	c.out = protocol.AppendBody(protocol.AppendNumber(c.out, "receipt", p.written), nil)
+	c.Begin(protocol.Commit)
+	c.AddNumber("transaction", p.written)
+	c.AddNumber("receipt", p.written)
+	c.End(nil)
 }
 
 // readReceipts takes receipts to come in order. If they do not, only the latencies are off.
 func (p *producer) readReceipts() error {
-	if err := p.conn.fill(); err != nil {
+	if err := p.conn.Fill(); err != nil {
 		return err
 	}
-	now, confirmed := p.now(), 0
+	now := p.now()
+	confirmed := 0
 	for {
-		f, err := p.conn.next()
+		f, err := p.conn.Next()
 		if f == nil {
 			p.ledger.confirmed.Add(uint64(confirmed))
 			return err

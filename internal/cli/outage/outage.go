@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/stompd/stompd/client"
+	"github.com/stompd/stompd/internal/stompconn"
+	"github.com/stompd/stompd/protocol"
 )
 
 // patience is how long a command that has failed already may take to learn why.
@@ -33,4 +35,14 @@ func Ask(ctx context.Context, config client.Config) error {
 	default:
 		return nil
 	}
+}
+
+// Dial is stompconn.Dial. If the broker hangs up without a word, the error also has what Ask finds.
+func Dial(ctx context.Context, o stompconn.Options) (*stompconn.Conn, *protocol.Frame, error) {
+	c, connected, err := stompconn.Dial(ctx, o)
+	if errors.Is(err, stompconn.ErrClosed) {
+		config := client.Config{Addresses: []string{o.Address}, Login: o.Login, Passcode: o.Passcode, TLS: o.TLS}
+		err = errors.Join(err, Ask(ctx, config))
+	}
+	return c, connected, err
 }

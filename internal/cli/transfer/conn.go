@@ -1,18 +1,15 @@
 package transfer
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
-	"net"
 	"os"
 	"time"
 
-	"github.com/stompd/stompd/client"
 	"github.com/stompd/stompd/internal/cli/outage"
+	"github.com/stompd/stompd/internal/stompconn"
 	"github.com/stompd/stompd/protocol"
 )
 
@@ -28,106 +25,45 @@ type Broker struct {
 // pollInterval is how long a read waits before its caller looks at the time and the context.
 const pollInterval = 50 * time.Millisecond
 
-// The brokers have limits of their own, so these only keep a confused one from taking all memory.
-var limits = protocol.Limits{BodyBytes: 1 << 30, HeaderBytes: 16 << 20, Headers: 64 << 10}
-
-// conn may be read by one goroutine while another writes.
+// conn is the connection to one end. Its reads never wait long, and its errors name the end.
+// One goroutine may read while another writes.
 type conn struct {
-	socket  net.Conn
-	name    string
-	timeout time.Duration
-
-	frames   *protocol.Reader
-	heard    time.Time
+	*stompconn.Conn
+	name     string
+	timeout  time.Duration
 	product  product
 	position string // its journal's, if it is a stompd
 
-	version protocol.Version
-	out     []byte
+	heard time.Time // the reader's
 }
-
-var errClosed = errors.New("closed the connection")
-
-// refusal is an ERROR frame.
-type refusal struct{ from, code, text string }
-
-func (r *refusal) Error() string { return fmt.Sprintf("%s sent an ERROR: %s", r.from, r.text) }
 
 func dial(ctx context.Context, role string, b Broker, timeout time.Duration) (*conn, error) {
-	c := &conn{name: fmt.Sprintf("the %s (%s)", role, b.Address), timeout: timeout}
-	dialer := &net.Dialer{Timeout: timeout}
-	open := dialer.DialContext
-	if b.TLS != nil {
-		open = (&tls.Dialer{NetDialer: dialer, Config: b.TLS}).DialContext
-	}
-	var err error
-	if c.socket, err = open(ctx, "tcp", b.Address); err != nil {
-		return nil, fmt.Errorf("cannot reach %s: %w", c.name, err)
-	}
-	c.frames = protocol.NewReader(c.socket, protocol.FromServer, limits)
-	if err := c.handshake(ctx, b); err != nil {
-		c.socket.Close()
-		if errors.Is(err, errClosed) {
-			err = errors.Join(err, outage.Ask(ctx, client.Config{Addresses: []string{b.Address}, Login: b.Login, Passcode: b.Passcode, TLS: b.TLS}))
-		}
-		return nil, err
-	}
-	return c, nil
-}
-
-func (c *conn) handshake(ctx context.Context, b Broker) error {
-	header := []string{"accept-version", "1.0,1.1,1.2", "host", cmp.Or(b.VHost, "/"), "want-position", "true"}
-	if b.Login != "" || b.Passcode != "" {
-		header = append(header, "login", b.Login, "passcode", b.Passcode)
-	}
-	c.frame(protocol.Connect, header...)
-	f, err := c.exchange(ctx, protocol.Connected)
+	name := fmt.Sprintf("the %s (%s)", role, b.Address)
+	opened, connected, err := outage.Dial(ctx, stompconn.Options{
+		Address: b.Address, TLS: b.TLS, VHost: b.VHost, Login: b.Login, Passcode: b.Passcode,
+		Headers: []string{"want-position", "true"}, Timeout: timeout,
+	})
 	if err != nil {
-		return err
+		return nil, fmt.Errorf("connecting to %s: %w", name, err)
 	}
-	switch header := get(f, "version"); header {
-	case "1.2":
-		c.version = protocol.V12
-	case "1.1":
-		c.version = protocol.V11
-	}
-	c.frames.Version = c.version
-	c.product = productOf(f)
-	c.position = get(f, "journal-position")
-	return nil
+	return &conn{
+		Conn:     opened,
+		name:     name,
+		timeout:  timeout,
+		product:  productOf(connected),
+		position: get(connected, "journal-position"),
+		heard:    time.Now(),
+	}, nil
 }
 
-func get(f *protocol.Frame, name string) string {
-	value, _ := f.Get(name)
-	return string(value)
-}
-
-// begin starts a frame with names and values.
-func (c *conn) begin(command protocol.Command, header ...string) {
-	c.out = protocol.AppendCommand(c.out, command)
-	c.add(header...)
-}
-
-func (c *conn) add(header ...string) {
-	for ; len(header) > 0; header = header[2:] {
-		c.out = protocol.AppendHeader(c.out, c.version, header[0], header[1])
-	}
-}
-
-func (c *conn) frame(command protocol.Command, header ...string) {
-	c.begin(command, header...)
-	c.out = protocol.AppendBody(c.out, nil)
-}
+func get(f *protocol.Frame, name string) string { return stompconn.Header(f, name) }
 
 func (c *conn) flush() error {
-	if len(c.out) == 0 {
+	if len(c.Out) == 0 {
 		return nil
 	}
-	err := c.socket.SetWriteDeadline(time.Now().Add(c.timeout))
-	if err == nil {
-		_, err = c.socket.Write(c.out)
-	}
-	if c.out = c.out[:0]; err != nil {
+	_ = c.SetWriteDeadline(time.Now().Add(c.timeout)) // fails only if it is closed, as the write then does
+	if err := c.Flush(); err != nil {
 		return fmt.Errorf("writing to %s: %w", c.name, err)
 	}
 	return nil
@@ -135,31 +71,25 @@ func (c *conn) flush() error {
 
 // next returns a frame that has arrived, or else calls pause, waits a moment and returns nil.
 func (c *conn) next(pause func() error) (*protocol.Frame, error) {
-	f, err := c.frames.Next()
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("%s does not speak STOMP: %w", c.name, err)
-	case f == nil:
-		if err := pause(); err != nil {
-			return nil, err
-		}
-		return nil, c.fill()
-	case f.Command == protocol.Error:
-		return nil, &refusal{c.name, get(f, "error-code"), fmt.Sprintf("%.500q %.500q", get(f, "message"), f.Body)}
+	f, err := c.Next()
+	if err != nil {
+		return nil, fmt.Errorf("reading from %s: %w", c.name, err)
 	}
-	return f, nil
+	if f != nil {
+		return f, nil
+	}
+	if err := pause(); err != nil {
+		return nil, err
+	}
+	return nil, c.poll()
 }
 
-func (c *conn) fill() error {
-	err := c.socket.SetReadDeadline(time.Now().Add(pollInterval))
-	if err == nil {
-		err = c.frames.Fill()
-	}
+func (c *conn) poll() error {
+	_ = c.SetReadDeadline(time.Now().Add(pollInterval)) // as in flush
+	err := c.Fill()
 	switch {
 	case err == nil:
 		c.heard = time.Now()
-	case errors.Is(err, io.EOF):
-		return fmt.Errorf("%s %w", c.name, errClosed)
 	case !errors.Is(err, os.ErrDeadlineExceeded):
 		return fmt.Errorf("reading from %s: %w", c.name, err)
 	}
@@ -191,7 +121,7 @@ func (c *conn) exchange(ctx context.Context, answer protocol.Command) (*protocol
 // confirmed. Without the UNSUBSCRIBE, Artemis would count a failure against the first of them, and
 // dead-letter it after ten runs.
 func (c *conn) unsubscribeAndLeave(ctx context.Context) error {
-	c.frame(protocol.Unsubscribe, "id", subscription, "receipt", "end")
+	c.Frame(protocol.Unsubscribe, "id", subscription, "receipt", "end")
 	_, err := c.exchange(context.WithoutCancel(ctx), protocol.Receipt)
 	c.disconnect()
 	return err
@@ -199,6 +129,6 @@ func (c *conn) unsubscribeAndLeave(ctx context.Context) error {
 
 // disconnect is only a courtesy. It asks for no receipt, since Artemis may close before it sends one.
 func (c *conn) disconnect() {
-	c.frame(protocol.Disconnect)
+	c.Frame(protocol.Disconnect)
 	_ = c.flush()
 }

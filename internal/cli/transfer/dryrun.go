@@ -26,7 +26,7 @@ func (t Transfer) dryRun(ctx context.Context, from, to *conn) error {
 		fmt.Fprintln(t.Notices, "The source cannot browse, so this takes its messages and gives them back. "+
 			"It sees no more than the source hands out without acks.")
 	}
-	from.frame(protocol.Subscribe, "id", subscription, "destination", t.From.Queue, "ack", from.ackMode(), "browser", "true",
+	from.Frame(protocol.Subscribe, "id", subscription, "destination", t.From.Queue, "ack", from.ackMode(), "browser", "true",
 		"prefetch-count", "0", "consumer-window-size", "-1", "activemq.prefetchSize", strconv.Itoa(math.MaxInt32))
 	seen, err := t.look(ctx, from, to)
 	unconfirmed := from.unsubscribeAndLeave(ctx)

@@ -8,32 +8,34 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stompd/stompd/internal/testing/peer"
 	"github.com/stompd/stompd/internal/testing/process"
 	"github.com/stompd/stompd/protocol"
+	"github.com/stompd/stompd/stompdtest"
 )
 
 func TestKilledHalfWayAndRunAgain(t *testing.T) {
 	t.Parallel()
-	killAndRunAgain(t, process.Start(t).Addr, 3000)
+	killAndRunAgain(t, stompdtest.New(t).Addr(), 3000)
 }
 
 func killAndRunAgain(t *testing.T, source string, backlog int) {
-	target := process.Start(t)
+	target := stompdtest.New(t).Addr()
 	want := fill(t, source, "/queue/orders", backlog, true)
-	killHalfWay(t, source, target.Addr, backlog)
+	killHalfWay(t, source, target, backlog)
 
-	tr := Transfer{From: Broker{Address: source, Queue: "/queue/orders"}, To: Broker{Address: target.Addr, Queue: "/queue/orders"}}
+	tr := Transfer{From: Broker{Address: source, Queue: "/queue/orders"}, To: Broker{Address: target, Queue: "/queue/orders"}}
 	tr.Window = 100
 	if dropped, err := moveAll(t, tr, backlog/2); err != nil || dropped == 0 {
 		t.Fatalf("the second run met %d duplicates, and ended with %v", dropped, err)
 	}
-	got, headers := drain(t, target.Addr, "/queue/orders")
+	got, headers := drain(t, target, "/queue/orders")
 	for i, h := range headers {
 		if !strings.Contains(h, "\norder="+got[i]+"\n") {
 			t.Fatalf("message %s has %s", got[i], h)
 		}
 	}
-	if connect(t, source).product == artemis {
+	if productOf(&peer.Connect(t, source, "host", "/").Connected.Frame) == artemis {
 		// It has no exclusive consumers, so the second run may start while the first still holds messages.
 		slices.Sort(got)
 		slices.Sort(want)
@@ -43,8 +45,8 @@ func killAndRunAgain(t *testing.T, source string, backlog int) {
 	}
 	expect(t, source, "/queue/orders", nil)
 
-	want = fill(t, target.Addr, "/queue/out", 100, false)
-	mustMove(t, Transfer{From: Broker{Address: target.Addr, Queue: "/queue/out"}, To: Broker{Address: source, Queue: "/queue/in"}}, 100, 0)
+	want = fill(t, target, "/queue/out", 100, false)
+	mustMove(t, Transfer{From: Broker{Address: target, Queue: "/queue/out"}, To: Broker{Address: source, Queue: "/queue/in"}}, 100, 0)
 	expect(t, source, "/queue/in", want)
 }
 
@@ -70,7 +72,7 @@ func killHalfWay(t *testing.T, source, target string, backlog int) {
 	defer back.Close()
 	go func() { _, _ = io.Copy(back, front) }()
 
-	answers := protocol.NewReader(back, protocol.FromServer, limits)
+	answers := protocol.NewReader(back, protocol.FromServer, protocol.DefaultLimits())
 	for seen := range backlog/2 + 20 {
 		f, err := answers.Read()
 		check(t, err)

@@ -6,8 +6,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stompd/stompd/internal/stompconn"
+	"github.com/stompd/stompd/internal/testing/peer"
 	"github.com/stompd/stompd/internal/testing/process"
 	"github.com/stompd/stompd/protocol"
+	"github.com/stompd/stompd/stompdtest"
 )
 
 // command runs stompd, and wants it to succeed.
@@ -25,7 +28,8 @@ func TestUndoingAPurgeFromABackup(t *testing.T) {
 	t.Parallel()
 	live := process.Start(t)
 	command(t, "send", "/queue/orders", "a", "b", "c", "--address", live.Addr, "--timeout", "1m")
-	file, dir := filepath.Join(t.TempDir(), "orders.backup"), filepath.Join(t.TempDir(), "scratch")
+	file := filepath.Join(t.TempDir(), "orders.backup")
+	dir := filepath.Join(t.TempDir(), "scratch")
 	command(t, "backup", file, "--http", live.HTTP)
 	command(t, "messages", "purge", "/queue/orders", "--yes", "--http", live.HTTP)
 
@@ -34,7 +38,7 @@ func TestUndoingAPurgeFromABackup(t *testing.T) {
 	scratch.Dir = dir
 	scratch.Launch()
 	scratch.WaitReady()
-	tr := between(scratch, "/queue/orders", live, "/queue/orders")
+	tr := between(scratch.Addr, "/queue/orders", live.Addr, "/queue/orders")
 	for range 2 { // the second time they are marked redelivered too
 		mustFail(t, tr, "--new-ids")
 	}
@@ -51,14 +55,10 @@ func TestUndoingAPurgeFromABackup(t *testing.T) {
 
 func TestDeadLettersAreNotDroppedOnTheWayHome(t *testing.T) {
 	t.Parallel()
-	n := process.Start(t)
-	c := connect(t, n.Addr)
-	c.put("/queue/a", "job", "dedup-id", "job")
-	c.frame(protocol.Subscribe, "id", "1", "destination", "/queue/a", "ack", "client-individual")
-	m, err := c.exchange(t.Context(), protocol.Message)
-	check(t, err)
-	c.frame(protocol.Nack, "id", get(m, "ack"), "requeue", "false")
-	c.leave(t)
+	n := stompdtest.New(t).Addr()
+	p := peer.Connect(t, n)
+	p.Do(stored("/queue/a", "job", "dedup-id", "job"))
+	p.Do(peer.Nack(p.Take("/queue/a"), "requeue", "false"), peer.New(protocol.Disconnect))
 
 	home := between(n, "/queue/DLQ", n, "/queue/a")
 	for range 2 {
@@ -66,22 +66,20 @@ func TestDeadLettersAreNotDroppedOnTheWayHome(t *testing.T) {
 	}
 	home.NewIDs = true
 	mustMove(t, home, 1, 0)
-	expect(t, n.Addr, "/queue/a", []string{"job"})
+	expect(t, n, "/queue/a", []string{"job"})
 }
 
 func TestARefusalLeavesNoMessageInBothQueues(t *testing.T) {
 	t.Parallel()
-	n := process.Start(t)
-	c := connect(t, n.Addr)
-	c.put("/queue/b", "gone", "_AMQ_DUPL_ID", "own-3")
-	c.leave(t)
-	expect(t, n.Addr, "/queue/b", []string{"gone"})
-	want := fill(t, n.Addr, "/queue/a", 10, true)
+	n := stompdtest.New(t).Addr()
+	exchange(t, n, stored("/queue/b", "gone", "_AMQ_DUPL_ID", "own-3"))
+	expect(t, n, "/queue/b", []string{"gone"})
+	want := fill(t, n, "/queue/a", 10, true)
 
 	tr := between(n, "/queue/a", n, "/queue/b")
 	mustFail(t, tr, `"own-3"`)
-	left, _ := drain(t, n.Addr, "/queue/a")
-	moved, _ := drain(t, n.Addr, "/queue/b")
+	left, _ := drain(t, n, "/queue/a")
+	moved, _ := drain(t, n, "/queue/b")
 	if all := slices.Sorted(slices.Values(slices.Concat(left, moved))); !slices.Equal(all, want) || !slices.Contains(left, "3") {
 		t.Errorf("the source has %q and the target %q", left, moved)
 	}
@@ -104,9 +102,9 @@ func TestWhatNamesADeliveryIsNotSentOn(t *testing.T) {
 	for _, name := range []string{"message-id", "stable-id", "ack", "kept"} {
 		m.Headers = append(m.Headers, protocol.Header{Name: []byte(name), Value: []byte("1")})
 	}
-	var c conn
+	c := conn{Conn: stompconn.New(nil)}
 	c.copyMessage(m, identity{own: "id"})
-	if got, want := string(c.out), "persistent:true\nkept:1\n\n\x00\n"; got != want {
+	if got, want := string(c.Out), "persistent:true\nkept:1\n\n\x00\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

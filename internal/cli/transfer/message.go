@@ -21,26 +21,26 @@ var spent = []string{
 func (c *conn) copyMessage(m *protocol.Frame, id identity) {
 	// ActiveMQ takes a body with no length for text, so none is added.
 	if _, binary := m.Get("content-length"); binary {
-		c.out = protocol.AppendNumber(c.out, "content-length", uint64(len(m.Body)))
+		c.AddNumber("content-length", uint64(len(m.Body)))
 	}
-	c.add("persistent", "true") // without it, other brokers confirm a message that is only in memory
+	c.Add("persistent", "true") // without it, other brokers confirm a message that is only in memory
 	keepsID := id.own != ""
 	if !keepsID {
-		c.add(idHeaders[0], id.made())
+		c.Add(idHeaders[0], id.made())
 	} else if c.product == stompd {
-		c.add(markHeader, id.digest)
+		c.Add(markHeader, id.digest)
 	}
 	for _, h := range m.Headers {
 		if name := string(h.Name); !slices.Contains(spent, name) && (keepsID || !slices.Contains(idHeaders, name)) {
-			c.out = protocol.AppendHeader(c.out, c.version, h.Name, h.Value)
+			c.Out = protocol.AppendHeader(c.Out, c.Version(), h.Name, h.Value)
 		}
 	}
-	c.out = protocol.AppendBody(c.out, m.Body)
+	c.End(m.Body)
 }
 
 // ackMode is the mode in which an ack covers the least. In that of 1.0 it covers earlier deliveries too.
 func (c *conn) ackMode() string {
-	if c.version == protocol.V10 {
+	if c.Version() == protocol.V10 {
 		return "client"
 	}
 	return "client-individual"
@@ -48,7 +48,7 @@ func (c *conn) ackMode() string {
 
 // ackHeaders name a delivery in the way of the connection's version.
 func (c *conn) ackHeaders(m *protocol.Frame) []string {
-	if token := get(m, "ack"); c.version == protocol.V12 && token != "" {
+	if token := get(m, "ack"); c.Version() == protocol.V12 && token != "" {
 		return []string{"id", token}
 	}
 	return []string{"message-id", get(m, "message-id"), "subscription", subscription}

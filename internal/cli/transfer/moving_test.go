@@ -7,8 +7,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stompd/stompd/internal/testing/peer"
 	"github.com/stompd/stompd/internal/testing/process"
 	"github.com/stompd/stompd/protocol"
+	"github.com/stompd/stompd/stompdtest"
 )
 
 func check(t testing.TB, err error) {
@@ -18,67 +20,62 @@ func check(t testing.TB, err error) {
 	}
 }
 
-func connect(t *testing.T, address string) *conn {
+// stored returns a SEND that every broker stores in a queue.
+func stored(queue, body string, headers ...string) *peer.Frame {
+	return peer.Send(queue, body, append(headers, "destination-type", "ANYCAST", "persistent", "true")...)
+}
+
+// exchange connects, and returns once the broker has confirmed the frames and the client has left.
+func exchange(t *testing.T, address string, frames ...*peer.Frame) {
 	t.Helper()
-	c, err := dial(t.Context(), "broker", Broker{Address: address}, process.Patience)
-	check(t, err)
-	t.Cleanup(func() { c.socket.Close() })
-	return c
+	p := peer.Connect(t, address, "host", "/")
+	check(t, p.Put(frames...))
+	leave(t, p)
 }
 
-func (c *conn) put(queue, body string, header ...string) {
-	c.begin(protocol.Send, append(header, "destination", queue, "destination-type", "ANYCAST", "persistent", "true", "content-length", fmt.Sprint(len(body)))...)
-	c.out = protocol.AppendBody(c.out, []byte(body))
-}
-
-func (c *conn) leave(t *testing.T) {
+func leave(t *testing.T, p *peer.Peer) {
 	t.Helper()
 	// An empty transaction, for its receipt. Artemis may leave out that of DISCONNECT.
-	c.frame(protocol.Begin, "transaction", "last")
-	c.frame(protocol.Commit, "transaction", "last", "receipt", "r")
-	_, err := c.exchange(t.Context(), protocol.Receipt)
-	check(t, err)
-	c.disconnect()
+	p.Do(peer.New(protocol.Begin, "transaction", "last"), peer.New(protocol.Commit, "transaction", "last"))
+	check(t, p.Put(peer.New(protocol.Disconnect)))
 }
 
 // fill stores the bodies 0 to count-1. With ownIDs, every third has a duplicate id.
 func fill(t *testing.T, address, queue string, count int, ownIDs bool) (bodies []string) {
-	c := connect(t, address)
-	c.frame(protocol.Begin, "transaction", "t") // one sync for all
+	frames := []*peer.Frame{peer.New(protocol.Begin, "transaction", "t")} // one sync for all
 	for i := range count {
 		bodies = append(bodies, fmt.Sprint(i))
-		header := []string{"transaction", "t", "order", bodies[i]}
+		headers := []string{"transaction", "t", "order", bodies[i]}
 		if ownIDs && i%3 == 0 {
-			header = append(header, "_AMQ_DUPL_ID", "own-"+bodies[i])
+			headers = append(headers, "_AMQ_DUPL_ID", "own-"+bodies[i])
 		}
-		c.put(queue, bodies[i], header...)
+		frames = append(frames, stored(queue, bodies[i], headers...))
 	}
-	c.frame(protocol.Commit, "transaction", "t", "receipt", "r")
-	_, err := c.exchange(t.Context(), protocol.Receipt)
-	check(t, err)
-	c.disconnect()
+	p := peer.Connect(t, address, "host", "/")
+	p.Do(append(frames, peer.New(protocol.Commit, "transaction", "t"))...)
+	check(t, p.Put(peer.New(protocol.Disconnect)))
 	return bodies
 }
 
 // drain takes all that a queue holds, and returns the bodies and the headers as lines.
 func drain(t *testing.T, address, queue string) (bodies, headers []string) {
 	t.Helper()
-	c := connect(t, address)
-	c.put(queue, "the end", "priority", "0")
-	c.frame(protocol.Subscribe, "id", "1", "destination", queue, "subscription-type", "ANYCAST")
+	p := peer.Connect(t, address, "host", "/")
+	check(t, p.Put(stored(queue, "the end", "priority", "0"), peer.Subscribe(queue, "subscription-type", "ANYCAST")))
 	for {
-		m, err := c.exchange(t.Context(), protocol.Message)
+		m, err := p.NextMessage()
 		check(t, err)
 		if string(m.Body) == "the end" {
-			c.frame(protocol.Unsubscribe, "id", "1")
-			c.leave(t)
+			check(t, p.Put(peer.New(protocol.Unsubscribe, "id", queue)))
+			leave(t, p)
 			return bodies, headers
 		}
 		text := "\n"
 		for _, h := range m.Headers {
 			text += fmt.Sprintf("%s=%s\n", h.Name, h.Value)
 		}
-		bodies, headers = append(bodies, string(m.Body)), append(headers, text)
+		bodies = append(bodies, string(m.Body))
+		headers = append(headers, text)
 	}
 }
 
@@ -94,27 +91,30 @@ func expect(t *testing.T, address, queue string, want []string) (headers []strin
 // moveAll runs a transfer until the source has been quiet for a moment. On a busy machine that
 // may be too soon, so it goes on until count messages have left.
 func moveAll(t *testing.T, tr Transfer, count int) (dropped int, err error) {
-	tr.Wait, tr.Timeout = 100*time.Millisecond, process.Patience
+	tr.Wait = 100 * time.Millisecond
+	tr.Timeout = process.Patience
 	if tr.Window == 0 {
 		tr.Window = 50
 	}
 	process.Eventually(t, "the source to empty", func() bool {
 		var out strings.Builder
-		tr.Out, tr.Notices = &out, t.Output()
+		tr.Out = &out
+		tr.Notices = t.Output()
 		err = tr.Run(t.Context())
 		var moved, duplicates int
 		_, _ = fmt.Sscanf(out.String(), "moved %d", &moved)
 		if _, rest, ok := strings.Cut(out.String(), "dropped"); ok {
 			_, _ = fmt.Sscan(rest, &duplicates)
 		}
-		count, dropped = count-moved-duplicates, dropped+duplicates
+		count -= moved + duplicates
+		dropped += duplicates
 		return err != nil || count <= 0
 	})
 	return dropped, err
 }
 
-func between(from *process.Node, source string, to *process.Node, target string) Transfer {
-	return Transfer{From: Broker{Address: from.Addr, Queue: source}, To: Broker{Address: to.Addr, Queue: target}}
+func between(from, source, to, target string) Transfer {
+	return Transfer{From: Broker{Address: from, Queue: source}, To: Broker{Address: to, Queue: target}}
 }
 
 func mustMove(t *testing.T, tr Transfer, count, wantDropped int) {
@@ -133,13 +133,12 @@ func mustFail(t *testing.T, tr Transfer, want string) {
 
 func TestHeadersGoAlong(t *testing.T) {
 	t.Parallel()
-	n := process.Start(t)
-	c := connect(t, n.Addr)
-	c.put("/queue/a", "bi\x00nary", "odd:name", "two\nlines\\", "twice", "1", "twice", "2", "priority", "7", "x-delay", "1")
-	c.put("/queue/a", "bi\x00nary", "dedup-id", "mine", "x-delay", "2")
-	c.leave(t)
+	n := stompdtest.New(t).Addr()
+	exchange(t, n,
+		stored("/queue/a", "bi\x00nary", "odd:name", "two\nlines\\", "twice", "1", "twice", "2", "priority", "7", "x-delay", "1"),
+		stored("/queue/a", "bi\x00nary", "dedup-id", "mine", "x-delay", "2"))
 	mustMove(t, between(n, "/queue/a", n, "/queue/b"), 2, 0)
-	headers := expect(t, n.Addr, "/queue/b", []string{"bi\x00nary", "bi\x00nary"})
+	headers := expect(t, n, "/queue/b", []string{"bi\x00nary", "bi\x00nary"})
 	if h := headers[0]; !strings.Contains(h, "\nodd:name=two\nlines\\\ntwice=1\ntwice=2\npriority=7\n") ||
 		!strings.Contains(h, "\n_AMQ_DUPL_ID="+madeIDPrefix) || strings.Contains(h, "x-delay") {
 		t.Errorf("the first has %s", h)
@@ -147,34 +146,34 @@ func TestHeadersGoAlong(t *testing.T) {
 	if h := headers[1]; !strings.Contains(h, "\ndedup-id=mine\n") || strings.Contains(h, "_AMQ_DUPL_ID") {
 		t.Errorf("the second has %s", h)
 	}
-	expect(t, n.Addr, "/queue/a", nil)
+	expect(t, n, "/queue/a", nil)
 }
 
 func TestTwoSourcesWithTheSameMessageIDsDoNotCollide(t *testing.T) {
 	t.Parallel()
-	to := process.Start(t)
+	to := stompdtest.New(t).Addr()
 	var want []string
 	for range 2 {
-		from := process.Start(t)
-		want = append(want, fill(t, from.Addr, "/queue/a", 20, false)...)
+		from := stompdtest.New(t).Addr()
+		want = append(want, fill(t, from, "/queue/a", 20, false)...)
 		mustMove(t, between(from, "/queue/a", to, "/queue/a"), 20, 0)
 	}
-	expect(t, to.Addr, "/queue/a", want)
+	expect(t, to, "/queue/a", want)
 }
 
 func TestMovingBackLosesNothing(t *testing.T) {
 	t.Parallel()
-	n := process.Start(t)
-	want := fill(t, n.Addr, "/queue/a", 30, true)
+	n := stompdtest.New(t).Addr()
+	want := fill(t, n, "/queue/a", 30, true)
 	there, back := between(n, "/queue/a", n, "/queue/b"), between(n, "/queue/b", n, "/queue/a")
 	mustMove(t, there, 30, 0)
 	mustFail(t, back, "--new-ids")
 	back.NewIDs = true
 	mustMove(t, back, 30, 0)
 	mustMove(t, there, 30, 0)
-	expect(t, n.Addr, "/queue/b", want)
+	expect(t, n, "/queue/b", want)
 
-	fill(t, n.Addr, "/queue/c", 30, true)
+	fill(t, n, "/queue/c", 30, true)
 	again := between(n, "/queue/c", n, "/queue/b")
 	again.DropDuplicates = true
 	mustMove(t, again, 30, 10)
@@ -186,12 +185,13 @@ func TestRefusalsLeaveTheRestAtTheSource(t *testing.T) {
 		"too small for a window of 50": {"--id-cache-size", "10"},
 		"max-length":                   {"--max-length", "70", "--when-full", "refuse"},
 	} {
-		from, to := process.Start(t), process.Start(t, flags...)
-		all := fill(t, from.Addr, "/queue/a", 200, false)
-		mustFail(t, between(from, "/queue/a", to, "/queue/a"), want)
+		from := stompdtest.New(t).Addr()
+		to := process.Start(t, flags...)
+		all := fill(t, from, "/queue/a", 200, false)
+		mustFail(t, between(from, "/queue/a", to.Addr, "/queue/a"), want)
 		to.Args = nil
 		to.Restart()
-		left, _ := drain(t, from.Addr, "/queue/a")
+		left, _ := drain(t, from, "/queue/a")
 		expect(t, to.Addr, "/queue/a", all[:len(all)-len(left)])
 		if !slices.Equal(left, all[len(all)-len(left):]) {
 			t.Errorf("the source keeps %q", left)
@@ -201,9 +201,9 @@ func TestRefusalsLeaveTheRestAtTheSource(t *testing.T) {
 
 func TestAQueueIsNotMovedIntoItself(t *testing.T) {
 	t.Parallel()
-	n := process.Start(t)
-	fill(t, n.Addr, "/queue/a", 1, false)
+	n := stompdtest.New(t).Addr()
+	fill(t, n, "/queue/a", 1, false)
 	mustFail(t, between(n, "/queue/a", n, "/queue/a"), "the same queue")
 	mustFail(t, between(n, "/queue/a", n, "jms.queue.a"), "the same queue")
-	expect(t, n.Addr, "/queue/a", []string{"0"})
+	expect(t, n, "/queue/a", []string{"0"})
 }

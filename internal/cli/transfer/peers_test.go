@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/stompd/stompd/internal/testing/peers"
-	"github.com/stompd/stompd/internal/testing/process"
+	"github.com/stompd/stompd/stompdtest"
 )
 
 func TestActiveMQ(t *testing.T) {
@@ -26,11 +26,11 @@ func TestArtemis(t *testing.T) {
 	t.Run("JMS bodies", func(t *testing.T) {
 		jmsBodies(t, p, "", []string{"core", "openwire", "amqp"}, []string{"map", "widemap", "object"})
 	})
-	n := process.Start(t)
+	n := stompdtest.New(t).Addr()
 
 	t.Run("refusals do not dead-letter", func(t *testing.T) {
 		want := fill(t, p.Addr, "refused", 1, false)
-		tr := Transfer{From: Broker{Address: p.Addr, Queue: "refused"}, To: Broker{Address: n.Addr, Queue: "a"}, IDHeader: "absent"}
+		tr := Transfer{From: Broker{Address: p.Addr, Queue: "refused"}, To: Broker{Address: n, Queue: "a"}, IDHeader: "absent"}
 		for range 11 {
 			mustFail(t, tr, "--id-header")
 		}
@@ -39,8 +39,8 @@ func TestArtemis(t *testing.T) {
 	t.Run("a target that hides duplicates", func(t *testing.T) {
 		want := fill(t, p.Addr, "home", 1, true)
 		expect(t, p.Addr, "home", want)
-		fill(t, n.Addr, "away", 1, true)
-		tr := Transfer{From: Broker{Address: n.Addr, Queue: "away"}, To: Broker{Address: p.Addr, Queue: "home"}}
+		fill(t, n, "away", 1, true)
+		tr := Transfer{From: Broker{Address: n, Queue: "away"}, To: Broker{Address: p.Addr, Queue: "home"}}
 		mustFail(t, tr, "--new-ids")
 		tr.NewIDs = true
 		mustMove(t, tr, 1, 0)
@@ -66,27 +66,27 @@ func jmsBodies(t *testing.T, p *peers.Peer, prefix string, clients, spoiledKinds
 		t.Fatalf("%v: %s", err, out)
 	}
 
-	target := process.Start(t)
+	target := stompdtest.New(t).Addr()
 	for _, queue := range queues {
 		t.Run(queue, func(t *testing.T) {
-			tr := Transfer{From: Broker{Address: p.Addr, Queue: prefix + queue}, To: Broker{Address: target.Addr, Queue: queue}}
+			tr := Transfer{From: Broker{Address: p.Addr, Queue: prefix + queue}, To: Broker{Address: target, Queue: queue}}
 			_, kind, _ := strings.Cut(queue, ".")
 			if body, ok := whole[kind]; ok {
 				mustMove(t, tr, 3, 0)
-				expect(t, target.Addr, queue, []string{"before", body, "after"})
+				expect(t, target, queue, []string{"before", body, "after"})
 				return
 			}
 			dry := tr
 			dry.DryRun = true
 			mustFail(t, dry, "would refuse 1 message")
-			expect(t, target.Addr, queue, nil)
+			expect(t, target, queue, nil)
 
 			mustFail(t, tr, "STOMP cannot carry")
-			expect(t, target.Addr, queue, []string{"before"})
+			expect(t, target, queue, []string{"before"})
 
 			tr.AnyBody = true
 			mustMove(t, tr, 2, 0) // so the source had kept both
-			if got, _ := drain(t, target.Addr, queue); len(got) != 2 || got[1] != "after" {
+			if got, _ := drain(t, target, queue); len(got) != 2 || got[1] != "after" {
 				t.Errorf("with --any-body the target got %q", got)
 			}
 		})

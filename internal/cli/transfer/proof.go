@@ -26,11 +26,11 @@ func (t Transfer) findMarks(ctx context.Context, marks []string) (map[string]boo
 	if err != nil {
 		return nil, err
 	}
-	defer c.socket.Close()
+	defer c.Close()
 	found := map[string]bool{}
 	for some := range slices.Chunk(marks, marksPerSelector) {
 		selector := fmt.Sprintf("%s IN ('%s')", markHeader, strings.Join(some, "','"))
-		c.frame(protocol.Subscribe, "id", subscription, "destination", t.To.Queue, "ack", "client-individual", "browser", "true", "selector", selector)
+		c.Frame(protocol.Subscribe, "id", subscription, "destination", t.To.Queue, "ack", "client-individual", "browser", "true", "selector", selector)
 		for {
 			m, err := c.exchange(ctx, protocol.Message)
 			if err != nil {
@@ -41,7 +41,7 @@ func (t Transfer) findMarks(ctx context.Context, marks []string) (map[string]boo
 			}
 			found[get(m, markHeader)] = true
 		}
-		c.frame(protocol.Unsubscribe, "id", subscription)
+		c.Frame(protocol.Unsubscribe, "id", subscription)
 	}
 	return found, nil
 }

@@ -126,10 +126,10 @@ func (p *pump) send(ctx context.Context, m *protocol.Frame) error {
 		}
 		p.underWay <- s
 	}
-	p.to.begin(protocol.Send, "destination", p.To.Queue, "receipt", s.receipt)
-	p.to.add(p.to.product.queueHeaders(p.To.Queue)...)
+	p.to.Begin(protocol.Send, "destination", p.To.Queue, "receipt", s.receipt)
+	p.to.Add(p.to.product.queueHeaders(p.To.Queue)...)
 	if since := p.windowStart(); since != "" {
-		p.to.add("resent-since", since)
+		p.to.Add("resent-since", since)
 	}
 	p.to.copyMessage(m, id)
 	if s.acked == nil {

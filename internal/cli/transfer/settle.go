@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/stompd/stompd/internal/stompconn"
 	"github.com/stompd/stompd/protocol"
 )
 
@@ -39,7 +40,7 @@ func (p *pump) settle(ctx context.Context, stopForward func()) error {
 				unproven = errors.Join(unprovenError(s.id.own), lookupErr)
 				stopForward()
 			}
-			if p.from.version == protocol.V10 {
+			if p.from.Version() == protocol.V10 {
 				return unproven // a later ack would cover this message
 			}
 		}
@@ -93,7 +94,7 @@ func (p *pump) ack(s sent) {
 		p.moved.Add(1)
 		p.bytes.Add(uint64(s.size))
 	}
-	p.from.frame(protocol.Ack, s.ack...)
+	p.from.Frame(protocol.Ack, s.ack...)
 	if s.acked != nil {
 		close(s.acked)
 	}
@@ -125,7 +126,8 @@ func (p *pump) await(s *sent) error {
 }
 
 func (p *pump) explain(err error) error {
-	if r, ok := errors.AsType[*refusal](err); ok && r.code == "outcome-unknown" {
+	refusal, refused := errors.AsType[*stompconn.Refusal](err)
+	if refused && refusal.Code == "outcome-unknown" {
 		return fmt.Errorf("the target's duplicate cache for %q is too small for a window of %d, so a second run could double messages. "+
 			"Lower --window, or raise its id-cache-size to twice that and room for other producers", p.To.Queue, p.Window)
 	}

@@ -47,12 +47,12 @@ func (t Transfer) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer to.socket.Close()
+	defer to.Close()
 	from, err := dial(ctx, "source", t.From, t.Timeout)
 	if err != nil {
 		return err
 	}
-	defer from.socket.Close()
+	defer from.Close()
 	t.warn(from, to)
 	if t.DryRun {
 		return t.dryRun(ctx, from, to)
@@ -61,7 +61,8 @@ func (t Transfer) Run(ctx context.Context) error {
 		return err
 	}
 
-	p, start := newPump(t, from, to), time.Now()
+	p := newPump(t, from, to)
+	start := time.Now()
 	stop := display.Progress(t.Notices, func() string {
 		return fmt.Sprintf("%s, %.0f a second", p.summary(), float64(p.moved.Load())/time.Since(start).Seconds())
 	})
@@ -74,7 +75,8 @@ func (t Transfer) Run(ctx context.Context) error {
 	if ctx.Err() != nil && t.Wait > 0 {
 		err = cmp.Or(err, errInterrupted)
 	}
-	if err = cmp.Or(err, unconfirmed); err != nil {
+	err = cmp.Or(err, unconfirmed)
+	if err != nil {
 		return fmt.Errorf("%w\nNothing is lost: what has not been moved is still at the source", err)
 	}
 	return nil
@@ -117,6 +119,6 @@ func (t Transfer) warn(from, to *conn) {
 func (t Transfer) subscribe(from *conn) error {
 	// Exclusive, so that a new run gets nothing until the broker has taken back what a dead one held.
 	header := []string{"id", subscription, "destination", t.From.Queue, "ack", from.ackMode(), "activemq.exclusive", "true"}
-	from.frame(protocol.Subscribe, append(header, from.product.windowHeaders(t.Window)...)...)
+	from.Frame(protocol.Subscribe, append(header, from.product.windowHeaders(t.Window)...)...)
 	return from.flush()
 }

@@ -4,24 +4,23 @@ import (
 	"encoding/json"
 	"net"
 	"testing"
-	"time"
-
-	"github.com/go-stomp/stomp/v3/frame"
 
 	"github.com/stompd/stompd/internal/admin/api"
+	"github.com/stompd/stompd/internal/testing/peer"
 	"github.com/stompd/stompd/internal/testing/process"
+	"github.com/stompd/stompd/protocol"
 )
 
 // fate waits until the one message of a queue, which a lost consumer held, is back in it or among
 // the dead letters, and returns which.
 func fate(t *testing.T, n *process.Node, queue string) string {
 	t.Helper()
-	p := dial(t, n.Addr)
-	check(t, p.confirm(subscribe(queue, "1"), subscribe("/queue/DLQ", "1")))
-	f, err := p.next()
+	p := peer.Connect(t, n.Addr)
+	p.Do(peer.Consume(queue, 1), peer.Consume("/queue/DLQ", 1))
+	f, err := p.NextMessage()
 	check(t, err)
-	check(t, p.confirm(ack(f), frame.New(frame.DISCONNECT)))
-	return f.Header.Get(frame.Destination)
+	p.Do(peer.Ack(f), peer.New(protocol.Disconnect))
+	return f.Header("destination")
 }
 
 func TestOnlyAClientsOwnEndIsTheFailureOfARelayedMessage(t *testing.T) {
@@ -30,25 +29,25 @@ func TestOnlyAClientsOwnEndIsTheFailureOfARelayedMessage(t *testing.T) {
 	a, b := c.Node("a"), c.Node("b")
 	for _, end := range []struct {
 		name     string
-		happen   func(consumer *peer)
+		happen   func(consumer *peer.Peer)
 		wantDead bool
 	}{
-		{"closed", func(p *peer) { check(t, p.Close()) }, true},
-		{"reset", func(p *peer) {
-			check(t, p.Conn.(*net.TCPConn).SetLinger(0))
+		{"closed", func(p *peer.Peer) { check(t, p.Close()) }, true},
+		{"reset", func(p *peer.Peer) {
+			check(t, p.Conn.Conn.(*net.TCPConn).SetLinger(0))
 			check(t, p.Close())
 		}, true},
-		{"backup-stopped", func(*peer) { b.Stop() }, false},
-		{"backup-killed", func(*peer) { b.Kill() }, false},
-		{"closed-by-operator", func(p *peer) {
+		{"backup-stopped", func(*peer.Peer) { b.Stop() }, false},
+		{"backup-killed", func(*peer.Peer) { b.Kill() }, false},
+		{"closed-by-operator", func(p *peer.Peer) {
 			expectOutput(t, process.Run(t, "", "connections", "close", "--yes", connectionID(t, a, p), "--http", a.HTTP), true, "losed")
 		}, false},
 	} {
 		makeLive(t, c.Start(), a)
 		queue := "/queue/" + end.name
-		consumer := dial(t, b.Addr)
-		check(t, consumer.confirm(send(queue, "payment")))
-		consumer.receive(t, queue)
+		consumer := peer.Connect(t, b.Addr)
+		consumer.Do(peer.Send(queue, "payment"))
+		consumer.Take(queue)
 		end.happen(consumer)
 		if got := fate(t, a, queue); (got != queue) != end.wantDead {
 			t.Errorf("%s: the message went to %s", end.name, got)
@@ -63,21 +62,15 @@ func TestASilentBackupIsNoFailureOfARelayedMessage(t *testing.T) {
 	a, b := c.Node("a"), c.Node("b")
 	makeLive(t, c, a)
 	sendOrders(t, a, 0, 1)
-	conn, err := net.Dial("tcp", b.Addr)
-	check(t, err)
-	defer conn.Close()
-	check(t, conn.SetDeadline(time.Now().Add(process.Patience)))
-	consumer := &peer{Conn: conn, in: frame.NewReader(conn), out: frame.NewWriter(conn)}
-	check(t, consumer.out.Write(frame.New(frame.CONNECT, frame.AcceptVersion, "1.2", frame.HeartBeat, "1000,0")))
-	check(t, consumer.await(frame.CONNECTED))
-	consumer.receive(t, orders)
+	consumer := peer.Connect(t, b.Addr, "heart-beat", "1000,0")
+	consumer.Take(orders)
 	b.Pause()
 	if got := fate(t, a, orders); got != orders {
 		t.Errorf("the message went to %s", got)
 	}
 }
 
-func connectionID(t *testing.T, n *process.Node, p *peer) string {
+func connectionID(t *testing.T, n *process.Node, p *peer.Peer) string {
 	var page api.Connections
 	_, text := n.Get("/api/v1/connections")
 	check(t, json.Unmarshal([]byte(text), &page))

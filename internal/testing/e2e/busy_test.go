@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stompd/stompd/client"
+	"github.com/stompd/stompd/internal/testing/peer"
 	"github.com/stompd/stompd/internal/testing/process"
 )
 
@@ -42,10 +43,10 @@ func keepBusy(t *testing.T, addresses []string) (finish func()) {
 		close(stop)
 		check(t, <-stopped)
 		t.Logf("%d sends, of which the slowest took %v", sent, longest)
-		p := dial(t, addresses[0])
-		check(t, p.confirm(send(queue, strconv.Itoa(sent)), subscribe(queue, "0")))
+		p := peer.Connect(t, addresses[0])
+		p.Do(peer.Send(queue, strconv.Itoa(sent)), peer.Consume(queue, 0))
 		for i := range sent + 1 {
-			if m, err := p.next(); err != nil || string(m.Body) != strconv.Itoa(i) {
+			if m, err := p.NextMessage(); err != nil || string(m.Body) != strconv.Itoa(i) {
 				t.Fatalf("message %d of %d is %v, %v", i, sent, m, err)
 			}
 		}

@@ -3,7 +3,6 @@ package e2e
 import (
 	"bytes"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,9 +11,10 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
-	"github.com/go-stomp/stomp/v3/frame"
 
+	"github.com/stompd/stompd/internal/testing/peer"
 	"github.com/stompd/stompd/internal/testing/process"
+	"github.com/stompd/stompd/protocol"
 )
 
 var pairNames = []string{"a", "b", process.Witness}
@@ -27,13 +27,13 @@ func order(i int) string { return fmt.Sprintf("order number %d %s", i, strings.R
 // when a busy machine has caused an election.
 func sendOrders(t *testing.T, n *process.Node, lo, hi int) {
 	t.Helper()
-	var frames []*frame.Frame
+	var frames []*peer.Frame
 	for i := lo; i < hi; i++ {
-		frames = append(frames, send(orders, order(i), "_AMQ_DUPL_ID", fmt.Sprint(i)))
+		frames = append(frames, peer.Send(orders, order(i), "_AMQ_DUPL_ID", fmt.Sprint(i)))
 	}
 	n.WaitUntil("confirms the orders", func() bool {
-		p, err := tryDial(t, n.Addr)
-		return err == nil && p.confirm(frames...) == nil && p.Close() == nil
+		p, err := peer.TryConnect(t, n.Addr)
+		return err == nil && p.Confirm(frames...) == nil && p.Close() == nil
 	})
 }
 
@@ -43,16 +43,16 @@ func expectOrders(t *testing.T, n *process.Node, count int) {
 	var bodies []string
 	n.WaitUntil("shows its orders", func() bool {
 		bodies = nil
-		p, err := tryDial(t, n.Addr)
+		p, err := peer.TryConnect(t, n.Addr)
 		if err != nil {
 			return false
 		}
 		defer p.Close()
-		if p.confirm(frame.New(frame.SUBSCRIBE, frame.Id, "0", frame.Destination, orders, "browser", "true")) != nil {
+		if p.Confirm(peer.New(protocol.Subscribe, "id", "0", "destination", orders, "browser", "true")) != nil {
 			return false
 		}
-		for f, err := p.next(); err == nil; f, err = p.next() {
-			if f.Header.Get("browser") == "end" {
+		for f, err := p.NextMessage(); err == nil; f, err = p.NextMessage() {
+			if f.Header("browser") == "end" {
 				return true
 			}
 			bodies = append(bodies, string(f.Body))
@@ -192,13 +192,13 @@ func TestPausedLiveNodeConfirmsNothingAfterTheTakeover(t *testing.T) {
 	a, b := c.Node("a"), c.Node("b")
 	makeLive(t, c, a)
 	sendOrders(t, a, 0, 10)
-	direct, relayed := dial(t, a.Addr), dial(t, b.Addr)
+	direct, relayed := peer.Connect(t, a.Addr), peer.Connect(t, b.Addr)
 	a.Pause()
 	b.WaitRole("live")
 	expectSilentClose(t, relayed)
 	sendOrders(t, b, 10, 20)
 
-	check(t, direct.out.Write(send(orders, "too late", frame.Receipt, "r")))
+	check(t, direct.Put(peer.Send(orders, "too late", "receipt", "r")))
 	a.Resume()
 	expectSilentClose(t, direct)
 	c.WaitFailoverReady()
@@ -207,12 +207,9 @@ func TestPausedLiveNodeConfirmsNothingAfterTheTakeover(t *testing.T) {
 }
 
 // expectSilentClose demands that the connection ends, with no RECEIPT or ERROR first.
-func expectSilentClose(t *testing.T, p *peer) {
+func expectSilentClose(t *testing.T, p *peer.Peer) {
 	t.Helper()
-	f, err := p.in.Read()
-	for f == nil && err == nil {
-		f, err = p.in.Read()
-	}
+	f, err := p.Frames.Read()
 	if err == nil || os.IsTimeout(err) {
 		t.Fatalf("want the connection closed, got %v, %v", f, err)
 	}
@@ -224,13 +221,13 @@ func TestSIGTERMReturnsMessagesAndHandsOver(t *testing.T) {
 	a, b := c.Node("a"), c.Node("b")
 	makeLive(t, c, a)
 	sendOrders(t, a, 0, 1)
-	consumer := dial(t, b.Addr)
-	consumer.receive(t, orders)
+	consumer := peer.Connect(t, b.Addr)
+	consumer.Take(orders)
 	a.Stop()
 	expectSilentClose(t, consumer)
 	a.WaitLog("handing over")
-	if again := dial(t, b.Addr).receive(t, orders); again.Header.Get("redelivered") != "true" {
-		t.Errorf("the message came back with %v", again.Header)
+	if again := peer.Connect(t, b.Addr).Take(orders); again.Header("redelivered") != "true" {
+		t.Errorf("the message came back with %v", again)
 	}
 }
 
@@ -243,23 +240,24 @@ func TestBackupRelaysClients(t *testing.T) {
 	t.Run("over WebSocket", func(t *testing.T) {
 		socket, _, err := websocket.Dial(t.Context(), "ws://"+b.Addr, nil) //nolint:bodyclose // the library owns it
 		check(t, err)
-		p, err := connect(t, websocket.NetConn(t.Context(), socket, websocket.MessageText))
-		check(t, err)
-		check(t, p.confirm(send(orders, order(0))))
+		p := peer.Over(t, websocket.NetConn(t.Context(), socket, websocket.MessageText))
+		check(t, p.LogIn())
+		p.Do(peer.Send(orders, order(0)))
 		expectOrders(t, a, 1)
 	})
 	t.Run("with a large body", func(t *testing.T) {
-		p, body := dial(t, b.Addr), strings.Repeat("large", 1<<20)
-		check(t, p.confirm(send("/queue/large", body)))
-		if got := p.receive(t, "/queue/large"); string(got.Body) != body {
+		p, body := peer.Connect(t, b.Addr), strings.Repeat("large", 1<<20)
+		p.Do(peer.Send("/queue/large", body))
+		if got := p.Take("/queue/large"); string(got.Body) != body {
 			t.Errorf("%d bytes came back", len(got.Body))
 		}
 	})
 	t.Run("with their address, and the ERROR that ends them", func(t *testing.T) {
-		p := dial(t, b.Addr)
-		_, err := io.WriteString(p, "NONSENSE\n\n\x00"+strings.Repeat("more", 10000))
-		check(t, err)
-		check(t, p.await(frame.ERROR))
+		p := peer.Connect(t, b.Addr)
+		check(t, p.Printf("NONSENSE\n\n\x00%s", strings.Repeat("more", 10000)))
+		if _, err := p.Receive(); !peer.RefusedFor(err, "unknown-command") {
+			t.Errorf("got %v", err)
+		}
 		a.WaitLog(p.LocalAddr().String())
 	})
 	t.Run("and holds them while no node is live", func(t *testing.T) {
@@ -272,7 +270,7 @@ func TestBackupRelaysClients(t *testing.T) {
 		start := time.Now()
 		time.AfterFunc(100*time.Millisecond, c.Node("c").Resume)
 		// Only a machine so busy that the election outlasts the hold may turn the client away.
-		if _, err := tryDial(t, b.Addr); err != nil && time.Since(start) < 5*time.Second {
+		if _, err := peer.TryConnect(t, b.Addr); err != nil && time.Since(start) < 5*time.Second {
 			t.Errorf("the client was not held: %v", err)
 		}
 	})

@@ -3,7 +3,9 @@ package e2e
 import (
 	"testing"
 
+	"github.com/stompd/stompd/internal/testing/peer"
 	"github.com/stompd/stompd/internal/testing/process"
+	"github.com/stompd/stompd/stompdtest"
 )
 
 // Each dialect that is used here accepts only one of these frames, and stompd's own neither.
@@ -29,15 +31,15 @@ func TestAListenersDialectHoldsOverTLSWebSocketAndARelay(t *testing.T) {
 	for _, n := range cluster.Data { // the live node and the backup
 		for _, webSocket := range []bool{false, true} {
 			p := door{address: n.Addr, webSocket: webSocket}.enter(t, "root")
-			p.expect(t, allowed, onlyActiveMQ)
-			p.expect(t, "invalid-header", onlyRabbitMQ)
+			expect(t, p, allowed, onlyActiveMQ)
+			expect(t, p, "invalid-header", onlyRabbitMQ)
 
 			p = door{address: secured[n], webSocket: webSocket, authority: authority, byCertificate: true}.enter(t, "root")
-			p.expect(t, allowed, onlyRabbitMQ)
-			p.expect(t, "invalid-header", onlyActiveMQ)
+			expect(t, p, allowed, onlyRabbitMQ)
+			expect(t, p, "invalid-header", onlyActiveMQ)
 		}
 		own := door{address: n.Addr}.enter(t, "root", "want-position", "true")
-		own.expect(t, "invalid-header", onlyActiveMQ)
+		expect(t, own, "invalid-header", onlyActiveMQ)
 	}
 }
 
@@ -49,33 +51,33 @@ func TestANameThatMayBeEitherKindKeepsToTheUsersRights(t *testing.T) {
 		account(t, "topics", `send = ["/topic/#"]`, `consume = ["/topic/#"]`),
 		account(t, "queues", `send = ["/queue/#"]`, `consume = ["/queue/#"]`),
 		account(t, "nobody"))
-	in := door{address: process.Start(t, "--users", users, "--dialect", "artemis").Addr}
-	expectFrom := func(p *peer, want string) {
+	in := door{address: stompdtest.New(t, "users="+users, "dialect=artemis").Addr()}
+	expectFrom := func(p *peer.Peer, want string) {
 		t.Helper()
-		message, err := p.next()
+		message, err := p.NextMessage()
 		check(t, err)
-		if got := message.Header.Get("from"); got != want {
+		if got := message.Header("from"); got != want {
 			t.Errorf("the first message is from %s, want %s", got, want)
 		}
 	}
 
 	topics, queues := in.enter(t, "topics"), in.enter(t, "queues")
-	in.enter(t, "root").expect(t, allowed, "SEND destination:first destination-type:ANYCAST from:root")
-	topics.expect(t, allowed, "SUBSCRIBE destination:first id:1", "SEND destination:first from:topics")
+	expect(t, in.enter(t, "root"), allowed, "SEND destination:first destination-type:ANYCAST from:root")
+	expect(t, topics, allowed, "SUBSCRIBE destination:first id:1", "SEND destination:first from:topics")
 	expectFrom(topics, "topics")
 
-	queues.expect(t, allowed, "SEND destination:second from:queues", "SUBSCRIBE destination:second id:1")
+	expect(t, queues, allowed, "SEND destination:second from:queues", "SUBSCRIBE destination:second id:1")
 	expectFrom(queues, "queues")
 
-	in.enter(t, "nobody").expect(t, forbidden, "SEND destination:first")
-	in.enter(t, "nobody").expect(t, forbidden, "SUBSCRIBE destination:first id:1")
+	expect(t, in.enter(t, "nobody"), forbidden, "SEND destination:first")
+	expect(t, in.enter(t, "nobody"), forbidden, "SUBSCRIBE destination:first id:1")
 }
 
 func TestAGivenRoutingTypeBeatsTheDialects(t *testing.T) {
 	t.Parallel()
-	p := dial(t, process.Start(t, "--dialect", "artemis", "--default-routing-type", "anycast").Addr)
-	check(t, p.confirm(send("orders", "kept")))
-	if got := p.receive(t, "orders"); string(got.Body) != "kept" {
+	p := peer.Connect(t, stompdtest.New(t, "dialect=artemis", "default-routing-type=anycast").Addr())
+	p.Do(peer.Send("orders", "kept"))
+	if got := p.Take("orders"); string(got.Body) != "kept" {
 		t.Errorf("got %q", got.Body)
 	}
 }

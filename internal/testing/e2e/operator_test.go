@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/stompd/stompd/ha"
+	"github.com/stompd/stompd/internal/testing/peer"
 	"github.com/stompd/stompd/internal/testing/process"
 )
 
@@ -48,12 +49,12 @@ func TestClusterStatusAndHandover(t *testing.T) {
 	handOver := func(args ...string) process.Result {
 		return process.Run(t, "", append([]string{"cluster", "handover", "--http", w.HTTP}, args...)...)
 	}
-	client := dial(t, a.Addr)
+	client := peer.Connect(t, a.Addr)
 	expectOutput(t, handOver("w"), false, "w is the witness")
 	expectOutput(t, handOver("nobody"), false, `no member is called "nobody"`)
 	expectOutput(t, handOver("a"), true, "a is live")
 	expectPagesRefused(t, a)
-	check(t, client.confirm(send(orders, order(10)))) // none of that disturbed it
+	client.Do(peer.Send(orders, order(10))) // none of that disturbed it
 
 	expectOutput(t, handOver(), true, "b is live")
 	expectSilentClose(t, client)
@@ -113,7 +114,7 @@ func TestForcePromote(t *testing.T) {
 	}
 
 	// Order 15 was confirmed by a alone. A resend of it must not pass for a first attempt.
-	dial(t, b.Addr).expect(t, "outcome-unknown", "SEND destination:"+orders+" _AMQ_DUPL_ID:15 resent-since:12")
+	expect(t, peer.Connect(t, b.Addr), "outcome-unknown", "SEND destination:"+orders+" _AMQ_DUPL_ID:15 resent-since:12")
 
 	// The old members retire when they meet the new cluster, and then join it.
 	a.Launch()
@@ -219,10 +220,10 @@ func TestWithSoloForbiddenASendWaitsForTheBackup(t *testing.T) {
 	c := process.StartPair(t, "--allow-solo=false")
 	a, b := c.Node("a"), c.Node("b")
 	makeLive(t, c, a)
-	client := dial(t, a.Addr)
+	client := peer.Connect(t, a.Addr)
 	b.Stop() // which would let a go solo at once
 	confirmed := make(chan error, 1)
-	go func() { confirmed <- client.confirm(send(orders, order(0))) }()
+	go func() { confirmed <- client.Confirm(peer.Send(orders, order(0))) }()
 	awaitStatus(t, a, "with solo forbidden nothing is confirmed")
 	if code, _ := a.Get("/readyz"); code != http.StatusServiceUnavailable || len(confirmed) > 0 {
 		t.Fatalf("with no backup, /readyz gives %d and %d sends have ended", code, len(confirmed))
@@ -240,8 +241,8 @@ func TestFullDiskOnTheBackupRefusesSends(t *testing.T) {
 	c.Start()
 	awaitStatus(t, a, "disk-full")
 	a.WaitUntil("refuses sends", func() bool {
-		p, err := tryDial(t, a.Addr)
-		return err == nil && strings.Contains(fmt.Sprint(p.confirm(send("/queue/other", "x"))), "disk")
+		p, err := peer.TryConnect(t, a.Addr)
+		return err == nil && strings.Contains(fmt.Sprint(p.Confirm(peer.Send("/queue/other", "x"))), "disk")
 	})
 	b.Stop()
 	sendOrders(t, a, 0, 1)

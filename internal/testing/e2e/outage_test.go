@@ -7,10 +7,10 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/go-stomp/stomp/v3/frame"
-
 	"github.com/stompd/stompd/ha"
+	"github.com/stompd/stompd/internal/testing/peer"
 	"github.com/stompd/stompd/internal/testing/process"
+	"github.com/stompd/stompd/protocol"
 )
 
 // awaitMetrics waits until a node serves all the samples.
@@ -62,14 +62,14 @@ func TestHousekeepingWaitsForTheBackup(t *testing.T) {
 	a, b := c.Node("a"), c.Node("b")
 	makeLive(t, c, a)
 	sendOrders(t, a, 0, 1)
-	consumer := dial(t, a.Addr)
-	check(t, consumer.confirm(subscribe("/queue/idle", "1")))
+	consumer := peer.Connect(t, a.Addr)
+	consumer.Do(peer.Consume("/queue/idle", 1))
 	b.Stop()
 	before := lastEntries(t, a)["a"]
 
 	// The queue falls idle, and then a topic, whose removal needs no record and so is the clock.
-	check(t, consumer.confirm(frame.New(frame.UNSUBSCRIBE, frame.Id, "/queue/idle")))
-	check(t, consumer.confirm(send("/topic/clock", "")))
+	consumer.Do(peer.New(protocol.Unsubscribe, "id", "/queue/idle"))
+	consumer.Do(peer.Send("/topic/clock", ""))
 	a.WaitUntil("has removed the topic", func() bool {
 		code, list := a.Get("/api/v1/destinations")
 		return code == http.StatusOK && !strings.Contains(list, "/topic/clock")

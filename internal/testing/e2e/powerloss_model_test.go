@@ -7,7 +7,8 @@ import (
 	"sync"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
-	"github.com/go-stomp/stomp/v3/frame"
+
+	"github.com/stompd/stompd/internal/testing/peer"
 )
 
 // work is what a client asked one receipt for.
@@ -18,8 +19,8 @@ type work struct {
 	confirmed bool
 }
 
-func (w *work) frame(i int, queue string, headers ...string) *frame.Frame {
-	return send(queue, bodyOf(w.sends[i]), append(headers, "name", w.sends[i], "_AMQ_DUPL_ID", w.sends[i])...)
+func (w *work) frame(i int, queue string, headers ...string) *peer.Frame {
+	return peer.Send(queue, bodyOf(w.sends[i]), append(headers, "name", w.sends[i], "_AMQ_DUPL_ID", w.sends[i])...)
 }
 
 // history is what clients had asked for, and been told, when the power failed.

@@ -10,9 +10,10 @@ import (
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
-	"github.com/go-stomp/stomp/v3/frame"
 
 	"github.com/stompd/stompd/internal/journal"
+	"github.com/stompd/stompd/internal/testing/peer"
+	"github.com/stompd/stompd/protocol"
 	"github.com/stompd/stompd/queue"
 	"github.com/stompd/stompd/session"
 )
@@ -93,15 +94,15 @@ const inbox, debits, credits = "/queue/in", "/queue/debits", "/queue/credits"
 func loadUntilPowerFails(t *testing.T, d *doomedDisk) {
 	address, stop := embed(t, d)
 	h := d.history
-	steps := []func(*peer) error{h.produce, h.produce, h.transact, h.consume, h.move}
+	steps := []func(*peer.Peer) error{h.produce, h.produce, h.transact, h.consume, h.move}
 	failed := make(chan error, len(steps))
 	var workers sync.WaitGroup
 	defer workers.Wait()
 	defer stop()
 	for i, step := range steps {
-		p := dial(t, address)
+		p := peer.Connect(t, address)
 		if i >= 3 {
-			check(t, p.confirm(subscribe(inbox, "4")))
+			p.Do(peer.Consume(inbox, 4))
 		}
 		workers.Go(func() {
 			defer p.Close()
@@ -124,21 +125,21 @@ func loadUntilPowerFails(t *testing.T, d *doomedDisk) {
 func readAll(t *testing.T, files vfs.FS) map[string]int {
 	address, stop := embed(t, files)
 	defer stop()
-	p := dial(t, address)
+	p := peer.Connect(t, address)
 	defer p.Close()
 	stored := map[string]int{}
 	for _, name := range []string{inbox, debits, credits} {
-		check(t, p.confirm(send(name, "end"), subscribe(name, "0")))
+		p.Do(peer.Send(name, "end"), peer.Consume(name, 0))
 		for {
-			f, err := p.next()
+			f, err := p.NextMessage()
 			check(t, err)
 			if string(f.Body) == "end" {
 				break
 			}
-			if id := f.Header.Get("name"); string(f.Body) != bodyOf(id) {
+			if id := f.Header("name"); string(f.Body) != bodyOf(id) {
 				t.Fatalf("message %s came back with another body", id)
 			}
-			stored[f.Header.Get("name")]++
+			stored[f.Header("name")]++
 		}
 	}
 	return stored
@@ -146,35 +147,35 @@ func readAll(t *testing.T, files vfs.FS) map[string]int {
 
 func bodyOf(name string) string { return strings.Repeat(name, 200) }
 
-func (h *history) produce(p *peer) error {
+func (h *history) produce(p *peer.Peer) error {
 	w := h.begin("", 3, false)
-	return h.finish(w, p.confirm(w.frame(0, inbox), w.frame(1, inbox), w.frame(2, inbox)))
+	return h.finish(w, p.Confirm(w.frame(0, inbox), w.frame(1, inbox), w.frame(2, inbox)))
 }
 
-func (h *history) consume(p *peer) error {
-	input, err := p.next()
+func (h *history) consume(p *peer.Peer) error {
+	input, err := p.NextMessage()
 	if err != nil {
 		return err
 	}
-	w := h.begin(input.Header.Get("name"), 0, false)
-	return h.finish(w, p.confirm(ack(input)))
+	w := h.begin(input.Header("name"), 0, false)
+	return h.finish(w, p.Confirm(peer.Ack(input)))
 }
 
-func (h *history) transact(p *peer) error { return h.commit(p, "") }
+func (h *history) transact(p *peer.Peer) error { return h.commit(p, "") }
 
-func (h *history) move(p *peer) error {
-	input, err := p.next()
+func (h *history) move(p *peer.Peer) error {
+	input, err := p.NextMessage()
 	if err != nil {
 		return err
 	}
-	return h.commit(p, input.Header.Get("name"), ack(input, frame.Transaction, "t"))
+	return h.commit(p, input.Header("name"), peer.Ack(input, "transaction", "t"))
 }
 
-func (h *history) commit(p *peer, input string, acks ...*frame.Frame) error {
+func (h *history) commit(p *peer.Peer, input string, acks ...*peer.Frame) error {
 	w := h.begin(input, 2, true)
-	frames := append([]*frame.Frame{frame.New(frame.BEGIN, frame.Transaction, "t")}, acks...)
-	return h.finish(w, p.confirm(append(frames,
-		w.frame(0, debits, frame.Transaction, "t"),
-		w.frame(1, credits, frame.Transaction, "t"),
-		frame.New(frame.COMMIT, frame.Transaction, "t"))...))
+	frames := append([]*peer.Frame{peer.New(protocol.Begin, "transaction", "t")}, acks...)
+	return h.finish(w, p.Confirm(append(frames,
+		w.frame(0, debits, "transaction", "t"),
+		w.frame(1, credits, "transaction", "t"),
+		peer.New(protocol.Commit, "transaction", "t"))...))
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/stompd/stompd/internal/testing/process"
+	"github.com/stompd/stompd/stompdtest"
 )
 
 func TestTheReadmesTelnetExchangeWorks(t *testing.T) {
@@ -20,7 +21,7 @@ func TestTheReadmesTelnetExchangeWorks(t *testing.T) {
 	_, typed, _ := strings.Cut(string(readme), "```text\n")
 	typed, _, _ = strings.Cut(typed, "```")
 
-	conn, err := net.Dial("tcp", process.Start(t).Addr)
+	conn, err := net.Dial("tcp", stompdtest.New(t).Addr())
 	check(t, err)
 	defer conn.Close()
 	check(t, conn.SetDeadline(time.Now().Add(process.Patience)))

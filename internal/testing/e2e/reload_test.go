@@ -8,8 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-stomp/stomp/v3/frame"
-
+	"github.com/stompd/stompd/internal/testing/peer"
 	"github.com/stompd/stompd/internal/testing/process"
 )
 
@@ -19,33 +18,33 @@ func TestReloadReachesOpenConnections(t *testing.T) {
 	root, gains, loses := account(t, "root", all), account(t, "gains"), account(t, "loses")
 	users := writeFile(t, "", root, gains, loses, all+"\n", account(t, "leaves", all), account(t, "leaked", all))
 	n := process.Start(t, "--users", users)
-	d, open := door{address: n.Addr}, map[string]*peer{}
+	d, open := door{address: n.Addr}, map[string]*peer.Peer{}
 	for _, user := range []string{"root", "gains", "loses", "leaves", "leaked"} {
 		open[user] = d.enter(t, user)
 	}
-	open["loses"].expect(t, allowed, "SUBSCRIBE id:1 destination:q", "BEGIN transaction:t", "SEND destination:q transaction:t late:yes")
+	expect(t, open["loses"], allowed, "SUBSCRIBE id:1 destination:q", "BEGIN transaction:t", "SEND destination:q transaction:t late:yes")
 
 	for text, cause := range map[string]string{"": "has no users", root + "[user.b]\npassword = 'in the clear'": "file.toml:5: this is not a whole bcrypt hash"} {
 		writeFile(t, users, text)
 		n.Reload()
 		n.WaitLog("reload failed", cause)
-		d.enter(t, "leaves").expect(t, allowed, "SEND destination:other")
+		expect(t, d.enter(t, "leaves"), allowed, "SEND destination:other")
 	}
 
 	writeFile(t, users, root, gains, all+"\n", loses, "send = ['other']\n", account(t, "leaked", all))
 	n.Reload()
 	n.WaitLog("reloaded")
 	for _, user := range []string{"loses", "leaves", "leaked"} {
-		if got := open[user].outcome(); got != "user-changed" {
+		if got := nextOutcome(open[user]); got != "user-changed" {
 			t.Errorf("%s got %s", user, got)
 		}
 	}
-	open["gains"].expect(t, allowed, "SEND destination:q")
-	if m := open["root"].receive(t, "q"); m.Header.Get("late") != "" {
+	expect(t, open["gains"], allowed, "SEND destination:q")
+	if m := open["root"].Take("q"); m.Header("late") != "" {
 		t.Error("a transaction outlived its right")
 	}
-	d.enter(t, "loses").expect(t, forbidden, "SEND destination:q")
-	if _, got := d.knock(t, "", frame.Login, "leaves", frame.Passcode, passwordOf("leaves")); got != "login-failed" {
+	expect(t, d.enter(t, "loses"), forbidden, "SEND destination:q")
+	if _, got := d.knock(t, "", "login", "leaves", "passcode", passwordOf("leaves")); got != "login-failed" {
 		t.Errorf("a removed user got %s", got)
 	}
 	if strings.Contains(n.Log(), "in the clear") {
@@ -74,7 +73,7 @@ func TestEachListenerHasItsOwnTLS(t *testing.T) {
 	n.Launch()
 	n.WaitLog("listening for HTTP")
 
-	rootCert, shop := ca.Issue("root"), []string{frame.Login, "shop", frame.Passcode, passwordOf("shop")}
+	rootCert, shop := ca.Issue("root"), []string{"login", "shop", "passcode", passwordOf("shop")}
 	for _, row := range []struct {
 		door              door
 		certificate, want string
@@ -123,7 +122,7 @@ func TestEachListenerHasItsOwnTLS(t *testing.T) {
 	if n.WaitLog("reloaded"); shown() != "second" {
 		t.Error("the new certificate is not in use")
 	}
-	held.expect(t, allowed, "SEND destination:q")
+	expect(t, held, allowed, "SEND destination:q")
 	if got, text := request(t, keysOf(t, ca, ""), web+"/api/v1/status", "", url.UserPassword("shop", "typed on Windows")); got != 200 {
 		t.Errorf("the new password gives %d %s", got, text)
 	}

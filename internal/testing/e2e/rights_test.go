@@ -6,8 +6,6 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/go-stomp/stomp/v3/frame"
-
 	"github.com/stompd/stompd/internal/testing/process"
 )
 
@@ -111,8 +109,8 @@ func TestWhoMayDoWhat(t *testing.T) {
 
 	// These come first, since only so many refusals a second are logged.
 	plain := door{address: live.Addr}
-	plain.enter(t, "root").expect(t, "unknown-command", "SEND destination:q\n\nbinary\x00confidential")
-	plain.enter(t, "root").expect(t, "malformed-frame", "SEND passcode=confidential")
+	expect(t, plain.enter(t, "root"), "unknown-command", "SEND destination:q\n\nbinary\x00confidential")
+	expect(t, plain.enter(t, "root"), "malformed-frame", "SEND passcode=confidential")
 	live.WaitLog("malformed-frame")
 
 	var doors sync.WaitGroup // not t.Parallel, which would wait out the slowed logins two at a time
@@ -135,11 +133,11 @@ func TestWhoMayDoWhat(t *testing.T) {
 	}
 	doors.Wait()
 
-	door{address: live.Addr}.enter(t, "root").expect(t, allowed, "SEND destination:orders.http", "SEND destination:wages.http")
+	expect(t, door{address: live.Addr}.enter(t, "root"), allowed, "SEND destination:orders.http", "SEND destination:wages.http")
 	for _, n := range c.Data {
 		checkHTTPRights(t, n)
 	}
-	plain.enter(t, "ops").expect(t, allowed, "SEND destination:orders.dead original-destination:/queue/wages.forged")
+	expect(t, plain.enter(t, "ops"), allowed, "SEND destination:orders.dead original-destination:/queue/wages.forged")
 	request(t, nil, "http://"+live.HTTP+"/api/v1/messages/retry", `{"destination":"/queue/orders.dead"}`, url.UserPassword("ops", passwordOf("ops")))
 	if code, text := live.Get("/api/v1/destinations/inspect?destination=/queue/wages.forged"); code != 404 {
 		t.Errorf("a retry reached a queue that its user may not: %d %s", code, text)
@@ -160,11 +158,11 @@ func checkLogins(t *testing.T, d door) {
 		}
 	}
 	refused("login-failed", "")
-	refused("login-failed", "", frame.Login, "root")
-	refused("login-failed", "", frame.Login, "root", frame.Passcode, "a guess")
+	refused("login-failed", "", "login", "root")
+	refused("login-failed", "", "login", "root", "passcode", "a guess")
 	if d.byCertificate {
 		refused("login-failed", d.authority.Issue("stranger"))
-		refused("login-failed", d.authority.Issue("shop"), frame.Login, "root")
+		refused("login-failed", d.authority.Issue("shop"), "login", "root")
 		refused("unknown certificate authority", process.NewAuthority(t).Issue("root"))
 	}
 }
@@ -174,43 +172,43 @@ func checkStompRights(t *testing.T, d door, word string) {
 		return strings.Split(strings.ReplaceAll(strings.Join(frames, "; "), "@", word), "; ")
 	}
 	payroll := d.enter(t, "payroll", "client-id", "app")
-	payroll.expect(t, allowed, own(append(durablesOfPayroll, "SEND destination:/topic/wages.@ sum:9", "DISCONNECT")...)...)
+	expect(t, payroll, allowed, own(append(durablesOfPayroll, "SEND destination:/topic/wages.@ sum:9", "DISCONNECT")...)...)
 
 	for _, row := range stompRights {
 		p := d.enter(t, row.user, "client-id", "app")
-		if got := p.attempt(own(row.frames)...); got != row.want {
+		if got := attempt(p, own(row.frames)...); got != row.want {
 			t.Errorf("%s: %s: got %s, want %s", row.user, row.frames, got, row.want)
 		}
-		for _, m := range p.messages {
-			if row.user != "payroll" && m.Header.Get("sum") != "" {
+		for _, m := range p.Messages {
+			if row.user != "payroll" && m.Header("sum") != "" {
 				t.Errorf("%s: %s: was sent wages", row.user, row.frames)
 			}
 		}
 		if row.want == allowed {
-			p.expect(t, allowed, "DISCONNECT")
+			expect(t, p, allowed, "DISCONNECT")
 		}
 	}
 
 	payroll = d.enter(t, "payroll", "client-id", "app")
-	payroll.expect(t, allowed, own(durablesOfPayroll...)...)
+	expect(t, payroll, allowed, own(durablesOfPayroll...)...)
 	for kept := map[string]bool{}; len(kept) < len(durablesOfPayroll); {
-		m, err := payroll.next()
+		m, err := payroll.NextMessage()
 		check(t, err)
-		if m.Header.Get("sum") == "9" {
-			kept[m.Header.Get(frame.Subscription)] = true
-			d.enter(t, "packer").expect(t, "stale-ack", "ACK id:"+m.Header.Get(frame.Ack))
+		if m.Header("sum") == "9" {
+			kept[m.Header("subscription")] = true
+			expect(t, d.enter(t, "packer"), "stale-ack", "ACK id:"+m.Header("ack"))
 		}
 	}
-	payroll.expect(t, allowed, own("UNSUBSCRIBE id:1 durable-subscription-name:@")...)
+	expect(t, payroll, allowed, own("UNSUBSCRIBE id:1 durable-subscription-name:@")...)
 }
 
 func checkReplyQueue(t *testing.T, d door, word string) {
 	shop, packer := d.enter(t, "shop"), d.enter(t, "packer")
-	shop.expect(t, allowed, "SEND reply-to:/temp-queue/answers destination:orders.ask-"+word)
-	replyTo := packer.receive(t, "orders.ask-"+word).Header.Get("reply-to")
-	d.enter(t, "root").expect(t, "no-such-destination", "SUBSCRIBE id:1 destination:"+replyTo)
-	packer.expect(t, allowed, "SEND answer:yes destination:"+replyTo)
-	if m, err := shop.next(); err != nil || m.Header.Get("answer") != "yes" {
+	expect(t, shop, allowed, "SEND reply-to:/temp-queue/answers destination:orders.ask-"+word)
+	replyTo := packer.Take("orders.ask-" + word).Header("reply-to")
+	expect(t, d.enter(t, "root"), "no-such-destination", "SUBSCRIBE id:1 destination:"+replyTo)
+	expect(t, packer, allowed, "SEND answer:yes destination:"+replyTo)
+	if m, err := shop.NextMessage(); err != nil || m.Header("answer") != "yes" {
 		t.Errorf("the answer is %v, %v", m, err)
 	}
 }

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -11,15 +12,23 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/coder/websocket"
-	"github.com/go-stomp/stomp/v3/frame"
 	"golang.org/x/crypto/bcrypt"
 
 	"github.com/stompd/stompd/internal/credentials"
+	"github.com/stompd/stompd/internal/stompconn"
+	"github.com/stompd/stompd/internal/testing/peer"
 	"github.com/stompd/stompd/internal/testing/process"
+	"github.com/stompd/stompd/protocol"
 )
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
 
 func passwordOf(user string) string { return "open sesame, " + user }
 
@@ -61,9 +70,11 @@ func keysOf(t testing.TB, trusted *process.Authority, certificate string) *tls.C
 }
 
 func (d door) open(t testing.TB, certificate string) (net.Conn, error) {
-	scheme, keys := "ws://", (*tls.Config)(nil)
+	scheme := "ws://"
+	var keys *tls.Config
 	if d.authority != nil {
-		scheme, keys = "wss://", keysOf(t, d.authority, certificate)
+		scheme = "wss://"
+		keys = keysOf(t, d.authority, certificate)
 	}
 	switch {
 	case d.webSocket:
@@ -80,29 +91,26 @@ func (d door) open(t testing.TB, certificate string) (net.Conn, error) {
 }
 
 // knock sends a CONNECT, and returns the outcome.
-func (d door) knock(t testing.TB, certificate string, headers ...string) (*peer, string) {
+func (d door) knock(t testing.TB, certificate string, headers ...string) (*peer.Peer, string) {
 	conn, err := d.open(t, certificate)
 	if err != nil {
 		return nil, err.Error()
 	}
-	t.Cleanup(func() { conn.Close() })
-	check(t, conn.SetDeadline(time.Now().Add(process.Patience)))
-	p := &peer{Conn: conn, in: frame.NewReader(conn), out: frame.NewWriter(conn)}
-	_ = p.out.Write(frame.New(frame.CONNECT, append(headers, frame.AcceptVersion, "1.2")...)) // the read tells why
-	return p, p.outcome()
+	p := peer.Over(t, conn)
+	return p, outcome(p.LogIn(headers...))
 }
 
-func (d door) enter(t testing.TB, user string, headers ...string) *peer {
+func (d door) enter(t testing.TB, user string, headers ...string) *peer.Peer {
 	t.Helper()
 	certificate := ""
 	if d.byCertificate {
 		certificate = d.authority.Issue(user)
 	} else {
-		headers = append(headers, frame.Login, user, frame.Passcode, passwordOf(user))
+		headers = append(headers, "login", user, "passcode", passwordOf(user))
 	}
-	p, outcome := d.knock(t, certificate, headers...)
-	if outcome != allowed {
-		t.Fatalf("%s cannot log in: %s", user, outcome)
+	p, got := d.knock(t, certificate, headers...)
+	if got != allowed {
+		t.Fatalf("%s cannot log in: %s", user, got)
 	}
 	return p
 }
@@ -112,25 +120,25 @@ const (
 	forbidden = "forbidden"
 )
 
-// outcome reads up to the next answer, and returns allowed, an error code, or why there was none.
-func (p *peer) outcome() string {
-	for {
-		switch f, err := p.in.Read(); {
-		case err != nil:
-			return err.Error()
-		case f == nil:
-		case f.Command == frame.MESSAGE:
-			p.messages = append(p.messages, f)
-		case f.Command == frame.ERROR:
-			return f.Header.Get("error-code")
-		default:
-			return allowed
-		}
+// outcome is allowed, an error code, or why there was no answer.
+func outcome(err error) string {
+	if err == nil {
+		return allowed
 	}
+	if refusal, ok := errors.AsType[*stompconn.Refusal](err); ok {
+		return refusal.Code
+	}
+	return err.Error()
 }
 
-// attempt is confirm with an outcome. Each frame is a command and headers, split by spaces.
-func (p *peer) attempt(frames ...string) string {
+// nextOutcome waits for a RECEIPT or an ERROR.
+func nextOutcome(p *peer.Peer) string {
+	_, err := p.Expect(protocol.Receipt)
+	return outcome(err)
+}
+
+// attempt is Confirm with an outcome. Each frame is a command and headers, split by spaces.
+func attempt(p *peer.Peer, frames ...string) string {
 	var text strings.Builder
 	for i, f := range frames {
 		if i == len(frames)-1 {
@@ -138,13 +146,13 @@ func (p *peer) attempt(frames ...string) string {
 		}
 		text.WriteString(strings.ReplaceAll(f, " ", "\n") + "\n\n\x00")
 	}
-	_, _ = io.WriteString(p, text.String()) // the read tells why
-	return p.outcome()
+	_ = p.Printf("%s", &text) // the read tells why
+	return nextOutcome(p)
 }
 
-func (p *peer) expect(t testing.TB, want string, frames ...string) {
+func expect(t testing.TB, p *peer.Peer, want string, frames ...string) {
 	t.Helper()
-	if got := p.attempt(frames...); got != want {
+	if got := attempt(p, frames...); got != want {
 		t.Errorf("%q: got %s, want %s", frames, got, want)
 	}
 }

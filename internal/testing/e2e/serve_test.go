@@ -3,7 +3,6 @@ package e2e
 import (
 	"encoding/json"
 	"errors"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -11,9 +10,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/go-stomp/stomp/v3/frame"
-
+	"github.com/stompd/stompd/internal/stompconn"
+	"github.com/stompd/stompd/internal/testing/peer"
 	"github.com/stompd/stompd/internal/testing/process"
+	"github.com/stompd/stompd/protocol"
 )
 
 // expectRefusal starts a node that must fail, and say all of some texts.
@@ -33,18 +33,18 @@ func expectRefusal(t *testing.T, n *process.Node, says ...string) {
 func TestSIGTERMReturnsWhatWasInFlight(t *testing.T) {
 	t.Parallel()
 	n := process.Start(t)
-	consumer := dial(t, n.Addr)
-	check(t, consumer.confirm(send("/queue/a", "held")))
-	consumer.receive(t, "/queue/a")
+	consumer := peer.Connect(t, n.Addr)
+	consumer.Do(peer.Send("/queue/a", "held"))
+	consumer.Take("/queue/a")
 	n.Stop()
-	if err := consumer.await(frame.RECEIPT); !errors.Is(err, io.EOF) {
+	if _, err := consumer.Expect(protocol.Receipt); !errors.Is(err, stompconn.ErrClosed) {
 		t.Errorf("want a close without an ERROR, got %v", err)
 	}
 
 	n.Restart()
-	got := dial(t, n.Addr).receive(t, "/queue/a").Header
-	if got.Get("redelivered") != "true" || got.Get("delivery-count") != "2" || got.Get("after-failover") != "" {
-		t.Errorf("after an orderly stop the headers are %v", got)
+	got := peer.Connect(t, n.Addr).Take("/queue/a")
+	if got.Header("redelivered") != "true" || got.Header("delivery-count") != "2" || got.Header("after-failover") != "" {
+		t.Errorf("after an orderly stop the message is %v", got)
 	}
 }
 
@@ -53,7 +53,7 @@ func TestALockedDirectoryIsAClearError(t *testing.T) {
 	live, second := process.Start(t), process.New(t)
 	second.Dir, second.Addr, second.HTTP = live.Dir, live.Addr, live.HTTP
 	expectRefusal(t, second, live.Dir, "in use by another stompd", "--standby")
-	check(t, dial(t, live.Addr).confirm(send("/queue/a", "undisturbed")))
+	peer.Connect(t, live.Addr).Do(peer.Send("/queue/a", "undisturbed"))
 }
 
 func TestNewerAndForeignDirectoriesAreRefusedUntouched(t *testing.T) {
@@ -110,7 +110,7 @@ func TestPortZeroIsFoundInTheLog(t *testing.T) {
 		check(t, json.Unmarshal([]byte(n.WaitLog("listening for "+protocol)), &line))
 	}
 	n.WaitReady()
-	check(t, dial(t, n.Addr).confirm(send("/queue/a", "found")))
+	peer.Connect(t, n.Addr).Do(peer.Send("/queue/a", "found"))
 }
 
 func TestSettingsReachTheBrokerFromEverySource(t *testing.T) {
@@ -123,9 +123,9 @@ func TestSettingsReachTheBrokerFromEverySource(t *testing.T) {
 	n.Restart()
 	n.WaitLog("INF live", "epoch=1")
 
-	check(t, dial(t, second).confirm(send("/queue/big", "1"), send("/queue/big", "2"), send("/queue/small.a", "1")))
-	for setting, f := range map[string]*frame.Frame{"max-length": send("/queue/small.a", "2"), "max-body-size": send("/queue/big", "123456789")} {
-		if err := dial(t, n.Addr).confirm(f); err == nil || !strings.Contains(err.Error(), frame.ERROR) {
+	peer.Connect(t, second).Do(peer.Send("/queue/big", "1"), peer.Send("/queue/big", "2"), peer.Send("/queue/small.a", "1"))
+	for setting, f := range map[string]*peer.Frame{"max-length": peer.Send("/queue/small.a", "2"), "max-body-size": peer.Send("/queue/big", "123456789")} {
+		if err := peer.Connect(t, n.Addr).Confirm(f); !peer.RefusedFor(err, setting) {
 			t.Errorf("a send past %s got %v", setting, err)
 		}
 	}
@@ -134,12 +134,12 @@ func TestSettingsReachTheBrokerFromEverySource(t *testing.T) {
 func TestSendsAreRefusedUnderMinFreeDiskAndConsumingGoesOn(t *testing.T) {
 	t.Parallel()
 	n := process.Start(t)
-	check(t, dial(t, n.Addr).confirm(send("/queue/a", "early")))
+	peer.Connect(t, n.Addr).Do(peer.Send("/queue/a", "early"))
 	n.Args = []string{"--min-free-disk=100000TiB"}
 	n.Restart()
-	if err := dial(t, n.Addr).confirm(send("/queue/a", "late")); err == nil || !strings.Contains(err.Error(), "disk") {
+	if err := peer.Connect(t, n.Addr).Confirm(peer.Send("/queue/a", "late")); !peer.RefusedFor(err, "disk") {
 		t.Errorf("a send got %v", err)
 	}
-	consumer := dial(t, n.Addr)
-	check(t, consumer.confirm(ack(consumer.receive(t, "/queue/a"))))
+	consumer := peer.Connect(t, n.Addr)
+	consumer.Do(peer.Ack(consumer.Take("/queue/a")))
 }

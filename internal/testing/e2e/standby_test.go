@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stompd/stompd/internal/testing/peer"
 	"github.com/stompd/stompd/internal/testing/process"
 )
 
@@ -24,7 +25,7 @@ func TestAStandbyRefusesClientsUntilItTakesOver(t *testing.T) {
 	t.Parallel()
 	live := process.Start(t)
 	standby := live.StartStandby()
-	check(t, dial(t, live.Addr).confirm(send("/queue/a", "kept")))
+	peer.Connect(t, live.Addr).Do(peer.Send("/queue/a", "kept"))
 
 	expectCodes(t, live, map[string]int{"/healthz": http.StatusOK, "/readyz": http.StatusOK, "/nothing": http.StatusNotFound})
 	expectCodes(t, standby, map[string]int{"/healthz": http.StatusOK, "/readyz": http.StatusServiceUnavailable})
@@ -39,7 +40,7 @@ func TestAStandbyRefusesClientsUntilItTakesOver(t *testing.T) {
 	if after := standby.Status(); before.Role != "live" || after.Role != "live" || after.Epoch <= before.Epoch || after.FailoverReady {
 		t.Errorf("the status went from %+v to %+v", before, after)
 	}
-	if got := dial(t, standby.Addr).receive(t, "/queue/a"); string(got.Body) != "kept" {
+	if got := peer.Connect(t, standby.Addr).Take("/queue/a"); string(got.Body) != "kept" {
 		t.Errorf("received %q", got.Body)
 	}
 }
@@ -54,7 +55,7 @@ func TestAStandbyMayShareTheLiveNodesAddresses(t *testing.T) {
 		standby.WaitLog("waiting to take over")
 		end(live)
 		standby.WaitReady()
-		check(t, dial(t, live.Addr).confirm(send("/queue/a", "served")))
+		peer.Connect(t, live.Addr).Do(peer.Send("/queue/a", "served"))
 		live = standby
 	}
 }
@@ -63,7 +64,7 @@ func TestAStandbyStopsCleanlyWhileItWaits(t *testing.T) {
 	t.Parallel()
 	live := process.Start(t)
 	live.StartStandby().Stop()
-	check(t, dial(t, live.Addr).confirm(send("/queue/a", "undisturbed")))
+	peer.Connect(t, live.Addr).Do(peer.Send("/queue/a", "undisturbed"))
 }
 
 // BenchmarkStandbyTakeover times from kill -9 to a receipt from the standby, with a backlog and up to
@@ -74,15 +75,15 @@ func BenchmarkStandbyTakeover(b *testing.B) {
 	var worst time.Duration
 	for b.Loop() {
 		b.StopTimer()
-		standby, producer := live.StartStandby(), dial(b, live.Addr)
+		standby, producer := live.StartStandby(), peer.Connect(b, live.Addr)
 		for range 55 + rand.N(32) {
-			check(b, producer.confirm(send("/queue/a", body)))
+			producer.Do(peer.Send("/queue/a", body))
 		}
 		b.StartTimer()
 		killed := time.Now()
 		live.Kill()
 		standby.WaitReady()
-		check(b, dial(b, standby.Addr).confirm(send("/queue/a", "served")))
+		peer.Connect(b, standby.Addr).Do(peer.Send("/queue/a", "served"))
 		worst, live = max(worst, time.Since(killed)), standby
 	}
 	b.ReportMetric(float64(worst.Milliseconds()), "worst-ms")

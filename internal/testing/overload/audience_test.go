@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/stompd/stompd/internal/stompconn"
+	"github.com/stompd/stompd/internal/testing/peer"
 	"github.com/stompd/stompd/protocol"
 )
 
@@ -25,10 +27,10 @@ func prices(first, count int, headers string) (frames []byte) {
 }
 
 // stream sends prices without waiting, and returns how many had their receipt.
-func stream(p *peer, count int, headers string) (confirmed int, err error) {
+func stream(p *peer.Peer, count int, headers string) (confirmed int, err error) {
 	go func() { _, _ = p.Write(prices(0, count, headers+"receipt:r\n")) }() // a failure shows as a missing receipt
 	for ; confirmed < count; confirmed++ {
-		if _, err := p.await(protocol.Receipt); err != nil {
+		if _, err := p.Await(protocol.Receipt); err != nil {
 			return confirmed, err
 		}
 	}
@@ -36,9 +38,9 @@ func stream(p *peer, count int, headers string) (confirmed int, err error) {
 }
 
 // commit sends prices in one transaction.
-func commit(p *peer, first, count int) error {
+func commit(p *peer.Peer, first, count int) error {
 	const frames = "BEGIN\ntransaction:t\n\n\x00%sCOMMIT\ntransaction:t\nreceipt:r\n\n\x00"
-	return p.ask(protocol.Receipt, frames, prices(first, count, "transaction:t\n"))
+	return p.Ask(protocol.Receipt, frames, prices(first, count, "transaction:t\n"))
 }
 
 // interest is what a subscription asks for.
@@ -90,7 +92,7 @@ func declare(t *testing.T, address string, count int, interest func(int) interes
 		frames.WriteString(d.subscribeFrame(i, ""))
 		frames.WriteString("UNSUBSCRIBE\nid:s\n\n\x00")
 	}
-	check(t, connect(t, address).ask(protocol.Receipt, "%sDISCONNECT\nreceipt:r\n\n\x00", &frames))
+	check(t, peer.Connect(t, address).Ask(protocol.Receipt, "%sDISCONNECT\nreceipt:r\n\n\x00", &frames))
 	return d
 }
 
@@ -135,21 +137,21 @@ func (d *durables) expected(i, sent int) (numbers []int) {
 
 func (d *durables) drain(t *testing.T, address string, i, sent int) {
 	t.Helper()
-	p := connect(t, address)
-	check(t, p.printf("%s", d.subscribeFrame(i, "ack:client\nprefetch-count:0\n")))
+	p := peer.Connect(t, address)
+	check(t, p.Printf("%s", d.subscribeFrame(i, "ack:client\nprefetch-count:0\n")))
 	var token string
 	for _, number := range d.expected(i, sent) {
-		f, err := p.await(protocol.Message)
+		f, err := p.Await(protocol.Message)
 		check(t, err)
 		if !bytes.Equal(f.Body, price(number)) {
 			t.Fatalf("subscription %d has %s in the place of price %d", i, f.Body, number)
 		}
-		token = header(f, "ack")
+		token = stompconn.Header(f, "ack")
 	}
 	if token != "" {
-		check(t, p.printf("ACK\nid:%s\n\n\x00", token))
+		check(t, p.Printf("ACK\nid:%s\n\n\x00", token))
 	}
-	check(t, p.ask(protocol.Receipt, "DISCONNECT\nreceipt:r\n\n\x00"))
+	check(t, p.Ask(protocol.Receipt, "DISCONNECT\nreceipt:r\n\n\x00"))
 	d.drained[i] = true
 }
 
@@ -164,7 +166,7 @@ func (d *durables) await(n *capped, sent int) {
 func readers(t *testing.T, address string, count, sent int, publish func() error) {
 	t.Helper()
 	c := loggedIn(t, address, count)
-	c.each(t, func(_ int, p *peer) error { return p.subscribe(wideTopic, "") })
+	c.each(t, func(_ int, p *peer.Peer) error { return p.Confirm(peer.Subscribe(wideTopic)) })
 	bodies := make([][]byte, sent)
 	for number := range bodies {
 		bodies[number] = price(number)
@@ -178,9 +180,9 @@ func readers(t *testing.T, address string, count, sent int, publish func() error
 		}
 	}()
 	defer func() { check(t, <-published) }()
-	c.each(t, func(i int, p *peer) error {
+	c.each(t, func(i int, p *peer.Peer) error {
 		for number, body := range bodies {
-			f, err := p.await(protocol.Message)
+			f, err := p.Await(protocol.Message)
 			if err != nil {
 				return fmt.Errorf("subscriber %d, after %d prices: %w", i, number, err)
 			}

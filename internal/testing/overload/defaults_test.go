@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stompd/stompd/internal/testing/peer"
 	"github.com/stompd/stompd/internal/testing/process"
 	"github.com/stompd/stompd/protocol"
 )
@@ -59,12 +60,12 @@ func TestEachLimitAtItsDefault(t *testing.T) {
 			}
 			p := gather(t, n.Addr, 1)[0]
 			defer p.Close()
-			return p.ask(protocol.Receipt, "%sDISCONNECT\nreceipt:r\n\n\x00", frames)
+			return p.Ask(protocol.Receipt, "%sDISCONNECT\nreceipt:r\n\n\x00", frames)
 		}
 		if err := try(c.limit); err != nil {
 			t.Errorf("at %s: %v", c.named, err)
 		}
-		if err := try(c.limit + 1); !refusedFor(err, c.named) {
+		if err := try(c.limit + 1); !peer.RefusedFor(err, c.named) {
 			t.Errorf("over %s: %v", c.named, err)
 		}
 	}
@@ -74,7 +75,7 @@ func TestABackupRefusesClientsOverMaxConnections(t *testing.T) {
 	t.Parallel()
 	_, backup := process.StartPair(t, "--max-connections", "2").Roles()
 	loggedIn(t, backup.Addr, 2)
-	if err := gather(t, backup.Addr, 1)[0].logIn(); !refusedFor(err, "max-connections") {
+	if err := gather(t, backup.Addr, 1)[0].LogIn(); !peer.RefusedFor(err, "max-connections") {
 		t.Errorf("one client too many got %v", err)
 	}
 }

@@ -16,6 +16,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/stompd/stompd/internal/stompconn"
+	"github.com/stompd/stompd/internal/testing/peer"
 	"github.com/stompd/stompd/internal/testing/process"
 	"github.com/stompd/stompd/protocol"
 )
@@ -62,15 +64,15 @@ func orderBody(number int) []byte {
 	return body
 }
 
-func (o *orders) send(p *peer) error {
-	err := p.confirm("destination:orders\n", orderBody(o.confirmed))
+func (o *orders) send(p *peer.Peer) error {
+	err := p.Confirm(peer.Send("orders", orderBody(o.confirmed)))
 	if err == nil {
 		o.confirmed++
 	}
 	return err
 }
 
-func (o *orders) sendSome(t *testing.T, p *peer, count int) {
+func (o *orders) sendSome(t *testing.T, p *peer.Peer, count int) {
 	t.Helper()
 	for range count {
 		check(t, o.send(p))
@@ -80,10 +82,10 @@ func (o *orders) sendSome(t *testing.T, p *peer, count int) {
 func (o *orders) sendUntilRefused(t *testing.T, address string) {
 	t.Helper()
 	var err error
-	for p := connect(t, address); err == nil; {
+	for p := peer.Connect(t, address); err == nil; {
 		err = o.send(p)
 	}
-	if !refusedFor(err, "disk-full") || o.confirmed < plenty {
+	if !peer.RefusedFor(err, "disk-full") || o.confirmed < plenty {
 		t.Fatalf("after %d messages: %v", o.confirmed, err)
 	}
 	t.Logf("full after %d messages", o.confirmed)
@@ -92,37 +94,37 @@ func (o *orders) sendUntilRefused(t *testing.T, address string) {
 // drain consumes every confirmed message, in order.
 func (o *orders) drain(t *testing.T, address string) {
 	t.Helper()
-	p := connect(t, address)
-	check(t, p.subscribe("orders", "ack:client-individual\nprefetch-count:20\n"))
+	p := peer.Connect(t, address)
+	check(t, p.Confirm(peer.Subscribe("orders", "ack", "client-individual", "prefetch-count", "20")))
 	for ; o.drained < o.confirmed; o.drained++ {
-		f, err := p.await(protocol.Message)
+		f, err := p.Await(protocol.Message)
 		if check(t, err); !bytes.Equal(f.Body, orderBody(o.drained)) {
 			t.Fatalf("message %d of %d is not as it was sent", o.drained, o.confirmed)
 		}
-		check(t, p.printf("ACK\nid:%s\n\n\x00", header(f, "ack")))
+		check(t, p.Printf("ACK\nid:%s\n\n\x00", stompconn.Header(f, "ack")))
 	}
-	check(t, p.ask(protocol.Receipt, "DISCONNECT\nreceipt:r\n\n\x00"))
+	check(t, p.Ask(protocol.Receipt, "DISCONNECT\nreceipt:r\n\n\x00"))
 }
 
 // serviceReturns also shows that nothing that was refused was stored: it would come first.
 func (o *orders) serviceReturns(t *testing.T, address string) {
 	t.Helper()
 	process.Eventually(t, "sends are accepted again", func() bool {
-		p := connect(t, address)
+		p := peer.Connect(t, address)
 		defer p.Close()
-		err := p.confirm("destination:orders\n", []byte("again"))
-		if !refusedFor(err, "disk-full") {
+		err := p.Confirm(peer.Send("orders", "again"))
+		if !peer.RefusedFor(err, "disk-full") {
 			check(t, err)
 		}
 		return err == nil
 	})
-	p := connect(t, address)
-	check(t, p.subscribe("orders", ""))
-	f, err := p.await(protocol.Message)
+	p := peer.Connect(t, address)
+	check(t, p.Confirm(peer.Subscribe("orders")))
+	f, err := p.Await(protocol.Message)
 	if check(t, err); string(f.Body) != "again" {
 		t.Fatal("a message that was refused or acked is in the queue")
 	}
-	check(t, p.ask(protocol.Receipt, "DISCONNECT\nreceipt:r\n\n\x00"))
+	check(t, p.Ask(protocol.Receipt, "DISCONNECT\nreceipt:r\n\n\x00"))
 }
 
 func TestAFullDisk(t *testing.T) {
@@ -188,7 +190,7 @@ func TestADiskThatAnotherProgramFills(t *testing.T) {
 			n, o := process.New(t), new(orders)
 			dir := mount(t, n)
 			n.Restart()
-			o.sendSome(t, connect(t, n.Addr), plenty)
+			o.sendSome(t, peer.Connect(t, n.Addr), plenty)
 			n.Pause() // or it might give up its ballast in time for that to be taken too
 			other := takeAllSpace(t, dir)
 			n.Resume()
@@ -230,10 +232,10 @@ func TestAFailedSyncGivesNoReceipt(t *testing.T) {
 	t.Parallel()
 	for _, size := range []int{1, 16 * mib} { // the larger needs a new write-ahead log
 		n, o := process.Start(t), new(orders)
-		p := connect(t, n.Addr)
+		p := peer.Connect(t, n.Addr)
 		o.sendSome(t, p, 3)
 		fired := failSyncs(t, n)
-		if p.confirm("destination:unknown\n", largest[:size]) == nil {
+		if p.Confirm(peer.Send("unknown", largest[:size])) == nil {
 			t.Fatal("a receipt for a message whose sync failed")
 		}
 		if !fired() {
@@ -248,7 +250,7 @@ func TestAFailedSyncGivesNoReceipt(t *testing.T) {
 func TestAFailedSyncOnTheLiveNodeEndsInATakeover(t *testing.T) {
 	t.Parallel()
 	live, backup := process.StartPair(t).Roles()
-	p, o := connect(t, live.Addr), new(orders)
+	p, o := peer.Connect(t, live.Addr), new(orders)
 	o.sendSome(t, p, 3)
 	fired := failSyncs(t, live)
 	if o.send(p) == nil {
@@ -268,17 +270,17 @@ func TestAStalledDiskOnTheLiveNodeEndsInATakeover(t *testing.T) {
 	dir, fsfreeze := mountExt4(t, live), process.NeedTool(t, "util-linux", "fsfreeze")
 	pair.Start()
 	live.WaitRole("live")
-	p := connect(t, live.Addr)
+	p := peer.Connect(t, live.Addr)
 	o.sendSome(t, p, 3)
 
 	run(t, fsfreeze, "--freeze", dir)
 	thaw := sync.OnceFunc(func() { run(t, fsfreeze, "--unfreeze", dir) })
 	t.Cleanup(thaw)
-	if p.confirm("destination:unknown\n", nil) == nil {
+	if p.Confirm(peer.Send("unknown", "")) == nil {
 		t.Fatal("a receipt from a node whose disk is frozen")
 	}
 	backup.WaitRole("live")
-	o.sendSome(t, connect(t, backup.Addr), 3)
+	o.sendSome(t, peer.Connect(t, backup.Addr), 3)
 
 	thaw()
 	pair.WaitFailoverReady()

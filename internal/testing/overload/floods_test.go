@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stompd/stompd/internal/testing/peer"
 	"github.com/stompd/stompd/internal/testing/process"
 	"github.com/stompd/stompd/protocol"
 )
@@ -87,21 +88,21 @@ func idle(t *testing.T, n *capped, count int) {
 	hogDescriptors(t)
 	before := n.kib("VmRSS")
 	c := loggedIn(t, n.Addr, count)
-	c.each(t, func(_ int, p *peer) error { return p.subscribe("/queue/idle", "") })
+	c.each(t, func(_ int, p *peer.Peer) error { return p.Confirm(peer.Subscribe("/queue/idle")) })
 	const span = time.Second
 	cpu := n.cpuTime()
 	time.Sleep(span)
 	t.Logf("%d KiB resident for each; %v of CPU in %v, with the well-behaved client", (n.kib("VmRSS")-before)/count, n.cpuTime()-cpu, span)
-	c.each(t, func(_ int, p *peer) error { return p.sync() })
+	c.each(t, func(_ int, p *peer.Peer) error { return p.Sync() })
 }
 
 // drip has half of its clients drip from the start, and half once they have logged in.
 func drip(t *testing.T, n *capped) {
-	gather(t, n.Addr, 1000).each(t, func(i int, p *peer) error {
+	gather(t, n.Addr, 1000).each(t, func(i int, p *peer.Peer) error {
 		text := "SEND\ndestination:d\nreceipt:r\n\nslow\x00"
 		if i%2 == 0 {
 			text = "STOMP\n\n\x00" + text
-		} else if err := p.logIn(); err != nil {
+		} else if err := p.LogIn(); err != nil {
 			return err
 		}
 		for _, c := range []byte(text) {
@@ -110,7 +111,7 @@ func drip(t *testing.T, n *capped) {
 				return err
 			}
 		}
-		_, err := p.await(protocol.Receipt)
+		_, err := p.Await(protocol.Receipt)
 		return err
 	})
 }
@@ -124,102 +125,105 @@ func neverLogIn(t *testing.T, n *capped) {
 	}
 	starts := []string{web, "CONNECT\nk:" + string(largest[:16_000])}
 	for i, p := range gather(t, n.Addr, 10_000) {
-		check(t, p.printf("%s", starts[i%2]))
+		check(t, p.Printf("%s", starts[i%2]))
 	}
-	check(t, connect(t, n.Addr).confirm("destination:large\n", largest[:mib]))
+	check(t, peer.Connect(t, n.Addr).Confirm(peer.Send("large", largest[:mib])))
 }
 
 func announceBodies(t *testing.T, n *capped) {
 	c := loggedIn(t, n.Addr, 200)
-	c.each(t, func(_ int, p *peer) error {
-		return p.printf("SEND\ndestination:/topic/t\nreceipt:r\ncontent-length:%d\n\n", len(largest))
+	c.each(t, func(_ int, p *peer.Peer) error {
+		return p.Printf("SEND\ndestination:/topic/t\nreceipt:r\ncontent-length:%d\n\n", len(largest))
 	})
 	for _, p := range c[:3] { // an announcement costs nothing, so none was refused
-		check(t, p.ask(protocol.Receipt, "%s\x00", largest))
+		check(t, p.Ask(protocol.Receipt, "%s\x00", largest))
 	}
 }
 
 // compete has 200 clients want more memory than there is. Each must get through or be told why
 // not, and some must get through.
-func compete(t *testing.T, n *capped, start, finish func(*peer) error) {
+func compete(t *testing.T, n *capped, start, finish func(*peer.Peer) error) {
 	c := loggedIn(t, n.Addr, 200)
-	c.each(t, func(_ int, p *peer) error { _ = start(p); return nil }) // finish reads why it failed
+	c.each(t, func(_ int, p *peer.Peer) error { _ = start(p); return nil }) // finish reads why it failed
 	var served atomic.Int64
-	c.each(t, func(_ int, p *peer) error {
+	c.each(t, func(_ int, p *peer.Peer) error {
 		err := finish(p)
 		if err == nil {
 			served.Add(1)
-		} else if refusedFor(err, "max-memory") {
+		} else if peer.RefusedFor(err, "max-memory") {
 			return nil
 		}
 		return err
 	})
-	if t.Logf("%d of %d got through", served.Load(), len(c)); served.Load() == 0 {
+	t.Logf("%d of %d got through", served.Load(), len(c))
+	if served.Load() == 0 {
 		t.Fail()
 	}
 }
 
 func sendMostOfBodies(t *testing.T, n *capped) {
-	compete(t, n, func(p *peer) error {
-		if err := p.printf("SEND\ndestination:/topic/t\nreceipt:r\ncontent-length:%d\n\n", len(largest)); err != nil {
+	compete(t, n, func(p *peer.Peer) error {
+		if err := p.Printf("SEND\ndestination:/topic/t\nreceipt:r\ncontent-length:%d\n\n", len(largest)); err != nil {
 			return err
 		}
 		_, err := p.Write(largest[1:])
 		return err
-	}, func(p *peer) error { return p.ask(protocol.Receipt, "x\x00") })
+	}, func(p *peer.Peer) error { return p.Ask(protocol.Receipt, "x\x00") })
 }
 
 func sendBodies(t *testing.T, n *capped, body []byte) {
-	compete(t, n, func(*peer) error { return nil }, func(p *peer) error { return p.confirm("destination:q\n", body) })
+	compete(t, n, func(*peer.Peer) error { return nil }, func(p *peer.Peer) error { return p.Confirm(peer.Send("q", body)) })
 }
 
 func fillTransactions(t *testing.T, n *capped) {
 	frames := bytes.Repeat(fmt.Appendf(nil, "SEND\ndestination:q\ntransaction:t\n\n%s\x00", largest[:1000]), 1000)
-	compete(t, n, func(p *peer) error {
-		err := p.printf("BEGIN\ntransaction:t\n\n\x00")
+	compete(t, n, func(p *peer.Peer) error {
+		err := p.Printf("BEGIN\ntransaction:t\n\n\x00")
 		for i := 0; i < 8 && err == nil; i++ {
 			_, err = p.Write(frames)
 		}
 		return err
-	}, func(p *peer) error { return p.ask(protocol.Receipt, "ABORT\ntransaction:t\nreceipt:r\n\n\x00") })
+	}, func(p *peer.Peer) error { return p.Ask(protocol.Receipt, "ABORT\ntransaction:t\nreceipt:r\n\n\x00") })
 }
 
 func ignoreReceipts(t *testing.T, n *capped) {
-	p := connect(t, n.Addr)
+	p := peer.Connect(t, n.Addr)
 	frames := bytes.Repeat(fmt.Appendf(nil, "SEND\ndestination:q\nreceipt:%s\n\n\x00", largest[:500]), 1000)
 	for refusals := strings.Count(n.live.Log(), "receipts went unread"); strings.Count(n.live.Log(), "receipts went unread") == refusals; {
 		_, err := p.Write(frames)
 		check(t, err)
 	}
-	if _, err := p.await(protocol.Message); !refusedFor(err, "slow-consumer") {
+	if _, err := p.Await(protocol.Message); !peer.RefusedFor(err, "slow-consumer") {
 		t.Errorf("after its receipts the producer got %v", err)
 	}
 }
 
 // produce sends total bytes in messages of a size.
-func produce(p *peer, destination string, total, size int) error {
+func produce(p *peer.Peer, destination string, total, size int) error {
 	frame := fmt.Appendf(nil, "SEND\ndestination:%s\ncontent-length:%d\n\n", destination, size)
 	if size > mib {
-		return p.confirm("destination:"+destination+"\n", largest[:size])
+		return p.Confirm(peer.Send(destination, largest[:size]))
 	}
 	frame = append(append(frame, largest[:size]...), 0)
 	if _, err := p.Write(bytes.Repeat(frame, total/size)); err != nil {
 		return err
 	}
-	return p.sync()
+	return p.Sync()
 }
 
 // deaf returns consumers that will read no more.
 func deaf(t *testing.T, n *capped, count int, destination func(i int) string) crowd {
 	c := loggedIn(t, n.Addr, count)
-	c.each(t, func(i int, p *peer) error { return p.subscribe(destination(i), "ack:client\nprefetch-count:0\n") })
+	c.each(t, func(i int, p *peer.Peer) error {
+		return p.Confirm(peer.Subscribe(destination(i), "ack", "client", "prefetch-count", "0"))
+	})
 	return c
 }
 
 func ignoreQueues(t *testing.T, n *capped, queues, bytesEach, size int) {
 	name := func(i int) string { return fmt.Sprint("/queue/", i) }
 	deaf(t, n, queues, name)
-	p := connect(t, n.Addr)
+	p := peer.Connect(t, n.Addr)
 	for i := range queues {
 		check(t, produce(p, name(i), bytesEach, size))
 	}
@@ -228,10 +232,10 @@ func ignoreQueues(t *testing.T, n *capped, queues, bytesEach, size int) {
 // ignoreLargeMessages also shows that a consumer that does read gets its turn of the memory.
 func ignoreLargeMessages(t *testing.T, n *capped) {
 	ignoreQueues(t, n, 16, 16*mib, 16*mib)
-	p := connect(t, n.Addr)
-	check(t, p.confirm("destination:read\n", largest))
-	check(t, p.subscribe("read", ""))
-	_, err := p.await(protocol.Message)
+	p := peer.Connect(t, n.Addr)
+	check(t, p.Confirm(peer.Send("read", largest)))
+	check(t, p.Confirm(peer.Subscribe("read")))
+	_, err := p.Await(protocol.Message)
 	check(t, err)
 }
 
@@ -239,25 +243,25 @@ func ignoreLargeMessages(t *testing.T, n *capped) {
 // each needs its entry to be read again.
 func ignoreTransactions(t *testing.T, n *capped) {
 	const consumers = 24
-	p := connect(t, n.Addr)
+	p := peer.Connect(t, n.Addr)
 	for parity := range 2 {
-		check(t, p.printf("BEGIN\ntransaction:t\n\n\x00"))
+		check(t, p.Printf("BEGIN\ntransaction:t\n\n\x00"))
 		for i := parity; i < consumers; i += 2 {
 			for range 24 {
-				check(t, p.send(fmt.Sprintf("destination:%d\ntransaction:t\n", i), largest[:200<<10]))
+				check(t, p.Put(peer.Send(fmt.Sprint(i), largest[:200<<10], "transaction", "t")))
 			}
 		}
-		check(t, p.ask(protocol.Receipt, "COMMIT\ntransaction:t\nreceipt:r\n\n\x00"))
+		check(t, p.Ask(protocol.Receipt, "COMMIT\ntransaction:t\nreceipt:r\n\n\x00"))
 	}
 	for i, consumer := range loggedIn(t, n.Addr, consumers) {
-		check(t, consumer.subscribe(fmt.Sprint(i), "ack:client\n"))
+		check(t, consumer.Confirm(peer.Subscribe(fmt.Sprint(i), "ack", "client")))
 	}
 }
 
 func ignoreTopics(t *testing.T, n *capped, subscribers, topics, bytesEach, size int) {
 	name := func(i int) string { return fmt.Sprint("/topic/", i%topics) }
 	deaf(t, n, subscribers, name)
-	p := connect(t, n.Addr)
+	p := peer.Connect(t, n.Addr)
 	for i := range topics {
 		check(t, produce(p, name(i), bytesEach, size))
 	}
@@ -270,11 +274,11 @@ func makeDestinations(t *testing.T, n *capped) {
 	for i := range limit - 1 { // the well-behaved client has the last
 		frames = fmt.Appendf(frames, "SEND\ndestination:/queue/%d\ndedup-id:%[1]d\n\nx\x00", i)
 	}
-	p := connect(t, n.Addr)
+	p := peer.Connect(t, n.Addr)
 	_, err := p.Write(frames)
 	check(t, err)
-	check(t, p.sync())
-	if err := p.confirm("destination:one-more\n", nil); !refusedFor(err, "max-destinations") {
+	check(t, p.Sync())
+	if err := p.Confirm(peer.Send("one-more", "")); !peer.RefusedFor(err, "max-destinations") {
 		t.Errorf("one destination too many got %v", err)
 	}
 }

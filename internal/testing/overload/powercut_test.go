@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/stompd/stompd/internal/testing/peer"
 	"github.com/stompd/stompd/internal/testing/process"
 	"github.com/stompd/stompd/protocol"
 )
@@ -102,12 +103,12 @@ func expectDirectLog(t *testing.T, n *process.Node) {
 // need not wait for one that is lost.
 func (o *orders) expectAllKept(t *testing.T, address string) {
 	t.Helper()
-	p := connect(t, address)
+	p := peer.Connect(t, address)
 	defer p.Close()
-	check(t, p.confirm("destination:orders\n", []byte("end")))
-	check(t, p.subscribe("orders", "ack:client\n"))
+	check(t, p.Confirm(peer.Send("orders", "end")))
+	check(t, p.Confirm(peer.Subscribe("orders", "ack", "client")))
 	for number := range o.confirmed {
-		f, err := p.await(protocol.Message)
+		f, err := p.Await(protocol.Message)
 		check(t, err)
 		if !bytes.Equal(f.Body, orderBody(number)) {
 			t.Fatalf("a confirmed message is lost: number %d of %d", number, o.confirmed)
@@ -126,7 +127,7 @@ func TestAPowerCutOnARealDiskLosesNoReceipt(t *testing.T) {
 			disk := newLoopDisk(t, n)
 			n.Restart()
 			expectDirectLog(t, n)
-			o.sendSome(t, connect(t, n.Addr), count)
+			o.sendSome(t, peer.Connect(t, n.Addr), count)
 			disk.cutPower(t)
 			n.Restart()
 			o.expectAllKept(t, n.Addr)
@@ -142,7 +143,7 @@ func TestAPowerCutOnARealDiskLosesNoReceipt(t *testing.T) {
 		pair.Start()
 		live.WaitRole("live")
 		expectDirectLog(t, backup)
-		o.sendSome(t, connect(t, live.Addr), 20)
+		o.sendSome(t, peer.Connect(t, live.Addr), 20)
 		backup.Kill()
 		live.Wipe()
 		disk.cutPower(t)

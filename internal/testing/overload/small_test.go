@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stompd/stompd/internal/stompconn"
+	"github.com/stompd/stompd/internal/testing/peer"
 	"github.com/stompd/stompd/internal/testing/process"
 	"github.com/stompd/stompd/protocol"
 )
@@ -18,36 +20,35 @@ import (
 // takes. Each is a transaction of some bodies, or one body alone.
 func largeEntries(t *testing.T, s *site, bodiesEach, bodyBytes int) {
 	const entries = 12
-	p, body := connect(t, s.live.Addr), largest[:bodyBytes]
-	headers := func(number int) string { return fmt.Sprintf("destination:large\nnumber:%d\n", number) }
+	p, body := peer.Connect(t, s.live.Addr), largest[:bodyBytes]
 	for entry := range entries {
 		if bodiesEach == 1 {
-			check(t, p.confirm(headers(entry), body))
+			check(t, p.Confirm(peer.Send("large", body, "number", fmt.Sprint(entry))))
 			continue
 		}
-		check(t, p.printf("BEGIN\ntransaction:t\n\n\x00"))
+		check(t, p.Printf("BEGIN\ntransaction:t\n\n\x00"))
 		for i := range bodiesEach {
-			check(t, p.send(headers(entry*bodiesEach+i)+"transaction:t\n", body))
+			check(t, p.Put(peer.Send("large", body, "number", fmt.Sprint(entry*bodiesEach+i), "transaction", "t")))
 		}
-		check(t, p.ask(protocol.Receipt, "COMMIT\ntransaction:t\nreceipt:r\n\n\x00"))
+		check(t, p.Ask(protocol.Receipt, "COMMIT\ntransaction:t\nreceipt:r\n\n\x00"))
 	}
 	next := 0
 	s.holds(func() {
 		if waiting := s.live.metric("stompd_ready_messages"); waiting != entries*bodiesEach-next {
 			t.Fatalf("%d messages wait after %d were consumed", waiting, next)
 		}
-		p := connect(t, s.live.Addr)
-		check(t, p.subscribe("large", "ack:client-individual\nprefetch-count:1\n"))
+		p := peer.Connect(t, s.live.Addr)
+		check(t, p.Confirm(peer.Subscribe("large", "ack", "client-individual", "prefetch-count", "1")))
 		for range 2 * bodiesEach {
-			f, err := p.await(protocol.Message)
+			f, err := p.Await(protocol.Message)
 			check(t, err)
-			if header(f, "number") != fmt.Sprint(next) || !bytes.Equal(f.Body, body) {
-				t.Fatalf("message %s of %d bytes came in the place of %d", header(f, "number"), len(f.Body), next)
+			if stompconn.Header(f, "number") != fmt.Sprint(next) || !bytes.Equal(f.Body, body) {
+				t.Fatalf("message %s of %d bytes came in the place of %d", stompconn.Header(f, "number"), len(f.Body), next)
 			}
-			check(t, p.printf("ACK\nid:%s\n\n\x00", header(f, "ack")))
+			check(t, p.Printf("ACK\nid:%s\n\n\x00", stompconn.Header(f, "ack")))
 			next++
 		}
-		check(t, p.ask(protocol.Receipt, "DISCONNECT\nreceipt:r\n\n\x00"))
+		check(t, p.Ask(protocol.Receipt, "DISCONNECT\nreceipt:r\n\n\x00"))
 	})
 }
 
@@ -55,8 +56,8 @@ func TestTheLargestEntriesThatALimitAllows(t *testing.T) {
 	t.Parallel()
 	t.Run("bodies in 256 MiB", func(t *testing.T) {
 		onEachSite(t, room{256, 256}, func(t *testing.T, s *site) {
-			err := connect(t, s.live.Addr).confirm("destination:large\n", largest)
-			if !refusedFor(err, "max-body-size") {
+			err := peer.Connect(t, s.live.Addr).Confirm(peer.Send("large", largest))
+			if !peer.RefusedFor(err, "max-body-size") {
 				t.Fatalf("a body of 16 MiB got %v", err)
 			}
 			s.live.WaitLog("defaults are lowered", "max-body-size=4MiB")
@@ -100,7 +101,7 @@ func TestAStartInLessMemoryNamesTheLeast(t *testing.T) {
 	n.MemoryCap = 128 * mib
 	n.Restart()
 	n.WaitLog("the memory limit is 128 MiB", "at least 256 MiB")
-	check(t, connect(t, n.Addr).confirm("destination:q\n", nil))
+	check(t, peer.Connect(t, n.Addr).Confirm(peer.Send("q", "")))
 }
 
 // limitFiles lets a node open 1,024 files, as many systems do.
@@ -113,22 +114,22 @@ func limitFiles(t *testing.T, n *process.Node) {
 func crowdOut(t *testing.T, nodes ...*process.Node) {
 	hogDescriptors(t)
 	const tooMany = 1050
-	p, o := connect(t, nodes[0].Addr), new(orders)
+	p, o := peer.Connect(t, nodes[0].Addr), new(orders)
 	var crowds []crowd
 	for _, n := range nodes {
 		clients := gather(t, n.Addr, tooMany)
-		clients.each(t, func(_ int, p *peer) error { return p.printf("CONNECT\naccept-version:1.2\n\n\x00") })
+		clients.each(t, func(_ int, p *peer.Peer) error { return p.Printf("CONNECT\naccept-version:1.2\n\n\x00") })
 		crowds = append(crowds, clients, gather(t, n.HTTP, tooMany))
 	}
 	o.sendSome(t, p, 2*plenty)
 
 	served, refused := 0, 0 // the rest were closed without a word, as some are in a flood
 	for _, client := range crowds[0] {
-		_, err := client.await(protocol.Connected)
+		_, err := client.Await(protocol.Connected)
 		switch {
 		case err == nil:
 			served++
-		case refusedFor(err, "max-connections"):
+		case peer.RefusedFor(err, "max-connections"):
 			refused++
 			client.Close()
 		case errors.Is(err, os.ErrDeadlineExceeded):
@@ -151,7 +152,7 @@ func crowdOut(t *testing.T, nodes ...*process.Node) {
 	}
 	process.Eventually(t, "a new client is served", func() bool {
 		p := gather(t, nodes[0].Addr, 1)[0]
-		return p.logIn() == nil
+		return p.LogIn() == nil
 	})
 	o.drain(t, nodes[0].Addr)
 }

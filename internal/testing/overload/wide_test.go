@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/stompd/stompd/internal/testing/peer"
 	"github.com/stompd/stompd/internal/testing/process"
 )
 
@@ -33,7 +34,7 @@ func TestAStreamToAWideTopic(t *testing.T) {
 			t.Parallel()
 			onEachSite(t, wideRoom, func(t *testing.T, s *site) {
 				subscriptions := declare(t, s.live.Addr, 5000, c.interest)
-				_, err := stream(connect(t, s.live.Addr), c.sent, c.headers)
+				_, err := stream(peer.Connect(t, s.live.Addr), c.sent, c.headers)
 				check(t, err)
 				if c.headers != "" {
 					subscriptions.await(s.live, c.sent)
@@ -45,12 +46,12 @@ func TestAStreamToAWideTopic(t *testing.T) {
 }
 
 // tooWide says what is wrong, unless a transaction of count prices is refused for its copies.
-func tooWide(p *peer, count int) error {
+func tooWide(p *peer.Peer, count int) error {
 	err := commit(p, 0, count)
 	switch {
 	case err == nil:
 		return fmt.Errorf("a transaction of %d messages was accepted", count)
-	case refusedFor(err, "limit-exceeded") && refusedFor(err, "max-transaction-copies"):
+	case peer.RefusedFor(err, "limit-exceeded") && peer.RefusedFor(err, "max-transaction-copies"):
 		return nil
 	}
 	return fmt.Errorf("a transaction of %d messages: %w", count, err)
@@ -63,10 +64,10 @@ func TestTransactionsToAWideTopic(t *testing.T) {
 			t.Parallel()
 			onEachSite(t, wideRoom, func(t *testing.T, s *site) {
 				subscriptions, most := declare(t, s.live.Addr, width, everything), maxCopies/width
-				check(t, tooWide(connect(t, s.live.Addr), 10_000))
-				check(t, tooWide(connect(t, s.live.Addr), most+1))
+				check(t, tooWide(peer.Connect(t, s.live.Addr), 10_000))
+				check(t, tooWide(peer.Connect(t, s.live.Addr), most+1))
 				const transactions = 3
-				p := connect(t, s.live.Addr)
+				p := peer.Connect(t, s.live.Addr)
 				for i := range transactions {
 					check(t, commit(p, i*most, most))
 				}
@@ -81,10 +82,10 @@ func TestAWideTopicInTheLeastMemory(t *testing.T) {
 	onEachSite(t, room{256, 256}, func(t *testing.T, s *site) {
 		const width, streamed = 5000, 500
 		const most = maxCopies / 4 / width
-		subscriptions, p := declare(t, s.live.Addr, width, everything), connect(t, s.live.Addr)
+		subscriptions, p := declare(t, s.live.Addr, width, everything), peer.Connect(t, s.live.Addr)
 		_, err := stream(p, streamed, "")
 		check(t, err)
-		check(t, tooWide(connect(t, s.live.Addr), most+1))
+		check(t, tooWide(peer.Connect(t, s.live.Addr), most+1))
 		check(t, commit(p, streamed, most))
 		s.holds(func() { subscriptions.hold(t, s.live, streamed+most) })
 	})
@@ -98,19 +99,19 @@ func TestAWideTopicOfPlainSubscribers(t *testing.T) {
 	for _, c := range []struct {
 		name    string
 		sent    int
-		publish func(p *peer) error
+		publish func(p *peer.Peer) error
 	}{
-		{"streamed", 3000, func(p *peer) error {
+		{"streamed", 3000, func(p *peer.Peer) error {
 			_, err := stream(p, 3000, "")
 			return err
 		}},
 		// Plain subscribers share each message, so max-transaction-copies does not count them.
-		{"in transactions", 5100, func(p *peer) error { return errors.Join(commit(p, 0, 5000), commit(p, 5000, 100)) }},
+		{"in transactions", 5100, func(p *peer.Peer) error { return errors.Join(commit(p, 0, 5000), commit(p, 5000, 100)) }},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			onEachSite(t, room{1024, 1024}, func(t *testing.T, s *site) {
-				subscriptions, p := declare(t, s.live.Addr, 100, everything), connect(t, s.live.Addr)
+				subscriptions, p := declare(t, s.live.Addr, 100, everything), peer.Connect(t, s.live.Addr)
 				readers(t, s.live.Addr, 1000, c.sent, func() error { return c.publish(p) })
 				s.holds(func() { subscriptions.hold(t, s.live, c.sent) })
 			}, patient...)
@@ -125,7 +126,7 @@ func TestADirectoryThatTheReleaseCannotOpen(t *testing.T) {
 		t.Parallel()
 		const width, sent = 5000, 12_000
 		var confirmed int
-		n, subscriptions := afterCrashLoop(t, 1024, width, func(p *peer) (err error) {
+		n, subscriptions := afterCrashLoop(t, 1024, width, func(p *peer.Peer) (err error) {
 			confirmed, err = stream(p, sent, "")
 			return err
 		})
@@ -140,7 +141,7 @@ func TestADirectoryThatTheReleaseCannotOpen(t *testing.T) {
 		t.Parallel()
 		const width, sent = 1000, 16_000
 		// It takes most of 1 GiB before the transaction is stored, and it must not be killed sooner.
-		n, subscriptions := afterCrashLoop(t, 1152, width, func(p *peer) error { return commit(p, 0, sent) })
+		n, subscriptions := afterCrashLoop(t, 1152, width, func(p *peer.Peer) error { return commit(p, 0, sent) })
 		subscriptions.hold(t, n, sent)
 		t.Logf("peak %d MiB", n.PeakMemory()/mib)
 	})
@@ -148,12 +149,12 @@ func TestADirectoryThatTheReleaseCannotOpen(t *testing.T) {
 
 // afterCrashLoop has publish kill the released broker under a cap, and sees that it cannot start
 // again. It then starts today's in its place, under 1 GiB.
-func afterCrashLoop(t *testing.T, capMiB, width int, publish func(*peer) error) (*capped, *durables) {
+func afterCrashLoop(t *testing.T, capMiB, width int, publish func(*peer.Peer) error) (*capped, *durables) {
 	n := process.New(t)
 	n.Binary, n.MemoryCap = process.Released(t), capMiB*mib
 	n.Restart()
 	subscriptions := declare(t, n.Addr, width, everything)
-	if publish(connect(t, n.Addr)) == nil {
+	if publish(peer.Connect(t, n.Addr)) == nil {
 		t.Fatal("the released broker has survived")
 	}
 	n.Wait()

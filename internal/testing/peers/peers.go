@@ -5,14 +5,14 @@
 package peers
 
 import (
-	"fmt"
-	"net"
+	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
 	"time"
 
+	"github.com/stompd/stompd/internal/stompconn"
 	"github.com/stompd/stompd/internal/testing/process"
 	"github.com/stompd/stompd/protocol"
 )
@@ -68,7 +68,8 @@ func (p *Peer) run(t testing.TB, name string, broker *exec.Cmd) {
 	t.Helper()
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
 	check(t, err)
-	broker.Stdout, broker.Stderr = log, log
+	broker.Stdout = log
+	broker.Stderr = log
 	check(t, broker.Start())
 	ended := make(chan struct{})
 	go func() {
@@ -86,7 +87,7 @@ func (p *Peer) run(t testing.TB, name string, broker *exec.Cmd) {
 
 	deadline := time.After(startPatience)
 	for {
-		err := p.logIn()
+		err := p.logIn(t.Context())
 		if err == nil {
 			return
 		}
@@ -100,32 +101,14 @@ func (p *Peer) run(t testing.TB, name string, broker *exec.Cmd) {
 	}
 }
 
-func (p *Peer) logIn() error {
-	socket, err := net.Dial("tcp", p.Addr)
+func (p *Peer) logIn(ctx context.Context) error {
+	c, _, err := stompconn.Dial(ctx, stompconn.Options{Address: p.Addr, Login: p.Login, Passcode: p.Passcode, Timeout: process.Patience})
 	if err != nil {
 		return err
 	}
-	defer socket.Close()
-	if err := socket.SetDeadline(time.Now().Add(process.Patience)); err != nil {
-		return err
-	}
-	user := ""
-	if p.Login != "" {
-		user = fmt.Sprintf("login:%s\npasscode:%s\n", p.Login, p.Passcode)
-	}
-	if _, err := fmt.Fprintf(socket, "CONNECT\naccept-version:1.2\nhost:/\n%s\n\x00", user); err != nil {
-		return err
-	}
-	limits := protocol.Limits{BodyBytes: 1 << 16, HeaderBytes: 1 << 16, Headers: 100}
-	answer, err := protocol.NewReader(socket, protocol.FromServer, limits).Read()
-	if err != nil {
-		return err
-	}
-	if answer.Command != protocol.Connected {
-		return fmt.Errorf("it answered %v: %s", answer.Command, answer.Body)
-	}
-	_, err = fmt.Fprint(socket, "DISCONNECT\n\n\x00")
-	return err
+	defer c.Close()
+	c.Frame(protocol.Disconnect)
+	return c.Flush()
 }
 
 func check(t testing.TB, err error) {

@@ -125,7 +125,7 @@ func (l *load) hangUp() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for c := range l.open {
-		c.socket.Close()
+		c.wire.Close()
 	}
 }
 

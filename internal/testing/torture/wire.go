@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/stompd/stompd/internal/stompconn"
 	"github.com/stompd/stompd/internal/testing/torture/history"
 	"github.com/stompd/stompd/protocol"
 )
@@ -24,11 +25,9 @@ var errNoAnswer = errors.New("no answer in time")
 type conn struct {
 	*history.Conn
 	load     *load
-	socket   net.Conn
-	frames   *protocol.Reader
+	wire     *stompconn.Conn
 	patience time.Duration // with a broker that owes an answer, while faults are in force
 	heard    time.Duration
-	out      []byte
 	pending  []*history.Op // that await their receipts
 	held     []delivery    // that await an answer
 	greeted  bool
@@ -45,8 +44,8 @@ func (l *load) dial(n *node, patience time.Duration) (*conn, error) {
 		return nil, err
 	}
 	c := &conn{
-		Conn: &history.Conn{Node: n.name, Opened: l.now(), Ending: history.Abandoned}, load: l, socket: socket,
-		frames: protocol.NewReader(socket, protocol.FromServer, protocol.DefaultLimits()), patience: patience, heard: l.now(),
+		Conn: &history.Conn{Node: n.name, Opened: l.now(), Ending: history.Abandoned}, load: l,
+		wire: stompconn.New(socket), patience: patience, heard: l.now(),
 	}
 	l.opened(c)
 	c.frame(protocol.Connect, "accept-version", "1.2", "want-position", "true")
@@ -57,21 +56,20 @@ func (l *load) dial(n *node, patience time.Duration) (*conn, error) {
 		c.close()
 		return nil, err
 	}
-	c.frames.Version = protocol.V12
 	return c, nil
 }
 
 func (c *conn) close() {
-	c.socket.Close()
+	c.wire.Close()
 	c.Ended = c.load.now()
 	c.load.closed(c)
 }
 
 func (c *conn) begin(command protocol.Command, header []string) {
-	c.out = protocol.AppendCommand(c.out, command)
+	c.wire.Begin(command)
 	for i := 0; i < len(header); i += 2 {
 		if header[i+1] != "" {
-			c.out = protocol.AppendHeader(c.out, c.frames.Version, header[i], header[i+1])
+			c.wire.Add(header[i], header[i+1])
 		}
 	}
 }
@@ -79,14 +77,17 @@ func (c *conn) begin(command protocol.Command, header []string) {
 // frame adds a frame with names and values. An empty value leaves its header out.
 func (c *conn) frame(command protocol.Command, header ...string) {
 	c.begin(command, header)
-	c.out = protocol.AppendBody(c.out, nil)
+	c.wire.End(nil)
 }
 
 func (c *conn) send(key history.Key, header ...string) {
 	c.begin(protocol.Send, header)
 	var room [64]byte
-	body := append(binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(room[:0], key.Stream), key.Seq), padding(key)...)
-	c.out = protocol.AppendBody(protocol.AppendNumber(c.out, "content-length", uint64(len(body))), body)
+	body := binary.BigEndian.AppendUint32(room[:0], key.Stream)
+	body = binary.BigEndian.AppendUint32(body, key.Seq)
+	body = append(body, padding(key)...)
+	c.wire.AddNumber("content-length", uint64(len(body)))
+	c.wire.End(body)
 }
 
 var noise = func() []byte {
@@ -98,7 +99,8 @@ var noise = func() []byte {
 // padding is the rest of a message's body: mostly short, and now and then longer than an entry.
 func padding(key history.Key) []byte {
 	h := rand.NewPCG(uint64(key.Stream), uint64(key.Seq)).Uint64()
-	size, from := h>>16%48, h>>48
+	size := h >> 16 % 48
+	from := h >> 48
 	if h%40_000 == 0 {
 		size = 300 << 10
 	} else if h%500 == 0 {
@@ -109,7 +111,9 @@ func padding(key history.Key) []byte {
 
 // start records an op. Its last frame must carry the receipt header returned.
 func (c *conn) start(op *history.Op) (receipt string) {
-	op.Conn, op.Began, op.Outcome = c.Conn, c.load.now(), history.Unknown
+	op.Conn = c.Conn
+	op.Began = c.load.now()
+	op.Outcome = history.Unknown
 	if len(c.pending) == 0 {
 		c.heard = op.Began
 	}
@@ -131,7 +135,8 @@ func (c *conn) await() (err error) {
 func (c *conn) disconnect() error {
 	c.frame(protocol.Disconnect, "receipt", c.start(new(history.Op)))
 	err := c.await()
-	if c.Ending = history.Abandoned; len(c.pending) == 0 { // even if dropped: the broker may have read the frame
+	c.Ending = history.Abandoned
+	if len(c.pending) == 0 { // even if dropped: the broker may have read the frame
 		c.Ending = history.Disconnected
 	}
 	return err
@@ -147,15 +152,15 @@ func (c *conn) limit() time.Duration {
 
 // pump writes what has gathered, and reads once.
 func (c *conn) pump() error {
-	if len(c.out) > 0 {
-		_ = c.socket.SetWriteDeadline(time.Now().Add(c.limit()))
-		_, err := c.socket.Write(c.out)
-		if c.out = c.out[:0]; errors.Is(err, os.ErrDeadlineExceeded) {
+	if len(c.wire.Out) > 0 {
+		_ = c.wire.SetWriteDeadline(time.Now().Add(c.limit()))
+		if err := c.wire.Flush(); errors.Is(err, os.ErrDeadlineExceeded) {
 			return err // after any other failure there may be receipts left to read
 		}
 	}
-	_ = c.socket.SetReadDeadline(time.Now().Add(pollTime))
-	switch err := c.frames.Fill(); {
+	_ = c.wire.SetReadDeadline(time.Now().Add(pollTime))
+	err := c.wire.Fill()
+	switch {
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		if (len(c.pending) > 0 || !c.greeted) && c.load.now()-c.heard > c.limit() {
 			return errNoAnswer
@@ -171,12 +176,14 @@ func (c *conn) pump() error {
 	fresh := len(c.held)
 	defer func() { c.load.received(c.held[fresh:]) }()
 	for {
-		f, err := c.frames.Next()
+		f, err := c.wire.Frames.Next() // an ERROR is needed whole
 		if err != nil {
 			return c.complain("a frame that does not parse: %v", err)
-		} else if f == nil {
+		}
+		if f == nil {
 			return nil
-		} else if err := c.handle(f); err != nil {
+		}
+		if err := c.handle(f); err != nil {
 			return err
 		}
 	}
@@ -193,6 +200,7 @@ var errDuplicate = errors.New("the transaction had committed before")
 func (c *conn) handle(f *protocol.Frame) error {
 	switch f.Command {
 	case protocol.Connected:
+		c.wire.Agree(f)
 		c.greeted = true
 		return nil
 	case protocol.Message:
@@ -212,7 +220,10 @@ func (c *conn) confirm(f *protocol.Frame, duplicate bool) error {
 	}
 	op := c.pending[0]
 	c.pending = c.pending[1:]
-	op.Outcome, op.Ended, op.Duplicate, op.Position = history.Confirmed, c.heard, duplicate, number(f, "journal-position")
+	op.Outcome = history.Confirmed
+	op.Ended = c.heard
+	op.Duplicate = duplicate
+	op.Position = number(f, "journal-position")
 	return nil
 }
 

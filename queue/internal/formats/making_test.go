@@ -10,11 +10,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/go-stomp/stomp/v3/frame"
-
 	"github.com/stompd/stompd/internal/admin/api"
 	"github.com/stompd/stompd/internal/journal"
+	"github.com/stompd/stompd/internal/testing/peer"
 	"github.com/stompd/stompd/internal/testing/process"
+	"github.com/stompd/stompd/protocol"
 	"github.com/stompd/stompd/queue"
 	"github.com/stompd/stompd/queue/internal/ledger"
 	"github.com/stompd/stompd/queue/internal/record"
@@ -44,7 +44,7 @@ func makeSamples(t *testing.T, out string) {
 	c := process.NewCluster(t, members)
 	copyDirectory(t, n.Dir, c.Node("a").Dir)
 	c.Start()
-	dial(t, c.Live().Addr).send("/queue/replicated", "in the log of each member")
+	peer.Connect(t, c.Live().Addr).Do(peer.Send("/queue/replicated", "in the log of each member"))
 	for _, signal := range []func(*process.Node){(*process.Node).Pause, (*process.Node).Kill} {
 		for _, member := range c.Nodes {
 			signal(member)
@@ -67,13 +67,13 @@ func offline(t *testing.T, dir string, work func(*journal.Store, *ledger.Ledger)
 // makeSurvivor leaves one small message in an entry that is otherwise waste, and enough of that to
 // have it copied out. A snapshot then leaves the dead bytes behind.
 func makeSurvivor(t *testing.T, n *process.Node) {
-	p := dial(t, n.Addr)
-	p.do(frame.BEGIN, "", "transaction", "t")
-	p.send("/queue/survivor", "copied out of its entry", "transaction", "t")
+	p := peer.Connect(t, n.Addr)
+	p.Do(peer.New(protocol.Begin, "transaction", "t"))
+	p.Do(peer.Send("/queue/survivor", "copied out of its entry", "transaction", "t"))
 	for range 5 {
-		p.send("/queue/waste", strings.Repeat("x", 8<<20), "transaction", "t")
+		p.Do(peer.Send("/queue/waste", strings.Repeat("x", 8<<20), "transaction", "t"))
 	}
-	p.do(frame.COMMIT, "", "transaction", "t")
+	p.Do(peer.New(protocol.Commit, "transaction", "t"))
 	call(t, n, api.DeleteRoute, api.Removal{Named: api.Named{Destination: "/queue/waste"}})
 	process.Eventually(t, "the survivor is copied", func() bool { return len(process.Run(t, "", "backup", "-", "--http", n.HTTP).Stdout) < 1<<20 })
 	n.Stop()
@@ -91,49 +91,49 @@ func makeQueues(t *testing.T, n *process.Node) {
 	call(t, n, api.ChangeRoute, api.ChangeSettings{Pattern: "/queue/backing-off", Set: map[string]string{
 		"redelivery-delay": "1752000h", "max-redelivery-delay": "1752000h", // 200 years
 	}})
-	subscriber := dial(t, n.Addr, "client-id", "shop")
-	subscriber.do(frame.SUBSCRIBE, "", "id", "1", "destination", "/topic/prices.#", "durable-subscription-name", "dear", "selector", "amount > 10")
-	subscriber.do(frame.DISCONNECT, "")
+	subscriber := peer.Connect(t, n.Addr, "client-id", "shop")
+	subscriber.Do(peer.New(protocol.Subscribe, "id", "1", "destination", "/topic/prices.#", "durable-subscription-name", "dear", "selector", "amount > 10"))
+	subscriber.Do(peer.New(protocol.Disconnect))
 
-	p := dial(t, n.Addr)
-	p.send("/topic/prices.tea", "cheap", "amount", "1")
-	p.send("/topic/prices.tea", "dear", "amount", "11")
-	p.do(frame.BEGIN, "", "transaction", "t")
+	p := peer.Connect(t, n.Addr)
+	p.Do(peer.Send("/topic/prices.tea", "cheap", "amount", "1"))
+	p.Do(peer.Send("/topic/prices.tea", "dear", "amount", "11"))
+	p.Do(peer.New(protocol.Begin, "transaction", "t"))
 	for _, body := range []string{"settled", "first", "bin\x00\xffary"} {
-		p.send("/queue/plain", body, "note", "a:b\nc", "transaction", "t")
+		p.Do(peer.Send("/queue/plain", body, "note", "a:b\nc", "transaction", "t"))
 	}
-	p.do(frame.COMMIT, "", "transaction", "t")
-	p.settle("/queue/plain", frame.ACK)
+	p.Do(peer.New(protocol.Commit, "transaction", "t"))
+	settle(p, "/queue/plain", peer.Ack)
 	for _, priority := range []string{"0", "9", "4"} {
-		p.send("/queue/priorities", "p"+priority, "priority", priority)
+		p.Do(peer.Send("/queue/priorities", "p"+priority, "priority", priority))
 	}
-	p.send("/queue/delayed", "later", "AMQ_SCHEDULED_TIME", fmt.Sprint(farOff.UnixMilli()))
-	p.send("/queue/expiring", "lasting", "expires", fmt.Sprint(farOff.UnixMilli()))
+	p.Do(peer.Send("/queue/delayed", "later", "AMQ_SCHEDULED_TIME", fmt.Sprint(farOff.UnixMilli())))
+	p.Do(peer.Send("/queue/expiring", "lasting", "expires", fmt.Sprint(farOff.UnixMilli())))
 	for _, body := range []string{"a1", "b1", "a2"} {
-		p.send("/queue/groups", body, "JMSXGroupID", body[:1])
+		p.Do(peer.Send("/queue/groups", body, "JMSXGroupID", body[:1]))
 	}
 	for _, body := range []string{"a1", "b1", "a2"} {
-		p.send("/queue/last-value", body, "_AMQ_LVQ_NAME", body[:1])
+		p.Do(peer.Send("/queue/last-value", body, "_AMQ_LVQ_NAME", body[:1]))
 	}
-	p.send("/queue/rejected", "dead")
-	p.settle("/queue/rejected", frame.NACK, "requeue", "false")
-	p.send("/queue/backing-off", "failed once")
-	p.settle("/queue/backing-off", frame.NACK)
-	p.send("/queue/ids", "consumed", "dedup-id", "one")
-	p.settle("/queue/ids", frame.ACK)
-	p.send("/queue/ids", "waiting", "dedup-id", "two")
-	p.send("/queue/paused", "held back")
+	p.Do(peer.Send("/queue/rejected", "dead"))
+	settle(p, "/queue/rejected", peer.Nack, "requeue", "false")
+	p.Do(peer.Send("/queue/backing-off", "failed once"))
+	settle(p, "/queue/backing-off", peer.Nack)
+	p.Do(peer.Send("/queue/ids", "consumed", "dedup-id", "one"))
+	settle(p, "/queue/ids", peer.Ack)
+	p.Do(peer.Send("/queue/ids", "waiting", "dedup-id", "two"))
+	p.Do(peer.Send("/queue/paused", "held back"))
 	call(t, n, api.PauseRoute, api.Named{Destination: "/queue/paused"})
-	p.send("/queue/doomed", "never seen again")
-	p.send("/queue/unapplied", "applied")
-	p.send("/queue/returned", "seen once")
-	p.take("/queue/returned")
-	p.do(frame.DISCONNECT, "")
+	p.Do(peer.Send("/queue/doomed", "never seen again"))
+	p.Do(peer.Send("/queue/unapplied", "applied"))
+	p.Do(peer.Send("/queue/returned", "seen once"))
+	p.Take("/queue/returned")
+	p.Do(peer.New(protocol.Disconnect))
 
-	p = dial(t, n.Addr) // last, so that this broker does not get to them
-	p.send("/queue/requests", "asked", "reply-to", "/temp-queue/answers")
-	p.send("/queue/overdue", "due while stopped", "x-delay", "3000")
-	p.send("/queue/expiring", "expired while stopped", "expiration", "3000")
+	p = peer.Connect(t, n.Addr) // last, so that this broker does not get to them
+	p.Do(peer.Send("/queue/requests", "asked", "reply-to", "/temp-queue/answers"))
+	p.Do(peer.Send("/queue/overdue", "due while stopped", "x-delay", "3000"))
+	p.Do(peer.Send("/queue/expiring", "expired while stopped", "expiration", "3000"))
 }
 
 // A broker passes through the next two states too quickly to be stopped there, so these write the

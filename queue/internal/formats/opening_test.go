@@ -10,6 +10,7 @@ import (
 
 	"github.com/stompd/stompd/internal/admin/api"
 	"github.com/stompd/stompd/internal/journal"
+	"github.com/stompd/stompd/internal/testing/peer"
 	"github.com/stompd/stompd/internal/testing/process"
 	"github.com/stompd/stompd/queue"
 )
@@ -132,27 +133,27 @@ func verifyMessages(t *testing.T, n *process.Node) {
 
 // verifyBehaviour shows what no listing does: selectors, settings, keys, ids and groups still work.
 func verifyBehaviour(t *testing.T, n *process.Node) {
-	p := dial(t, n.Addr)
-	p.send("/topic/prices.rice", "cheap", "amount", "2")
-	p.send("/topic/prices.rice", "dearer", "amount", "12")
+	p := peer.Connect(t, n.Addr)
+	p.Do(peer.Send("/topic/prices.rice", "cheap", "amount", "2"))
+	p.Do(peer.Send("/topic/prices.rice", "dearer", "amount", "12"))
 	if got := bodies(list(t, n, subscription)); !slices.Equal(got, []string{"dear", "dearer"}) {
 		t.Errorf("the subscription has %q", got)
 	}
-	p.send("/queue/last-value", "b2", "_AMQ_LVQ_NAME", "b")
+	p.Do(peer.Send("/queue/last-value", "b2", "_AMQ_LVQ_NAME", "b"))
 	if got := bodies(list(t, n, "/queue/last-value")); !slices.Equal(got, []string{"a2", "b2"}) {
 		t.Errorf("the last-value queue has %q", got)
 	}
 	for id, want := range map[string]string{"one": "true", "two": "true", "three": ""} {
-		if got := p.send("/queue/ids", "", "dedup-id", id).Header.Get("duplicate"); got != want {
+		if got := p.Do(peer.Send("/queue/ids", "", "dedup-id", id)).Header("duplicate"); got != want {
 			t.Errorf("the id %q gets duplicate:%s", id, got)
 		}
 	}
-	if h := p.take("/queue/returned").Header; h.Get("delivery-count") != "2" || h.Get("after-failover") != "true" {
+	if h := p.Take("/queue/returned"); h.Header("delivery-count") != "2" || h.Header("after-failover") != "true" {
 		t.Errorf("the returned message has %v", h)
 	}
-	first, other := p.take("/queue/groups"), dial(t, n.Addr)
-	second := other.take("/queue/groups")
-	other.do("ACK", "", "id", second.Header.Get("ack"))
+	first, other := p.Take("/queue/groups"), peer.Connect(t, n.Addr)
+	second := other.Take("/queue/groups")
+	other.Do(peer.Ack(second))
 	if got := bodies(list(t, n, "/queue/groups")); string(first.Body) != "a1" || !slices.Equal(got, []string{"a2"}) {
 		t.Errorf("while one consumer holds %q, another leaves %q", first.Body, got)
 	}
