@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/stompd/stompd/client"
-	"github.com/stompd/stompd/internal/testing/process"
+	"github.com/stompd/stompd/stompdtest"
 )
 
 // stalledPath holds up the write of a message, as a paused relay does. The client finds the
@@ -33,10 +33,10 @@ func (p stalledPath) Close() error                    { return nil }
 
 func TestAFirstAttemptThatArrivesLateIsNotStoredAgain(t *testing.T) {
 	t.Parallel()
-	broker := process.Start(t, "--id-cache-size", "2")
+	broker := stompdtest.New(t, "id-cache-size=2")
 	path, dials := stalledPath{held: make(chan []byte, 1)}, new(atomic.Int32)
 	c, err := client.Dial(t.Context(), client.Config{
-		Addresses: []string{broker.Addr},
+		Addresses: []string{broker.Addr()},
 		Timeout:   patience,
 		Dial: func(ctx context.Context, network, address string) (net.Conn, error) {
 			conn, err := new(net.Dialer).DialContext(ctx, network, address)

@@ -1,4 +1,4 @@
-package console
+package console_test
 
 import (
 	"context"
@@ -8,7 +8,7 @@ import (
 	"github.com/stompd/stompd/internal/testing/process"
 )
 
-func home(node *process.Node) string { return "http://" + node.HTTP + "/" }
+func home(httpAddress string) string { return "http://" + httpAddress + "/" }
 
 // peer is a STOMP client of the broker that the console shows.
 type peer struct {

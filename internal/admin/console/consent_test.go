@@ -1,19 +1,19 @@
-package console
+package console_test
 
 import (
 	"testing"
 
-	"github.com/stompd/stompd/internal/testing/process"
+	"github.com/stompd/stompd/stompdtest"
 )
 
 func TestAConfirmationCoversOnlyWhatTheDialogCounted(t *testing.T) {
 	t.Parallel()
-	node := process.Start(t)
-	c := dial(t, node.Addr)
+	node := stompdtest.New(t)
+	c := dial(t, node.Addr())
 	for range 3 {
 		c.send("/queue/work", "counted")
 	}
-	p := open(t, home(node)+destinationPage("/queue/work"))
+	p := open(t, home(node.HTTPAddr())+destinationPage("/queue/work"))
 	p.click("button", "Purge all")
 	p.see("dialog", "3 messages")
 	c.send("/queue/work", "urgent", "priority", "9")
@@ -35,14 +35,14 @@ func TestAConfirmationCoversOnlyWhatTheDialogCounted(t *testing.T) {
 
 func TestRetryIntoAFullQueueTakesATick(t *testing.T) {
 	t.Parallel()
-	node := process.Start(t, "--max-length=1", "--when-full=drop-oldest")
-	c := dial(t, node.Addr)
+	node := stompdtest.New(t, "max-length=1", "when-full=drop-oldest")
+	c := dial(t, node.Addr())
 	c.send("/queue/work", "dead")
-	worker := dial(t, node.Addr)
+	worker := dial(t, node.Addr())
 	must(t, worker.subscribe("/queue/work", 1)().Reject(c.ctx))
 	must(t, worker.Close(c.ctx))
 	c.send("/queue/work", "waiting")
-	p := open(t, home(node)+destinationPage("/queue/DLQ"))
+	p := open(t, home(node.HTTPAddr())+destinationPage("/queue/DLQ"))
 	p.click("button", "Retry all")
 	p.see("dialog", "The oldest 1 message there will be dropped for good")
 	p.see("dialog button[aria-disabled=true]", "Retry")
@@ -53,9 +53,9 @@ func TestRetryIntoAFullQueueTakesATick(t *testing.T) {
 
 func TestNamesAreShownAsTheyWereRead(t *testing.T) {
 	t.Parallel()
-	node := process.Start(t)
-	c := dial(t, node.Addr)
-	p := open(t, home(node)+"#/send")
+	node := stompdtest.New(t)
+	c := dial(t, node.Addr())
+	p := open(t, home(node.HTTPAddr())+"#/send")
 	p.fill("[name=destination]", "jms.queue.orders ")
 	p.fill("[name=body]", "sent")
 	p.click("form button", "Send")

@@ -1,4 +1,4 @@
-package console
+package console_test
 
 import (
 	"flag"
@@ -14,6 +14,7 @@ import (
 
 	"github.com/stompd/stompd/client"
 	"github.com/stompd/stompd/internal/testing/process"
+	"github.com/stompd/stompd/stompdtest"
 )
 
 var screenshots = flag.String("screenshots", "", "save pictures of the pages in this `directory`")
@@ -64,10 +65,10 @@ func stock(c peer) {
 
 func TestEveryPageFitsANarrowWindow(t *testing.T) {
 	t.Parallel()
-	node := process.Start(t)
-	c := dial(t, node.Addr)
+	node := stompdtest.New(t)
+	c := dial(t, node.Addr())
 	stock(c)
-	p := open(t, home(node))
+	p := open(t, home(node.HTTPAddr()))
 	p.do(chromedp.EmulateViewport(360, 700))
 	check := func(name, selector, text string) {
 		t.Helper()
@@ -123,7 +124,7 @@ func TestOverviewOfABusyPair(t *testing.T) {
 	c := dial(t, pair.Addrs()...)
 	stock(c)
 	next := c.subscribe("/queue/orders", 40)
-	p := open(t, home(pair.Live()))
+	p := open(t, home(pair.Live().HTTP))
 	p.see(".notice", "A failover would work")
 	tick, waiting := time.NewTicker(100*time.Millisecond), 0
 	defer tick.Stop()

@@ -1,4 +1,4 @@
-package console
+package console_test
 
 import (
 	"testing"
@@ -13,7 +13,7 @@ func TestTakeoverIsWatchedFromTheBackup(t *testing.T) {
 	pair := process.StartPair(t)
 	live, backup := pair.Roles()
 	dial(t, live.Addr).send("/queue/orders", "survives")
-	p := open(t, home(backup))
+	p := open(t, home(backup.HTTP))
 	p.see(".notice", "A failover would work")
 	p.see(".member.live .who", pair.Name(live))
 	p.see("td", "/queue/orders")
@@ -37,7 +37,7 @@ func TestTakeoverIsWatchedFromTheBackup(t *testing.T) {
 	pair.Start()
 	p.see(".notice", "A failover would work")
 
-	p.do(chromedp.Navigate(home(pair.Node(process.Witness))))
+	p.do(chromedp.Navigate(home(pair.Node(process.Witness).HTTP)))
 	p.see("#banner", "This node is the witness")
 	p.see(".member.live", "live")
 	p.photograph("witness")
@@ -46,7 +46,7 @@ func TestTakeoverIsWatchedFromTheBackup(t *testing.T) {
 func TestPageCarriesOnWhenTheBrokerReturns(t *testing.T) {
 	t.Parallel()
 	node := process.Start(t)
-	p := open(t, home(node)+"#/destinations")
+	p := open(t, home(node.HTTP)+"#/destinations")
 	p.see(".empty", "No destinations yet")
 	p.photograph("empty")
 	node.Kill()

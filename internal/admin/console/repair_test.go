@@ -1,4 +1,4 @@
-package console
+package console_test
 
 import (
 	"fmt"
@@ -8,20 +8,20 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/stompd/stompd/client"
-	"github.com/stompd/stompd/internal/testing/process"
+	"github.com/stompd/stompd/stompdtest"
 )
 
 func TestDeadLetterIsFoundReadAndRetried(t *testing.T) {
 	t.Parallel()
-	node := process.Start(t)
-	c := dial(t, node.Addr)
+	node := stompdtest.New(t)
+	c := dial(t, node.Addr())
 	// The number is more than JavaScript can hold, and the string looks like structure.
 	const order = `{"order":9007199254740993,"note":"a, {b}: \"c\"","lines":[]}`
 	c.send("/queue/orders", order, "region", "eu")
 	next := c.subscribe("/queue/orders", 1)
 	must(t, next().Reject(c.ctx))
 
-	p := open(t, home(node))
+	p := open(t, home(node.HTTPAddr()))
 	p.click("td a", "/queue/DLQ")
 	p.see("td", "rejected")
 	p.click("td a", "")
@@ -44,12 +44,12 @@ func TestDeadLetterIsFoundReadAndRetried(t *testing.T) {
 
 func TestActionsDoWhatTheirDryRunsSaid(t *testing.T) {
 	t.Parallel()
-	node := process.Start(t, "--id-cache-size", "777")
-	c := dial(t, node.Addr)
+	node := stompdtest.New(t, "id-cache-size=777")
+	c := dial(t, node.Addr())
 	for i, region := range []string{"eu", "us", "eu", "us", "us"} {
 		c.send("/queue/work", fmt.Sprint("job ", i), "region", region, "_AMQ_DUPL_ID", fmt.Sprint("id-", i))
 	}
-	p := open(t, home(node)+destinationPage("/queue/work"))
+	p := open(t, home(node.HTTPAddr())+destinationPage("/queue/work"))
 
 	p.fill("[name=selector]", "region =")
 	p.click("button", "Filter")
@@ -99,9 +99,9 @@ func TestActionsDoWhatTheirDryRunsSaid(t *testing.T) {
 
 func TestConnectionIsTracedAndClosed(t *testing.T) {
 	t.Parallel()
-	node := process.Start(t)
-	c := dial(t, node.Addr)
-	p := open(t, home(node)+"#/connections")
+	node := stompdtest.New(t)
+	c := dial(t, node.Addr())
+	p := open(t, home(node.HTTPAddr())+"#/connections")
 	p.click("a", "Trace")
 	p.see("button", "Stop")
 	c.send("/queue/traced", "seen passing")
@@ -120,12 +120,12 @@ func TestConnectionIsTracedAndClosed(t *testing.T) {
 
 func TestKeyboardAloneWillDo(t *testing.T) {
 	t.Parallel()
-	node := process.Start(t)
-	c := dial(t, node.Addr)
+	node := stompdtest.New(t)
+	c := dial(t, node.Addr())
 	c.send("/queue/other", "stays")
 	c.send("/queue/work-a", "first")
 	c.send("/queue/work-b", "unwanted")
-	p := open(t, home(node))
+	p := open(t, home(node.HTTPAddr()))
 	p.see("h1", "Overview")
 	p.tabTo("Destinations")
 	p.press(kb.Enter)
@@ -168,15 +168,15 @@ func TestKeyboardAloneWillDo(t *testing.T) {
 
 func TestTenThousandQueuesAreShownAPageAtATime(t *testing.T) {
 	t.Parallel()
-	node := process.Start(t)
-	c := dial(t, node.Addr)
+	node := stompdtest.New(t)
+	c := dial(t, node.Addr())
 	for i := range 10_000 {
 		_, err := c.SendAsync(c.ctx, client.Message{Destination: fmt.Sprintf("/queue/q%05d", i)})
 		must(t, err)
 	}
 	c.send("/queue/q07777", "the longest queue")
 
-	p := open(t, home(node)+"#/destinations")
+	p := open(t, home(node.HTTPAddr())+"#/destinations")
 	p.see(".pager", "1–50 of 10,000")
 	if rows := eval[int](p, `document.querySelectorAll("tbody tr").length`); rows != 50 {
 		t.Errorf("the page has %d rows, want 50", rows)

@@ -1,4 +1,4 @@
-package console
+package console_test
 
 import (
 	"net/http"
@@ -10,7 +10,9 @@ import (
 	"testing"
 
 	"github.com/stompd/stompd/client"
+	"github.com/stompd/stompd/internal/admin/console"
 	"github.com/stompd/stompd/internal/testing/process"
+	"github.com/stompd/stompd/stompdtest"
 )
 
 func TestNamesHeadersAndBodiesStayText(t *testing.T) {
@@ -20,10 +22,10 @@ func TestNamesHeadersAndBodiesStayText(t *testing.T) {
 		text   = markup + "\u202egpj.exe\x1b[2J\u200b."
 		shown  = markup + "U+202Egpj.exeU+001B[2JU+200B."
 	)
-	node := process.Start(t)
-	c := dialWith(t, client.Config{Addresses: []string{node.Addr}, Header: map[string]string{"client-id": text}})
+	node := stompdtest.New(t)
+	c := dialWith(t, client.Config{Addresses: []string{node.Addr()}, Header: map[string]string{"client-id": text}})
 	c.send("/queue/"+text, text+"\x00\r\n", text, text+"\n")
-	p := open(t, home(node))
+	p := open(t, home(node.HTTPAddr()))
 	expectText := func(selector, want string) {
 		t.Helper()
 		p.see(selector, want)
@@ -128,7 +130,7 @@ func TestUserSeesWhatTheirRightsAllow(t *testing.T) {
 
 func TestFilesAreTypedGuardedAndRevalidated(t *testing.T) {
 	mux := http.NewServeMux()
-	Add(mux)
+	console.Add(mux)
 	get := func(path, etag string) *httptest.ResponseRecorder {
 		in, out := httptest.NewRequest(http.MethodGet, path, nil), httptest.NewRecorder()
 		in.Header.Set("If-None-Match", etag)

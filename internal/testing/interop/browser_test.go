@@ -24,7 +24,7 @@ func TestBrowserPageSendsAndReceives(t *testing.T) {
 	const topic = "/topic/chat"
 	program := process.NeedTool(t, "chromium", "chromium")
 	broker := process.Start(t)
-	peer := dial(t, broker)
+	peer := dial(t, broker.Addr)
 	heard, err := peer.Subscribe(topic, stomp.AckAuto)
 	must(t, err)
 	must(t, peer.Send("/topic/elsewhere", "", nil, stomp.SendOpt.Receipt)) // the subscription now stands

@@ -9,6 +9,7 @@ import (
 	"github.com/go-stomp/stomp/v3"
 
 	"github.com/stompd/stompd/internal/testing/process"
+	"github.com/stompd/stompd/stompdtest"
 )
 
 func must(t *testing.T, err error) {
@@ -18,9 +19,9 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func dial(t *testing.T, broker *process.Node) *stomp.Conn {
+func dial(t *testing.T, address string) *stomp.Conn {
 	t.Helper()
-	conn, err := stomp.Dial("tcp", broker.Addr)
+	conn, err := stomp.Dial("tcp", address)
 	must(t, err)
 	t.Cleanup(func() { _ = conn.MustDisconnect() }) // the test's verdict is in by now
 	return conn
@@ -46,7 +47,7 @@ func next(t *testing.T, sub *stomp.Subscription) *stomp.Message {
 func expectLeft(t *testing.T, broker *process.Node, queue string, want ...string) {
 	t.Helper()
 	broker.Restart()
-	conn := dial(t, broker)
+	conn := dial(t, broker.Addr)
 	must(t, conn.Send(queue, "text/plain", []byte("end")))
 	sub, err := conn.Subscribe(queue, stomp.AckAuto)
 	must(t, err)
@@ -64,7 +65,7 @@ func expectLeft(t *testing.T, broker *process.Node, queue string, want ...string
 func TestGoStompRequestAndReply(t *testing.T) {
 	t.Parallel()
 	const service, private = "/queue/service", "/temp-queue/replies"
-	broker := process.Start(t)
+	broker := stompdtest.New(t).Addr()
 	responder := dial(t, broker)
 	requests, err := responder.Subscribe(service, stomp.AckAuto)
 	must(t, err)
