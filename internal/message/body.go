@@ -1,0 +1,95 @@
+package message
+
+import (
+	"encoding/binary"
+	"iter"
+)
+
+// A STOMP message with the header amqp-body:encoded has AMQP's own body sections as its body.
+const (
+	BodyHeader        = "amqp-body"
+	BodyHeaderEncoded = "encoded"
+)
+
+// BodyForm says what the body of a message with typed properties is to a STOMP consumer.
+type BodyForm uint8
+
+// The forms. Their numbers are stored, so never change one.
+const (
+	BodyNone    BodyForm = 0 // no body, or null
+	BodyText    BodyForm = 1 // a string
+	BodyBytes   BodyForm = 2 // data sections, or a binary
+	BodyEncoded BodyForm = 3 // anything else, such as a map, left as AMQP encodes it
+)
+
+// A BodyLayout says where, in the stored bytes of an AMQP message, lies the body that a STOMP
+// consumer gets. That is nearly always one span, but a message with several data sections has one
+// for each. It is stored as the value of FieldBody:
+//
+//	| form: 1 | gap: uvarint | length: uvarint | gap | length | ...
+//
+// A gap is the number of bytes from the end of the span before, or from the start.
+type BodyLayout struct {
+	Form  BodyForm
+	spans []byte
+	end   int // of the last span that was added
+}
+
+// Add adds stored[start:end] to the body. It must lie after the spans before it.
+func (l *BodyLayout) Add(start, end int) {
+	if start == end {
+		return
+	}
+	l.spans = binary.AppendUvarint(l.spans, uint64(start-l.end))
+	l.spans = binary.AppendUvarint(l.spans, uint64(end-start))
+	l.end = end
+}
+
+// AppendBodyLayout adds FieldBody.
+func (p Properties) AppendBodyLayout(l BodyLayout) Properties {
+	p = append(p, byte(FieldBody), byte(TypeBinary))
+	p = binary.AppendUvarint(p, uint64(1+len(l.spans)))
+	return append(append(p, byte(l.Form)), l.spans...)
+}
+
+// BodyLayout reads FieldBody. Without one, the body is empty.
+func (p Properties) BodyLayout() BodyLayout {
+	stored := p.Field(FieldBody).Bytes
+	if len(stored) == 0 {
+		return BodyLayout{}
+	}
+	return BodyLayout{Form: BodyForm(stored[0]), spans: stored[1:]}
+}
+
+// Parts yields the pieces of stored that make up the body, in order.
+func (l BodyLayout) Parts(stored []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		spans, rest := l.spans, stored
+		for len(spans) > 0 {
+			gap, n := binary.Uvarint(spans)
+			length, m := binary.Uvarint(spans[max(n, 0):])
+			if n <= 0 || m <= 0 || gap > uint64(len(rest)) || length > uint64(len(rest))-gap {
+				return
+			}
+			end := gap + length
+			if !yield(rest[gap:end:end]) {
+				return
+			}
+			spans = spans[n+m:]
+			rest = rest[end:]
+		}
+	}
+}
+
+// Join returns the body. It copies only if that lies in several pieces.
+func (l BodyLayout) Join(stored []byte) []byte {
+	var body []byte
+	for part := range l.Parts(stored) {
+		if body == nil {
+			body = part // which has no spare capacity, so appending leaves stored alone
+		} else {
+			body = append(body, part...)
+		}
+	}
+	return body
+}
