@@ -8,6 +8,12 @@ type expr interface {
 
 func (v value) eval(Message) value { return v }
 
+// A literal is a number in a selector. How it was written gives it a type in Java.
+type literal struct {
+	value
+	java value
+}
+
 // A junction is a run of ANDs, which one false operand decides, or of ORs, which a true one does.
 type junction struct {
 	decisive truth
@@ -82,9 +88,10 @@ func (b between) eval(m Message) value {
 }
 
 type membership struct {
-	subject expr
-	strings map[string]bool
-	numbers []value
+	subject  expr
+	strings  map[string]bool
+	numbers  []value // with those that were written in quotes
+	literals []value // without them, and as Java has them
 }
 
 func (in membership) eval(m Message) value {

@@ -5,14 +5,14 @@ import (
 	"testing"
 )
 
-type message map[string]string
+type textMessage map[string]string
 
-func (m message) Header(name string) (string, bool) {
+func (m textMessage) Header(name string) (string, bool) {
 	s, ok := m[name]
 	return s, ok
 }
 
-var sample = message{
+var sample = textMessage{
 	"color": "red", "empty": "", "n": "10", "nine": "9", "price": "2.50", "padded": " 7 ", "zip": "010",
 	"big": "9007199254740993", "nan": "NaN", "paid": "True", "late": "false", "quote": "it's",
 	"code": "50%_é\n.", "content-type": "text/plain", "größe": "3", "and": "x", `a"b`: "y",
@@ -116,11 +116,11 @@ func TestVerdicts(t *testing.T) {
 }
 
 func TestBlankSelectorMatchesEverything(t *testing.T) {
-	mustMatch(t, " ", message{}, true)
+	mustMatch(t, " ", textMessage{}, true)
 }
 
 func TestDeliveryModeDefaultsToNonPersistent(t *testing.T) {
-	mustMatch(t, "JMSDeliveryMode = 'NON_PERSISTENT' AND AMQDurable = 'NON_DURABLE'", message{}, true)
+	mustMatch(t, "JMSDeliveryMode = 'NON_PERSISTENT' AND AMQDurable = 'NON_DURABLE'", textMessage{}, true)
 }
 
 func TestPrefixesOfOtherBrokers(t *testing.T) {
@@ -131,7 +131,7 @@ func TestPrefixesOfOtherBrokers(t *testing.T) {
 
 // A matcher that tried every way to share the text among the "%"s would never finish.
 func TestLikeDoesNotBlowUp(t *testing.T) {
-	m := message{"s": strings.Repeat("a", 2000)}
+	m := textMessage{"s": strings.Repeat("a", 2000)}
 	mustMatch(t, "s LIKE '"+strings.Repeat("%a", 100)+"b'", m, false)
 }
 

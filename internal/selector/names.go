@@ -1,26 +1,28 @@
 package selector
 
-// standardNames maps the names of JMS and Artemis to the STOMP headers that say the same.
+import "github.com/stompd/stompd/internal/message"
+
+// standardNames maps the names of JMS and Artemis to the headers and fields that say the same.
 var standardNames = map[string]expr{
-	"JMSCorrelationID": header("correlation-id"),
+	"JMSCorrelationID": field{"correlation-id", message.FieldCorrelationID},
 	"JMSDeliveryMode":  persistence{"PERSISTENT", "NON_PERSISTENT"},
 	"JMSExpiration":    expiry,
-	"JMSMessageID":     header("message-id"),
-	"JMSPriority":      header("priority"),
-	"JMSReplyTo":       header("reply-to"),
-	"JMSTimestamp":     header("timestamp"),
-	"JMSType":          fallback{header("type"), header("JMSType")},
+	"JMSMessageID":     field{"message-id", message.FieldMessageID},
+	"JMSPriority":      field{"priority", message.FieldPriority},
+	"JMSReplyTo":       field{"reply-to", message.FieldReplyTo},
+	"JMSTimestamp":     field{"timestamp", message.FieldCreationTime},
+	"JMSType":          fallback{field{"type", message.FieldSubject}, header("JMSType")},
 	"JMSXGroupID":      group,
 
 	"AMQDurable":    persistence{"DURABLE", "NON_DURABLE"},
 	"AMQExpiration": expiry,
 	"AMQGroupID":    group,
-	"AMQPriority":   header("priority"),
-	"AMQTimestamp":  header("timestamp"),
+	"AMQPriority":   field{"priority", message.FieldPriority},
+	"AMQTimestamp":  field{"timestamp", message.FieldCreationTime},
 }
 
 var (
-	expiry = fallback{header("expires"), intValue(0)}
+	expiry = fallback{brokerNumber{"expires"}, intValue(0)}
 	group  = fallback{header("JMSXGroupID"), header("_AMQ_GROUP_ID")}
 )
 
@@ -44,6 +46,15 @@ func (h header) eval(m Message) value {
 	}
 	return value{}
 }
+
+// A field is a header in a text message, and a standard field in a typed one.
+type field struct {
+	header
+	id message.Field
+}
+
+// A brokerNumber is a header that holds a number, and that the broker gives for typed messages too.
+type brokerNumber struct{ header }
 
 type fallback struct{ first, otherwise expr }
 

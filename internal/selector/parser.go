@@ -95,7 +95,7 @@ func (p *parser) signed() term {
 		return p.literal(strings.TrimPrefix(sign.text, "+")+p.take().text, sign.start)
 	}
 	operand := p.number(p.nested(sign.start, p.signed))
-	return term{arithmetic{intValue(0), []step{{sign.text[0], operand}}}, float, sign.start}
+	return term{arithmetic{literal{intValue(0), wrapInt(0)}, []step{{sign.text[0], operand}}}, float, sign.start}
 }
 
 func (p *parser) primary() term {
@@ -137,7 +137,7 @@ func (p *parser) literal(digits string, start int) term {
 	if v.kind == null {
 		p.fail(start, "%q is not a number that fits in 64 bits; if it is text, put it in single quotes", digits)
 	}
-	return term{v, v.kind, start}
+	return term{literal{v, javaLiteral(digits, v)}, v.kind, start}
 }
 
 func (p *parser) nested(start int, rule func() term) term {

@@ -94,7 +94,12 @@ func (p *parser) membership(subject term) expr {
 	p.expect("(")
 	for more := true; more; more = p.accept(",") {
 		item := p.signed()
-		switch v, _ := item.expr.(value); {
+		v, _ := item.expr.(value)
+		if number, ok := item.expr.(literal); ok {
+			v = number.value
+			in.literals = append(in.literals, number.java)
+		}
+		switch {
 		case v.kind != text && !v.kind.numeric():
 			p.fail(item.start, "an IN list holds only 'strings' in single quotes and numbers")
 		case v.kind.numeric() || subject.kind.numeric():

@@ -81,7 +81,7 @@ func FuzzSelector(f *testing.F) {
 			}
 			return
 		}
-		m := message{"n": n, "color": "red", "paid": "true"}
+		m := textMessage{"n": n, "color": "red", "paid": "true"}
 		matches := s.Matches(m)
 		// Wrapping fails only for a blank selector, a prefix or the deepest nesting.
 		if opposite, err := Parse("NOT (" + text + ")"); err == nil && matches && opposite.Matches(m) {

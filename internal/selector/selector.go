@@ -3,9 +3,16 @@
 // STOMP headers are all text, so a header takes its type from its use: beside a number it is read
 // as a number, and beside a boolean as a boolean. A missing header is NULL, and logic has three
 // values; a message matches only when the whole selector is true.
+//
+// A message that came by AMQP has typed properties instead, and for it the rules of JMS hold to
+// the letter: see [Selector.MatchesTyped].
 package selector
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/stompd/stompd/internal/message"
+)
 
 // A Message gives a selector the headers that it asks for, by their STOMP names.
 type Message interface {
@@ -34,6 +41,14 @@ func Parse(text string) (*Selector, error) {
 // Matches reports whether the selector is true of m, rather than false or unknown.
 func (s *Selector) Matches(m Message) bool {
 	return s.root.eval(m).truth() == yes
+}
+
+// MatchesTyped is Matches for a message that has typed properties. No value changes its type: a
+// string never equals a number, and arithmetic is Java's. m is asked only for what the broker knows
+// of the message: "expires", and names with a hyphen, such as "dead-letter-reason".
+func (s *Selector) MatchesTyped(m Message, properties message.Properties) bool {
+	t := typed{m, properties}
+	return t.truth(s.root) == yes
 }
 
 // String returns the text that was parsed.

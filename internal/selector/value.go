@@ -17,12 +17,17 @@ const (
 	float
 	text    // a quoted string
 	untyped // a header: text that may stand for a number or a boolean
+
+	// Only typed messages give these. There, integer is Java's long and float is its double.
+	javaInt
+	javaFloat
+	opaque // what nothing can be compared with, such as a binary
 )
 
 func (k kind) numeric() bool { return k == integer || k == float }
 
 func (k kind) String() string {
-	return [...]string{"NULL", "a condition", "a number", "a number", "a string", "a header"}[k]
+	return [...]string{"NULL", "a condition", "a number", "a number", "a string", "a header", "a number", "a number", "a property"}[k]
 }
 
 // A value is the result of an expression. The zero value is NULL.
