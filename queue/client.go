@@ -47,16 +47,17 @@ func (cl *Client) Lingering() (why *Error, inTheWay bool) {
 func (cl *Client) Do(ops []Op) (open bool) {
 	e, conn := cl.engine, cl.conn
 	prepare(ops)
+	state := new(call)
 	e.lock()
 	for {
-		var waits bool
-		ops, waits = e.core.connections.do(conn, ops)
+		var stop outcome
+		ops, stop = e.core.connections.do(conn, state, ops)
 		open = !conn.closed
 		e.unlock()
 		if !open || len(ops) == 0 {
 			return open
 		}
-		if waits {
+		if stop.waits {
 			select {
 			case <-conn.retry:
 			case <-conn.gone:

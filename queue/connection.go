@@ -26,11 +26,7 @@ type connection struct {
 	retry        chan struct{} // signalled when the op that waits is worth trying again
 	waitingSince int64         // 0 unless an op waits for something with a time limit
 	patience     timers.Alarm
-	ranOp        bool // only the return of what it closed is left of the op that waits
-
-	// intake
-	batch *batch // the planned part of a transaction that is committing
-	rings openRings
+	call         *call // the one that is running an op
 
 	// subscriptions
 	consumers   []*consumer // the open ones, in the order of their numbers
@@ -43,6 +39,13 @@ type connection struct {
 
 	// outboxes
 	outbox
+}
+
+// call is what one call of Do keeps while its op waits. A connection may have several at once.
+type call struct {
+	ran   bool   // all that is left of the op is the return of what its connection has closed
+	batch *batch // the planned part of a transaction that is committing
+	rings openRings
 }
 
 // outcome is how an op went. The zero value is success.
@@ -72,7 +75,7 @@ func (conn *connection) noteConsumerClosed() {
 	}
 	if conn.farewell != nil {
 		conn.sayFarewell()
-	} else if conn.ranOp {
+	} else {
 		conn.Wake()
 	}
 }
@@ -100,4 +103,9 @@ func (conn *connection) waitOrFail(clock *timers.Clock, timeout time.Duration, f
 	}
 	clock.SetBy(&conn.patience, deadline)
 	return outcome{waits: true}
+}
+
+func (conn *connection) stopWaiting() {
+	conn.waitingSince = 0
+	conn.patience.Stop()
 }

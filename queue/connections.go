@@ -53,38 +53,43 @@ func (cs *connections) all() []*connection {
 }
 
 // do runs prepared ops until one has to wait or the budget is spent, and returns those that are
-// left. Unless it reports that they wait, they can go on in a new step.
-func (cs *connections) do(conn *connection, ops []Op) (rest []Op, waits bool) {
+// left, with the reason.
+func (cs *connections) do(conn *connection, c *call, ops []Op) (rest []Op, result outcome) {
+	conn.call = c
 	for i := range ops {
 		if conn.closed || cs.err != nil {
+			cs.intake.endOp(c)
 			break
 		}
 		if i > 0 && cs.budget.Spent() {
-			return ops[i:], false
+			return ops[i:], outcome{yields: true}
 		}
 		costBefore := cs.commits.Cost().Total
-		result := cs.run(conn, &ops[i])
+		result = cs.run(conn, &ops[i])
 		cs.commits.Credit(&conn.share, costBefore)
 		if result.waits || result.yields {
-			return ops[i:], result.waits
+			return ops[i:], result
 		}
+		cs.intake.endOp(c)
 		cs.answer(conn, &ops[i], result)
 	}
-	return nil, false
+	return nil, outcome{}
 }
 
 func (cs *connections) run(conn *connection, op *Op) outcome {
 	cs.budget.Charge(scheduler.Op)
 	var result outcome
 	switch {
-	case conn.ranOp:
-	case op.WantReceipt && op.Kind != OpHangUp && conn.receiptBytes >= maxReceiptBytes:
+	case op.Kind == OpHangUp:
+		return outcome{err: op.Err}
+	case conn.call.ran:
+	case op.WantReceipt && conn.receiptBytes >= maxReceiptBytes:
 		return cs.awaitReading(conn)
 	default:
 		result = cs.perform(conn, op)
 	}
-	conn.ranOp = conn.closing > 0 && result == outcome{}
-	result.waits = result.waits || conn.ranOp
+	conn.call.ran = conn.closing > 0 && result == outcome{}
+	result.waits = result.waits || conn.call.ran
 	return result
 }
 
@@ -107,8 +112,6 @@ func (cs *connections) perform(conn *connection, op *Op) outcome {
 		return outcome{err: cs.subscriptions.deleteDurableIfAllowed(conn, op)}
 	case OpMakeTemporary:
 		return outcome{err: cs.subscriptions.makeTemporary(conn, op.Name)}
-	case OpHangUp:
-		return outcome{err: op.Err}
 	}
 	return outcome{}
 }
@@ -126,7 +129,7 @@ func (cs *connections) awaitReading(conn *connection) outcome {
 
 // answer follows an op that is over.
 func (cs *connections) answer(conn *connection, op *Op, result outcome) {
-	cs.endOp(conn)
+	conn.stopWaiting()
 	n := notice{hasReceipt: op.WantReceipt, receipt: op.Receipt, duplicate: result.duplicate, err: result.err}
 	switch {
 	case cs.err != nil:
@@ -140,13 +143,6 @@ func (cs *connections) answer(conn *connection, op *Op, result outcome) {
 		n.gate = cs.commits.Barrier()
 		cs.outboxes.post(conn, n)
 	}
-}
-
-// endOp lets go of what an op kept while it waited.
-func (cs *connections) endOp(conn *connection) {
-	conn.waitingSince = 0
-	conn.patience.Stop()
-	cs.intake.endOp(conn)
 }
 
 // disconnect closes a connection for a reason that is no op of its own.
@@ -172,7 +168,7 @@ func (cs *connections) close(conn *connection, farewell notice, lost bool) {
 	}
 	conn.closedFor = farewell.err
 	conn.markClosed()
-	cs.endOp(conn)
+	conn.stopWaiting()
 	cs.settler.forgetSettled(conn)
 	cs.outboxes.withdraw(conn, nil)
 	for len(conn.transactions) > 0 {

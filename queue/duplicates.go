@@ -69,13 +69,13 @@ func (in *intake) planID(conn *connection, tx *transaction, p *plan) *Error {
 	in.budget.Charge(scheduler.Record)
 	settings := &p.destination.settings
 	p.ring = in.ids.Open(ringKey(p.destination.address), settings.idPolicy())
-	conn.rings.add(p.ring, conn)
+	conn.call.rings.add(p.ring, conn)
 	p.id = p.sent.idDigest
 	original, isCopy := in.settler.originalOf(conn, tx, p)
 	if isCopy {
 		p.id = copyID(p.sent.idDigest, original)
 	}
-	grows := conn.rings.ready(conn) && p.ring.Len() < settings.IDCacheSize
+	grows := conn.call.rings.ready(conn) && p.ring.Len() < settings.IDCacheSize
 	if grows && !settings.PersistIDCache && in.ids.OverBudget() && !p.duplicate() {
 		return refusal(codeLimit, "Turn persist-id-cache on, lower id-cache-size, or raise id-cache-memory.",
 			"the duplicate caches take %d bytes, and id-cache-memory is %d", in.ids.Bytes(), in.cfg.IDCacheBytes)

@@ -155,3 +155,16 @@ func TestAnAckThatNobodyAwaitsRidesWithTheNextCommitOrAnAlarm(t *testing.T) {
 		r.rest()
 	}
 }
+
+func TestAHangUpDoesNotWaitForAnotherCallOfItsClient(t *testing.T) {
+	r := newRig(t, nil)
+	sends, _ := numbered(orders, 10_000, 0)
+	cl, subscribe := r.connect(""), subscribeOp(Subscription{From: orders, Mode: AckIndividual})
+	r.read(cl, append(sends, subscribe)...)
+	if len(r.perform(cl, Op{Kind: OpUnsubscribe, Subscription: subscribe.Subscription})) == 0 {
+		t.Fatal("the unsubscribe was done in one step, so this shows nothing")
+	}
+	if rest, _ := r.c.connections.do(cl, new(call), []Op{{Kind: OpHangUp}}); len(rest) > 0 || !cl.closed {
+		t.Fatal("the client is still open")
+	}
+}

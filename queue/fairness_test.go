@@ -233,8 +233,7 @@ func TestOnlyItsOwnSendersWaitForALargeRing(t *testing.T) {
 func (r *rig) stepsOf(cl *connection, ops []Op, between func(step int)) (steps int) {
 	prepare(ops)
 	for waits := false; ; between(steps) {
-		r.begin()
-		ops, waits = r.c.connections.do(cl, ops)
+		ops, waits = r.performOnce(cl, ops)
 		r.step()
 		steps++
 		if len(ops) == 0 {

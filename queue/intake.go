@@ -45,7 +45,7 @@ func (in *intake) send(conn *connection, m *Message) outcome {
 	}
 	p := &b.plans[0]
 	switch {
-	case !conn.rings.ready(conn):
+	case !conn.call.rings.ready(conn):
 		return outcome{waits: true}
 	case p.duplicate():
 		in.noteDuplicate(p)
@@ -78,7 +78,7 @@ func (in *intake) mayStore(conn *connection, lastValue bool) bool {
 
 // commit runs an OpCommit. If it fails, closing the connection rolls the acks back.
 func (in *intake) commit(conn *connection, op *Op) outcome {
-	if conn.batch == nil && !conn.rings.ready(conn) {
+	if conn.call.batch == nil && !conn.call.rings.ready(conn) {
 		return outcome{waits: true}
 	}
 	b := in.resume(conn)
@@ -86,7 +86,7 @@ func (in *intake) commit(conn *connection, op *Op) outcome {
 	if result := in.planAll(conn, b, op); result != (outcome{}) {
 		return result
 	}
-	if !conn.rings.ready(conn) {
+	if !conn.call.rings.ready(conn) {
 		return outcome{waits: true}
 	}
 	if len(b.plans) > 0 && !in.mayStore(conn, b.hasLastValue) {
@@ -158,16 +158,16 @@ func (in *intake) keep(conn *connection, b *batch) bool {
 		in.scratch = batch{}
 	}
 	b.wasKept = true
-	conn.batch = b
+	conn.call.batch = b
 	in.keptWeight += b.weight()
 	return true
 }
 
-// takeKept returns the batch that a connection has kept, or nil.
-func (in *intake) takeKept(conn *connection) *batch {
-	b := conn.batch
+// takeKept returns the batch that a call has kept, or nil.
+func (in *intake) takeKept(c *call) *batch {
+	b := c.batch
 	if b != nil {
-		conn.batch = nil
+		c.batch = nil
 		in.keptWeight -= b.weight()
 	}
 	return b
@@ -175,7 +175,7 @@ func (in *intake) takeKept(conn *connection) *batch {
 
 // resume returns the batch with which a commit goes on.
 func (in *intake) resume(conn *connection) *batch {
-	b := in.takeKept(conn)
+	b := in.takeKept(conn.call)
 	if b == nil {
 		return in.newBatch()
 	}
@@ -189,13 +189,13 @@ func (in *intake) resume(conn *connection) *batch {
 
 func (q *queue) isDeleted() bool { return q.declared.Deleted }
 
-// endOp lets go of what a connection kept for an op that is over.
-func (in *intake) endOp(conn *connection) {
-	in.takeKept(conn)
+// endOp lets go of what a call kept for an op that is over.
+func (in *intake) endOp(c *call) {
+	in.takeKept(c)
 	if len(in.awaitingKept) > 0 && in.keptWeight < maxKeptWeight {
 		in.awaitingKept = wakeAll(in.awaitingKept)
 	}
-	conn.rings.closeAll()
+	c.rings.closeAll()
 }
 
 // plan adds a send to a batch.

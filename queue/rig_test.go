@@ -199,10 +199,16 @@ func (r *rig) connect(id string) *connection { return r.c.connections.connect(id
 func (r *rig) perform(cl *connection, ops ...Op) []Op {
 	prepare(ops)
 	for waits := false; len(ops) > 0 && !waits; {
-		r.begin()
-		ops, waits = r.c.connections.do(cl, ops)
+		ops, waits = r.performOnce(cl, ops)
 	}
 	return ops
+}
+
+// performOnce runs one step of prepared ops, always as the same call of Do.
+func (r *rig) performOnce(cl *connection, ops []Op) (rest []Op, waits bool) {
+	r.begin()
+	rest, stop := r.c.connections.do(cl, cmp.Or(cl.call, new(call)), ops)
+	return rest, stop.waits
 }
 
 // do returns the ops that have to wait.
