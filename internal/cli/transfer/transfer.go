@@ -53,6 +53,9 @@ func (t Transfer) Run(ctx context.Context) error {
 		return err
 	}
 	defer from.Close()
+	if err := t.refuseItself(ctx, from, to); err != nil {
+		return err
+	}
 	t.warn(from, to)
 	if t.DryRun {
 		return t.dryRun(ctx, from, to)
@@ -96,10 +99,7 @@ func (t Transfer) validate() error {
 	return nil
 }
 
-var (
-	errSameQueue   = errors.New("the source and the target are the same queue. Give another --to, or a second queue name")
-	errInterrupted = errors.New("interrupted")
-)
+var errInterrupted = errors.New("interrupted")
 
 func (t Transfer) warn(from, to *conn) {
 	if from.product == rabbitMQ && t.IDHeader == "" {
