@@ -48,6 +48,8 @@ func (op *Op) verdict() verdict {
 	switch {
 	case op.Kind == OpAck:
 		return verdictSettle
+	case op.Uncounted:
+		return verdictUnsent
 	case op.DeadLetter:
 		return verdictReject
 	}
@@ -63,7 +65,7 @@ func (se *settler) decide(k *consumer, d *delivery, op *Op) outcome {
 	case d.tx != 0:
 		se.budget.Charge(scheduler.Look)
 	case op.Tx != 0:
-		se.reserve(k, d, v, op.Tx)
+		se.reserve(k, d, op)
 	case takesRecord && se.commits.FullFor(&conn.share):
 		se.commits.AwaitRoom(conn)
 		return outcome{waits: true}

@@ -22,6 +22,8 @@ func (d *dispatcher) browseOnce(k *consumer) found {
 	case s == nil:
 		d.leaveView(k)
 		d.outboxes.post(k.conn, notice{kind: EventBrowseEnd, consumer: k})
+		k.browsed = true
+		d.endDrain(k)
 		return foundNothing
 	case !s.Waiting() || s.Expired(d.clock.Wall()) || d.store.isSuperseded(s):
 		v.cursor.Pass()
@@ -39,6 +41,7 @@ func (d *dispatcher) browseOnce(k *consumer) found {
 		return awaitingDisk
 	}
 	d.budget.Charge(scheduler.Delivery)
+	k.lastNumber++
 	message = d.outboxes.share(k.conn, message, piece)
 	d.outboxes.post(k.conn, notice{kind: EventDelivery, consumer: k, message: message, count: s.Deliveries + 1})
 	v.cursor.Pass()

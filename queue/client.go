@@ -43,19 +43,30 @@ func (cl *Client) Lingering() (why *Error, inTheWay bool) {
 }
 
 // Do runs ops in order, and reports whether the client is still open. It does not wait for the
-// disk, only for room. An op that fails closes the client, and no later one is run.
+// disk, only for room. An op that fails closes the client, unless it is KeepOpen, and no later one is run.
 func (cl *Client) Do(ops []Op) (open bool) {
+	_, open = cl.run(new(call), ops)
+	return open
+}
+
+// Try is Do, but it stops before a send or a commit whose destination has no room, and returns that
+// op and the rest. No time limit runs for it. Other ops may be run meanwhile.
+func (cl *Client) Try(ops []Op) (rest []Op, open bool) { return cl.run(&call{tries: true}, ops) }
+
+// Room is signalled when an op at which Try has stopped is worth trying again.
+func (cl *Client) Room() <-chan struct{} { return cl.conn.room }
+
+func (cl *Client) run(c *call, ops []Op) (rest []Op, open bool) {
 	e, conn := cl.engine, cl.conn
 	prepare(ops)
-	state := new(call)
 	e.lock()
 	for {
 		var stop outcome
-		ops, stop = e.core.connections.do(conn, state, ops)
+		ops, stop = e.core.connections.do(conn, c, ops)
 		open = !conn.closed
 		e.unlock()
-		if !open || len(ops) == 0 {
-			return open
+		if !open || len(ops) == 0 || stop.noRoom && c.tries {
+			return ops, open
 		}
 		if stop.waits {
 			select {

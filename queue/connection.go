@@ -23,6 +23,7 @@ type connection struct {
 	sayFarewell func() // sends it, if that is so
 	share       pipeline.Share
 
+	room         chan struct{} // signalled with retry, for a caller of Try
 	retry        chan struct{} // signalled when the op that waits is worth trying again
 	waitingSince int64         // 0 unless an op waits for something with a time limit
 	patience     timers.Alarm
@@ -43,6 +44,7 @@ type connection struct {
 
 // call is what one call of Do keeps while its op waits. A connection may have several at once.
 type call struct {
+	tries bool   // it ends at a send whose destination has no room
 	ran   bool   // all that is left of the op is the return of what its connection has closed
 	batch *batch // the planned part of a transaction that is committing
 	rings openRings
@@ -53,11 +55,15 @@ type outcome struct {
 	duplicate bool
 	waits     bool // the op is to be run again when the connection is woken
 	yields    bool // the op is to be run again in a new step
+	noRoom    bool // with waits: it is a destination that has none
 	err       *Error
 }
 
 // Wake has the op that waits tried again.
-func (conn *connection) Wake() { signal(conn.retry) }
+func (conn *connection) Wake() {
+	signal(conn.retry)
+	signal(conn.room)
+}
 
 func (conn *connection) consumerOf(sub *Subscription) *consumer {
 	for _, k := range conn.consumers {

@@ -15,7 +15,7 @@ import (
 // Invariants:
 //   - A receipt has the gate of everything decided before it, by anyone. That covers the original
 //     of a duplicate too.
-//   - An op that fails has changed no message, and closes its connection.
+//   - An op that fails has changed no message, and closes its connection unless it is KeepOpen.
 //   - Every connection is told EventClosed exactly once, last. It is in open until that is posted.
 type connections struct {
 	*parts
@@ -31,6 +31,7 @@ type connections struct {
 func (cs *connections) connect(id string) *connection {
 	cs.lastNumber++
 	conn := &connection{number: cs.lastNumber, id: id, gone: make(chan struct{}), retry: make(chan struct{}, 1)}
+	conn.room = make(chan struct{}, 1)
 	conn.wake = make(chan struct{}, 1)
 	conn.patience.Fire = conn.Wake
 	conn.sayFarewell = func() { cs.sayFarewell(conn) }
@@ -67,6 +68,9 @@ func (cs *connections) do(conn *connection, c *call, ops []Op) (rest []Op, resul
 		costBefore := cs.commits.Cost().Total
 		result = cs.run(conn, &ops[i])
 		cs.commits.Credit(&conn.share, costBefore)
+		if result.noRoom && c.tries {
+			cs.intake.endOp(c)
+		}
 		if result.waits || result.yields {
 			return ops[i:], result
 		}
@@ -103,11 +107,15 @@ func (cs *connections) perform(conn *connection, op *Op) outcome {
 	case OpAck, OpNack:
 		return cs.settler.acknowledge(conn, op)
 	case OpAbort:
-		cs.settler.abort(conn, op.Tx, op.Redeliver)
+		cs.settler.abort(conn, op.Tx, op.Redeliver, verdictReturn)
 	case OpSubscribe:
 		return outcome{err: cs.subscriptions.subscribe(conn, op)}
 	case OpUnsubscribe:
-		cs.subscriptions.unsubscribe(conn, op.Subscription)
+		cs.subscriptions.unsubscribe(conn, op.Subscription, op.returnVerdict())
+	case OpCredit:
+		cs.subscriptions.credit(conn, op)
+	case OpDeleteTemporary:
+		cs.subscriptions.deleteTemporary(conn, op.Name)
 	case OpDeleteDurable:
 		return outcome{err: cs.subscriptions.deleteDurableIfAllowed(conn, op)}
 	case OpMakeTemporary:
@@ -134,35 +142,62 @@ func (cs *connections) answer(conn *connection, op *Op, result outcome) {
 	switch {
 	case cs.err != nil:
 	case op.Kind == OpDisconnect:
-		cs.close(conn, n, false)
-	case op.Kind == OpHangUp || n.err != nil:
+		cs.close(conn, n, op.returnVerdict())
+	case op.Kind == OpHangUp && op.Blameless:
 		n.hasReceipt = n.hasReceipt && n.err != nil
-		cs.close(conn, n, !op.Blameless && blamesMessage(n.err))
-	case op.WantReceipt:
-		n.kind = EventReceipt
-		n.gate = cs.commits.Barrier()
-		cs.outboxes.post(conn, n)
+		cs.close(conn, n, verdictReturn)
+	case op.Kind == OpHangUp || n.err != nil && !op.KeepOpen:
+		n.hasReceipt = n.hasReceipt && n.err != nil
+		cs.close(conn, n, verdictAfter(n.err))
+	default:
+		if n.err != nil {
+			cs.settler.failTransaction(conn, op, n.err)
+		}
+		if op.WantReceipt {
+			n.kind = EventReceipt
+			n.gate = cs.commits.Barrier()
+			cs.outboxes.post(conn, n)
+		}
 	}
+}
+
+// returnVerdict is for the deliveries of a consumer that an op ends in order.
+func (op *Op) returnVerdict() verdict {
+	if op.Uncounted {
+		return verdictUnsent
+	}
+	return verdictReturn
 }
 
 // disconnect closes a connection for a reason that is no op of its own.
 func (cs *connections) disconnect(conn *connection, why *Error) {
-	cs.close(conn, notice{err: why}, blamesMessage(why))
+	cs.close(conn, notice{err: why}, verdictAfter(why))
 }
 
-// blamesMessage reports whether a message that the client holds may be the cause of its end: the
+// dismiss ends a consumer for a reason that concerns it alone. Only a Link can end without its connection.
+func (cs *connections) dismiss(k *consumer, why *Error) {
+	switch {
+	case k.closed:
+	case k.sub.Link:
+		cs.subscriptions.unsubscribe(k.conn, k.sub, verdictAfter(why))
+		cs.outboxes.post(k.conn, notice{kind: EventUnsubscribed, consumer: k, err: why, gate: cs.commits.Barrier()})
+	default:
+		cs.disconnect(k.conn, why)
+	}
+}
+
+// verdictAfter returns verdictLost if a message that a client holds may be the cause of its end: the
 // worker died or hung on it, or made a bad frame of it. It is not the cause when the broker has no
 // room, or a queue is deleted.
-func blamesMessage(end *Error) bool {
-	if end == nil {
-		return true
+func verdictAfter(end *Error) verdict {
+	if end != nil && slices.Contains([]string{codeDiskFull, codeQueueFull, codeSlowConsumer, codeDeleted}, end.Code) {
+		return verdictReturn
 	}
-	return end.Code != codeDiskFull && end.Code != codeQueueFull && end.Code != codeSlowConsumer && end.Code != codeDeleted
+	return verdictLost
 }
 
-// close returns all that a connection holds. If it was lost rather than left, the oldest message of
-// each subscription is taken for the cause.
-func (cs *connections) close(conn *connection, farewell notice, lost bool) {
+// close returns all that a connection holds, with a verdict as for subscriptions.close.
+func (cs *connections) close(conn *connection, farewell notice, v verdict) {
 	if conn.closed {
 		return
 	}
@@ -172,9 +207,9 @@ func (cs *connections) close(conn *connection, farewell notice, lost bool) {
 	cs.settler.forgetSettled(conn)
 	cs.outboxes.withdraw(conn, nil)
 	for len(conn.transactions) > 0 {
-		cs.settler.abort(conn, conn.transactions[0].number, false)
+		cs.settler.abort(conn, conn.transactions[0].number, false, v)
 	}
-	cs.subscriptions.closeAll(conn, lost)
+	cs.subscriptions.closeAll(conn, v)
 	conn.farewell = &farewell
 	cs.sayFarewell(conn)
 }
@@ -218,7 +253,7 @@ func (cs *connections) endWriting(conn *connection, written bool) {
 // loseWriter ends a connection whose writer is gone.
 func (cs *connections) loseWriter(conn *connection) {
 	if cs.active() {
-		cs.close(conn, notice{}, true)
+		cs.close(conn, notice{}, verdictLost)
 	}
 	cs.endWriting(conn, false)
 	conn.waiting = nil

@@ -8,19 +8,22 @@ import (
 
 // consumer is an open subscription on a queue.
 type consumer struct {
-	number uint64
-	conn   *connection
-	sub    *Subscription
-	queue  *queue
-	view   *view // nil once it is closed, and for a browser before it starts and after it ends
-	closed bool
+	number  uint64
+	conn    *connection
+	sub     *Subscription
+	queue   *queue
+	view    *view // nil once it is closed, and for a browser before it starts and after it ends
+	closed  bool
+	browsed bool // a browser that has come to its end
 
 	link, exclusiveLink *fifo.Link[*consumer] // in its queue's lists
 	turn                turn
+	credit              uint64 // of a Link: lastNumber may rise to this
+	draining            bool   // it is owed an EventDrained
 
 	outstanding deliveries
 	window      tally  // the outstanding deliveries that no transaction has reserved
-	lastNumber  uint64 // of its deliveries
+	lastNumber  uint64 // of its deliveries, or of the messages that a browser has been shown
 	lastTaken   uint64 // the last that the writer has had
 	// Deliveries up to reservedUpTo are all reserved or over, so a cumulative ack starts after it.
 	reservedUpTo uint64
@@ -40,6 +43,8 @@ const maxWindow = 1_000_000
 
 // acks reports whether the client settles the consumer's deliveries.
 func (k *consumer) acks() bool { return k.sub.Mode != AckAuto && !k.sub.Browse }
+
+func (k *consumer) hasCredit() bool { return !k.sub.Link || k.lastNumber < k.credit }
 
 func (k *consumer) hasWindow() bool {
 	messages, bytes := int64(k.sub.WindowMessages), int64(k.sub.WindowBytes)

@@ -26,9 +26,8 @@ import (
 //	catalog        knows the queues by name, by id and by topic
 //	parts          the clock, the budget, the commit pipeline, the caches
 //
-// Two things go upwards, as functions that a layer is handed: the end of a connection that has run
-// out of time, and a queue's turn to dispatch. Both come from an alarm or a task, or end the op that
-// causes them, so no layer is entered twice.
+// Two things go upwards, as functions that a layer is handed: a queue's turn to dispatch, and the
+// end of a consumer or connection that has run out of time or whose queue is deleted.
 //
 // The core itself only makes the steps: see step, work and release.
 type core struct {
@@ -74,15 +73,16 @@ func newCore(p *parts, contents *ledger.Contents) *core {
 	c := &core{parts: p, crashEpoch: contents.Meta.CrashEpoch}
 	dispatch := func(q *queue) { c.dispatcher.dispatch(q) }
 	disconnect := func(conn *connection, why *Error) { c.connections.disconnect(conn, why) }
+	dismiss := func(k *consumer, why *Error) { c.connections.dismiss(k, why) }
 	c.catalog = newCatalog(p, contents, dispatch)
-	c.pacer = newPacer(p, c.catalog, disconnect)
+	c.pacer = newPacer(p, c.catalog, dismiss)
 	c.store = newStore(p, c.catalog, c.pacer)
 	c.outboxes = newOutboxes(p, disconnect)
-	c.dispatcher = newDispatcher(p, c.store, c.pacer, c.outboxes, disconnect)
+	c.dispatcher = newDispatcher(p, c.store, c.pacer, c.outboxes, dismiss)
 	c.settler = &settler{parts: p, catalog: c.catalog, store: c.store, dispatcher: c.dispatcher}
 	c.subscriptions = &subscriptions{
 		parts: p, catalog: c.catalog, pacer: c.pacer, store: c.store, outboxes: c.outboxes,
-		dispatcher: c.dispatcher, settler: c.settler, disconnect: disconnect,
+		dispatcher: c.dispatcher, settler: c.settler, dismiss: dismiss,
 	}
 	c.intake = &intake{parts: p, catalog: c.catalog, pacer: c.pacer, store: c.store, settler: c.settler}
 	c.connections = &connections{
@@ -153,7 +153,7 @@ func (c *core) stop() {
 		return
 	}
 	for _, conn := range c.connections.all() {
-		c.connections.close(conn, notice{}, false)
+		c.connections.close(conn, notice{}, verdictReturn)
 	}
 	c.phase = stopping
 	c.clock.After(c.clock.Now+stopGraceMs, func() { c.graceOver = true })

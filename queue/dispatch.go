@@ -20,10 +20,10 @@ import (
 //   - A consumer that could take a ready message gets a turn within a bounded number of steps.
 type dispatcher struct {
 	*parts
-	store      *store
-	pacer      *pacer
-	outboxes   *outboxes
-	disconnect func(*connection, *Error)
+	store    *store
+	pacer    *pacer
+	outboxes *outboxes
+	dismiss  func(*consumer, *Error)
 
 	consumers    map[uint64]*consumer // the open ones
 	lastConsumer uint64
@@ -44,9 +44,9 @@ const (
 	awaitingDisk // and so would any other
 )
 
-func newDispatcher(p *parts, st *store, pc *pacer, o *outboxes, disconnect func(*connection, *Error)) *dispatcher {
+func newDispatcher(p *parts, st *store, pc *pacer, o *outboxes, dismiss func(*consumer, *Error)) *dispatcher {
 	return &dispatcher{
-		parts: p, store: st, pacer: pc, outboxes: o, disconnect: disconnect,
+		parts: p, store: st, pacer: pc, outboxes: o, dismiss: dismiss,
 		consumers: map[uint64]*consumer{}, maxAside: 50_000,
 	}
 }
@@ -112,6 +112,7 @@ func (d *dispatcher) serve(k *consumer) {
 		t.enlist(k)
 		t.callNext(v)
 	case foundNothing:
+		d.endDrain(k)
 		t.sleep(k)
 	case lookFurther:
 		// Only a filter makes looking dear, and a queue has one view without.
@@ -129,10 +130,11 @@ func (d *dispatcher) serve(k *consumer) {
 func (d *dispatcher) look(k *consumer) found {
 	lookOnce := d.browseOnce
 	if !k.sub.Browse {
-		if !d.mayTake(k) {
-			return cannotTake
-		}
 		lookOnce = d.lookOnce
+	}
+	if !k.hasCredit() || !k.sub.Browse && !d.mayTake(k) {
+		d.endDrain(k)
+		return cannotTake
 	}
 	for range looksPerTurn {
 		d.budget.Charge(scheduler.Look)

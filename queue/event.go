@@ -7,12 +7,14 @@ type EventKind uint8
 
 // The events, each with the fields of Event that it sets.
 const (
-	EventReceipt   EventKind = iota // Receipt, Duplicate, Position
+	EventReceipt   EventKind = iota // Receipt, Duplicate, Position; Err if an Op with KeepOpen failed
 	EventDelivery                   // Subscription, Delivery
 	EventBrowseEnd                  // Subscription
 	// EventClosed is the last event: Err, and Receipt if HasReceipt. Without Err the client left,
 	// or this node is stopping, and the connection closes without a word.
 	EventClosed
+	EventDrained      // Subscription
+	EventUnsubscribed // Subscription, which is a Link and has ended for Err
 )
 
 // Event is something to tell a client. Events come in the order in which to tell them.

@@ -43,7 +43,7 @@ func TestGuaranteesHoldInRandomRuns(t *testing.T) {
 		"duplicate", codeDuplicateID, codePartialDuplicate, codeRepeatedID, codeStaleAck, codeQueueFull, codeDeleted,
 		"blocked", "browsed", "redelivered", "after failover", "delayed", "grouped", "plain subscriber", "durable", "reply",
 		"moved for expired", "moved for rejected", "moved for max-delivery-attempts", "moved for consumer-lost",
-		"left on disk for its group", "left on disk for its back-off",
+		"left on disk for its group", "left on disk for its back-off", "drained", "failed and stayed open",
 	} {
 		if seen[feature] == 0 && *seedCount >= 40 {
 			t.Errorf("no run came to %q", feature)
@@ -145,6 +145,7 @@ func (w *world) randomStep() {
 
 func (w *world) connect() *modelClient {
 	cl := &modelClient{connection: w.rig.connect(pick(w, "ann", "bob", "cy")), open: true, acks: map[uint64][]*modelDelivery{}}
+	cl.failed = map[uint64]bool{}
 	cl.reply = Address{Temporary, fmt.Sprint(w.epoch, ".", cl.number)}
 	w.clients = append(w.clients, cl)
 	w.run(cl, Op{Kind: OpMakeTemporary, Name: cl.reply.Name})
@@ -156,6 +157,10 @@ func (w *world) run(cl *modelClient, op Op) {
 	w.note("%s (%d) does op %d: tx %d, ref %s, reject %t, redeliver %t, %s", cl.id, cl.number, op.Kind, op.Tx, op.Ref, op.DeadLetter, op.Redeliver, op.Name)
 	waits := w.predict(cl, &op)
 	w.require(waits == (len(w.perform(cl.connection, op)) > 0), "the op should wait: %t", waits)
+	if op.Kind == OpCredit && op.Drain && cl.consumerOf(op.Subscription).browsed { // it is answered at once
+		w.require(cl.waiting[len(cl.waiting)-1].kind == EventDrained || op.WantReceipt, "a browser at its end is not drained")
+		w.checkDrained(cl.consumerFor(op.Subscription))
+	}
 	w.require(cl.open != cl.closed, "the client should be open: %t", cl.open)
 }
 
@@ -193,7 +198,7 @@ func (w *world) write(cl *modelClient) bool {
 
 func (w *world) dropWriter(cl *modelClient) {
 	w.note("%s (%d) loses its writer", cl.id, cl.number)
-	w.close(cl, true)
+	w.close(cl, verdictLost)
 	w.written(cl, verdictReturn)
 	w.c.connections.loseWriter(cl.connection)
 	w.clients = slices.DeleteFunc(w.clients, func(other *modelClient) bool { return other == cl })
@@ -260,7 +265,7 @@ func (w *world) stopInOrder() {
 	w.note("stop")
 	for _, cl := range w.clients {
 		if cl.open {
-			w.close(cl, false)
+			w.close(cl, verdictReturn)
 			w.owe(cl, EventClosed, "nothing")
 		}
 	}

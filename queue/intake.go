@@ -78,6 +78,9 @@ func (in *intake) mayStore(conn *connection, lastValue bool) bool {
 
 // commit runs an OpCommit. If it fails, closing the connection rolls the acks back.
 func (in *intake) commit(conn *connection, op *Op) outcome {
+	if tx := conn.transaction(op.Tx); tx != nil && tx.failure != nil {
+		return outcome{err: tx.failure}
+	}
 	if conn.call.batch == nil && !conn.call.rings.ready(conn) {
 		return outcome{waits: true}
 	}

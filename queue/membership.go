@@ -86,6 +86,29 @@ func (d *dispatcher) wakeConsumers(q *queue) {
 	}
 }
 
+// setCredit says how many messages a Link may get in all, and whether it drains.
+func (d *dispatcher) setCredit(k *consumer, credit uint64, drain bool) {
+	k.credit = credit
+	k.draining = drain
+	switch {
+	case k.browsed:
+		d.endDrain(k)
+	case drain:
+		k.rouse()
+	default:
+		k.Wake()
+	}
+}
+
+// endDrain tells a consumer that drains that it has had all that it can get now.
+func (d *dispatcher) endDrain(k *consumer) {
+	if k.draining {
+		k.draining = false
+		k.credit = k.lastNumber
+		d.outboxes.post(k.conn, notice{kind: EventDrained, consumer: k})
+	}
+}
+
 // leastWindow is what a consumer may hold however much the others do.
 const leastWindow = 16
 
@@ -141,7 +164,7 @@ func (d *dispatcher) checkAcks(k *consumer) {
 	case d.clock.Now < oldest.at+d.cfg.AckTimeout.Milliseconds():
 		d.watchAcks(k)
 	default:
-		d.disconnect(k.conn, refusal(codeAckTimeout, "Acknowledge sooner, lower prefetch-count, or raise ack-timeout.",
+		d.dismiss(k, refusal(codeAckTimeout, "Acknowledge sooner, lower prefetch-count, or raise ack-timeout.",
 			"message %s of %q was not acknowledged within ack-timeout, %s", oldest.id.Append(nil), k.sub.From, d.cfg.AckTimeout))
 	}
 }

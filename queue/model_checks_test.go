@@ -23,10 +23,15 @@ func (w *world) watch(act func()) {
 	w.finishTasks()
 	w.age()
 	var made []*modelDelivery
+	var drained []*modelConsumer
 	for turn := range 3 {
 		for i, cl := range w.clients {
 			for _, n := range cl.waiting[before[i]:] {
-				if n.consumer != nil && judgingTurn(&n) == turn {
+				switch {
+				case n.consumer == nil || n.kind == EventUnsubscribed || judgingTurn(&n) != turn:
+				case n.kind == EventDrained:
+					drained = append(drained, cl.consumerFor(n.consumer.sub))
+				default:
 					made = w.noteDelivery(made, cl, &n)
 				}
 			}
@@ -34,6 +39,9 @@ func (w *world) watch(act func()) {
 	}
 	for i, d := range made {
 		w.checkOrder(d, made[i+1:])
+	}
+	for _, k := range drained {
+		w.checkDrained(k)
 	}
 	if w.c.active() {
 		w.dropOldest()
@@ -103,13 +111,15 @@ func (w *world) workBoth() {
 func (w *world) noteDelivery(made []*modelDelivery, cl *modelClient, n *notice) []*modelDelivery {
 	var e Event
 	w.c.describe(n, 0, &e)
-	k := cl.consumers[slices.IndexFunc(cl.consumers, func(k *modelConsumer) bool { return k.sub == e.Subscription })]
+	k := cl.consumerFor(e.Subscription)
 	if e.Kind == EventBrowseEnd {
 		w.checkBrowseEnd(k)
 		return made
 	}
 	c := w.identify(k, &e.Delivery)
+	w.require(k.hasCredit(), "%s gets %s with no credit", k.sub.ID, c.name)
 	if k.sub.Browse {
+		k.got++
 		w.require(!k.browsed[c], "%s is browsed twice", c.name)
 		k.browsed[c] = true
 		w.seen["browsed"]++
@@ -128,6 +138,7 @@ func (w *world) noteDelivery(made []*modelDelivery, cl *modelClient, n *notice) 
 		d.needs = w.changedBefore
 	}
 	c.holder, c.dispatches, k.deliveries = k, c.dispatches+1, append(k.deliveries, d)
+	k.got++
 	k.groups[string(c.Group)] = true
 	w.note("  %s gets %s, count %d", k.sub.ID, c.name, d.count)
 	return append(made, d)
@@ -167,6 +178,20 @@ func (w *world) checkBrowseEnd(k *modelConsumer) {
 	}
 }
 
+func (k *modelConsumer) hasCredit() bool { return !k.sub.Link || k.got < k.credit }
+
+// checkDrained makes sure that a drain did not end while a message waited for its consumer.
+func (w *world) checkDrained(k *modelConsumer) {
+	w.require(k.draining, "%s is drained unasked", k.sub.ID)
+	for _, c := range k.queue.waiting() {
+		waitedBefore := c.Group == nil && c.DeliverAt == 0 && c.notBefore == 0 && c.movedBy == 0 && c.batch <= w.released
+		w.require(!waitedBefore || !w.mayTake(k) || !k.wants(c), "%s is drained, and %s waits", k.sub.ID, c.name)
+	}
+	k.draining = false
+	k.credit = k.got
+	w.seen["drained"]++
+}
+
 func (w *world) mayTake(k *modelConsumer) bool {
 	if i := slices.IndexFunc(w.consumers, func(other *modelConsumer) bool {
 		return other.queue == k.queue && other.sub.Exclusive
@@ -179,7 +204,7 @@ func (w *world) mayTake(k *modelConsumer) bool {
 			held++
 		}
 	}
-	return !k.sub.Browse && (k.sub.Mode == AckAuto || k.sub.WindowMessages == 0 || held < k.sub.WindowMessages)
+	return k.hasCredit() && !k.sub.Browse && (k.sub.Mode == AckAuto || k.sub.WindowMessages == 0 || held < k.sub.WindowMessages)
 }
 
 func (c *modelCopy) before(other *modelCopy) bool {
@@ -211,6 +236,8 @@ func (w *world) checkOrder(d *modelDelivery, later []*modelDelivery) {
 // checkNothingWaits makes sure that no message waits beside a consumer that could have it.
 func (w *world) checkNothingWaits() {
 	for _, k := range w.consumers {
+		mayWait := k.client.messageBytes >= maxOutboxBytes || k.sub.Browse && !w.committed()
+		w.require(!k.draining || mayWait, "the drain of %s does not end", k.sub.ID)
 		if !w.mayTake(k) || k.client.messageBytes >= maxOutboxBytes {
 			continue
 		}
@@ -247,7 +274,7 @@ func (w *world) committed() bool { return w.sending == nil && w.c.commits.Size()
 
 // checkEvent judges what a writer is told.
 func (w *world) checkEvent(cl *modelClient, e Event) {
-	if e.Subscription == nil {
+	if e.Subscription == nil || e.Kind == EventUnsubscribed {
 		w.require(len(cl.owed) > 0, "%s is told %+v unasked", cl.id, e)
 		want, got := cl.owed[0], answer([]Event{e})
 		w.require(e.Kind == want.kind && got == want.text, "%s is told %s (kind %d), want %+v", cl.id, got, e.Kind, want)
@@ -258,7 +285,7 @@ func (w *world) checkEvent(cl *modelClient, e Event) {
 	}
 	at := slices.IndexFunc(cl.consumers, func(k *modelConsumer) bool { return k.sub == e.Subscription })
 	w.require(at >= 0, "%s gets a message after its end", e.Subscription.ID)
-	if k := cl.consumers[at]; !k.sub.Browse {
+	if k := cl.consumers[at]; !k.sub.Browse && e.Kind == EventDelivery {
 		d := k.deliveries[slices.IndexFunc(k.deliveries, func(d *modelDelivery) bool { return !d.taken })]
 		w.require(bytes.Equal(e.Delivery.Body, d.Body), "%s is written %.12q, want %s", k.sub.ID, e.Delivery.Body, d.name)
 		w.require(d.needs <= w.applied, "%s is written with a count that a crash would undo", d.name)

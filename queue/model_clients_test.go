@@ -39,7 +39,7 @@ func (k *modelConsumer) wants(c *modelCopy) bool {
 	return k.sub.From.Kind == Topic || selected(k.sub, c.modelMessage) && (!k.sub.NoLocal || c.sender != k.client)
 }
 
-func (m *model) unsubscribe(k *modelConsumer, lost bool) {
+func (m *model) unsubscribe(k *modelConsumer, v verdict) {
 	isK := func(other *modelConsumer) bool { return other == k }
 	k.closed = true
 	k.client.consumers, m.consumers = slices.DeleteFunc(k.client.consumers, isK), slices.DeleteFunc(m.consumers, isK)
@@ -51,9 +51,11 @@ func (m *model) unsubscribe(k *modelConsumer, lost bool) {
 		case d.tx != 0 || d.taken && k.sub.Mode == AckAuto:
 		case !d.taken:
 			m.conclude(d, verdictUnsent)
-		case lost:
-			m.conclude(d, verdictLost)
-			lost = false
+		case v == verdictUnsent:
+			m.conclude(d, v)
+		case v == verdictLost:
+			m.conclude(d, v)
+			v = verdictReturn
 		default:
 			m.conclude(d, verdictReturn)
 		}
@@ -76,9 +78,12 @@ func (m *model) deleteDurable(cl *modelClient, name string) {
 		switch {
 		case k.queue != q || k.closed:
 		case k.client == cl:
-			m.unsubscribe(k, false)
+			m.unsubscribe(k, verdictReturn)
+		case k.sub.Link:
+			m.unsubscribe(k, verdictReturn)
+			m.owe(k.client, EventUnsubscribed, codeDeleted)
 		default:
-			m.close(k.client, false)
+			m.close(k.client, verdictReturn)
 			m.owe(k.client, EventClosed, codeDeleted)
 		}
 	}
@@ -114,7 +119,7 @@ func (m *model) conclude(d *modelDelivery, v verdict) {
 		to.Name != "" && to != c.queue.address && !c.queue.deleted {
 		c.remove()
 		m.add(m.queue(to), modelCopy{modelMessage: c.modelMessage, reason: reason})
-	} else if v != verdictLost || c.failures > 1 {
+	} else if v != verdictLost && v != verdictRollBack || c.failures > 1 {
 		delay := min(settings.RedeliveryDelay<<min(c.failures-1, 10), settings.MaxRedeliveryDelay)
 		c.notBefore = m.time + delay.Milliseconds()
 		in := groupIn{c.queue.address, string(c.Group)}
@@ -122,7 +127,7 @@ func (m *model) conclude(d *modelDelivery, v verdict) {
 	}
 }
 
-func (m *model) acknowledge(named *modelDelivery, v verdict, tx uint64) {
+func (m *model) acknowledge(named *modelDelivery, v verdict, tx uint64, redeliver bool) {
 	k := named.consumer
 	covered := []*modelDelivery{named}
 	if k.sub.Mode == AckCumulative {
@@ -132,7 +137,9 @@ func (m *model) acknowledge(named *modelDelivery, v verdict, tx uint64) {
 		switch {
 		case d.tx != 0:
 		case tx != 0:
-			d.tx, d.verdict = tx, v
+			d.tx = tx
+			d.verdict = v
+			d.redeliver = redeliver
 			k.client.acks[tx] = append(k.client.acks[tx], d)
 		default:
 			m.conclude(d, v)
@@ -147,28 +154,35 @@ func (m *model) commit(cl *modelClient, tx uint64) {
 	delete(cl.acks, tx)
 }
 
-func (m *model) abort(cl *modelClient, tx uint64, redeliver bool) {
+// abort rolls back. leaving is the verdict for what a client holds if it has ended.
+func (m *model) abort(cl *modelClient, tx uint64, redeliver bool, leaving verdict) {
 	for _, d := range cl.acks[tx] {
-		switch d.tx = 0; {
+		d.tx = 0
+		switch {
 		case redeliver:
 			m.conclude(d, verdictFail)
-		case d.consumer.closed:
+		case d.redeliver && cl.open:
+			m.conclude(d, verdictRollBack)
+		case d.consumer.closed || d.redeliver && leaving == verdictUnsent:
 			m.conclude(d, verdictReturn)
 		}
 	}
 	delete(cl.acks, tx)
+	delete(cl.failed, tx)
 }
 
-func (m *model) close(cl *modelClient, lost bool) {
+func (m *model) close(cl *modelClient, v verdict) {
 	if !cl.open {
 		return
 	}
-	cl.open, cl.blocked = false, nil
+	cl.open = false
+	cl.blocked = nil
+	cl.owed = slices.DeleteFunc(cl.owed, func(a modelAnswer) bool { return a.kind == EventUnsubscribed })
 	for _, tx := range slices.Sorted(maps.Keys(cl.acks)) {
-		m.abort(cl, tx, false)
+		m.abort(cl, tx, false, v)
 	}
 	for len(cl.consumers) > 0 {
-		m.unsubscribe(cl.consumers[0], lost)
+		m.unsubscribe(cl.consumers[0], v)
 	}
 	if q := m.queues[cl.reply]; q != nil {
 		m.delete(q)

@@ -104,6 +104,7 @@ func (w *world) newSubscription(cl *modelClient) *Subscription {
 	sub.Mode, sub.WindowMessages = pick(w, AckAuto, AckCumulative, AckIndividual, AckIndividual), pick(w, 0, 1, 2, 5)
 	sub.Browse = sub.From.Kind == Queue && w.oneIn(8)
 	sub.Exclusive = !sub.Browse && w.oneIn(8)
+	sub.Link = w.oneIn(3)
 	sub.ID = fmt.Sprint(cl.id, "/", len(w.trace))
 	w.note("  %+v", sub)
 	return &sub
@@ -111,8 +112,13 @@ func (w *world) newSubscription(cl *modelClient) *Subscription {
 
 // newOp returns something that a client might ask for.
 func (w *world) newOp(cl *modelClient) Op {
-	op := Op{WantReceipt: w.oneIn(2), Tx: pick[uint64](w, 1, 1, 2)}
+	op := Op{WantReceipt: w.oneIn(2), Tx: pick[uint64](w, 1, 1, 2), KeepOpen: w.oneIn(3), Uncounted: w.oneIn(4)}
+	links := slices.DeleteFunc(slices.Clone(cl.consumers), func(k *modelConsumer) bool { return !k.sub.Link })
 	switch n := w.random.IntN(100); {
+	case len(links) > 0 && w.oneIn(6):
+		k := pick(w, links...)
+		op.Kind, op.Subscription = OpCredit, k.sub
+		op.Credit, op.Drain = pick(w, 0, k.got, k.got+1, k.got+3, k.got+100), w.oneIn(3)
 	case n < 30:
 		op.Kind, op.Message = OpSend, w.newMessage(cl)
 	case n < 42 && len(cl.consumers) < 3:
@@ -154,6 +160,7 @@ func (w *world) chooseAck(cl *modelClient, op *Op) {
 		return
 	}
 	op.Kind, op.DeadLetter = pick(w, OpAck, OpNack), w.oneIn(5)
+	op.Redeliver = w.oneIn(2)
 	op.Ref = pick(w, held...).token.Append(nil)
 	if !w.oneIn(3) {
 		op.Tx = 0
@@ -175,11 +182,22 @@ func (w *world) predict(cl *modelClient, op *Op) (waits bool) {
 	}
 	cl.blocked = nil
 	switch fine := result == "ok" || result == "duplicate"; {
+	case !fine && op.KeepOpen:
+		w.seen["failed and stayed open"]++
+		if op.Kind == OpCommit {
+			w.abort(cl, op.Tx, false, verdictReturn)
+		} else if op.Tx != 0 && op.Ref != nil {
+			cl.failed[op.Tx] = true
+		}
+		if op.WantReceipt {
+			w.owe(cl, EventReceipt, result)
+		}
 	case !fine || op.Kind == OpHangUp:
-		w.close(cl, result != codeQueueFull)
+		w.close(cl, map[bool]verdict{false: verdictLost, true: verdictReturn}[result == codeQueueFull])
 		w.owe(cl, EventClosed, strings.Replace(result, "ok", "nothing", 1))
 	case op.Kind == OpDisconnect:
-		if w.close(cl, false); op.WantReceipt {
+		w.close(cl, leavingVerdict(op))
+		if op.WantReceipt {
 			w.owe(cl, EventReceipt, result)
 		}
 		w.owe(cl, EventClosed, "nothing")
@@ -189,11 +207,22 @@ func (w *world) predict(cl *modelClient, op *Op) (waits bool) {
 	return false
 }
 
+func leavingVerdict(op *Op) verdict {
+	return map[bool]verdict{false: verdictReturn, true: verdictUnsent}[op.Uncounted]
+}
+
+func (cl *modelClient) consumerFor(sub *Subscription) *modelConsumer {
+	return cl.consumers[slices.IndexFunc(cl.consumers, func(k *modelConsumer) bool { return k.sub == sub })]
+}
+
 func (w *world) resultOf(cl *modelClient, op *Op) string {
 	switch op.Kind {
 	case OpSend:
 		return w.send([]*modelMessage{w.messages[string(op.Message.Body)]}, false)
 	case OpCommit:
+		if cl.failed[op.Tx] {
+			return codeStaleAck
+		}
 		var messages []*modelMessage
 		for i := range op.Sends {
 			messages = append(messages, w.messages[string(op.Sends[i].Body)])
@@ -203,13 +232,16 @@ func (w *world) resultOf(cl *modelClient, op *Op) string {
 		}
 		w.commit(cl, op.Tx)
 	case OpAbort:
-		w.abort(cl, op.Tx, op.Redeliver)
+		w.abort(cl, op.Tx, op.Redeliver, verdictReturn)
 	case OpAck, OpNack:
 		return w.resultOfAck(cl, op)
 	case OpSubscribe:
 		w.subscribe(cl, op.Subscription)
 	case OpUnsubscribe:
-		w.unsubscribe(cl.consumers[slices.IndexFunc(cl.consumers, func(k *modelConsumer) bool { return k.sub == op.Subscription })], false)
+		w.unsubscribe(cl.consumerFor(op.Subscription), leavingVerdict(op))
+	case OpCredit:
+		k := cl.consumerFor(op.Subscription)
+		k.credit, k.draining = op.Credit, op.Drain
 	case OpDeleteDurable:
 		w.deleteDurable(cl, op.Name)
 	case OpMakeTemporary:
@@ -223,10 +255,13 @@ func (w *world) resultOfAck(cl *modelClient, op *Op) string {
 	if op.Kind == OpNack {
 		v = map[bool]verdict{false: verdictFail, true: verdictReject}[op.DeadLetter]
 	}
+	if op.Kind == OpNack && op.Uncounted {
+		v = verdictUnsent
+	}
 	for _, k := range cl.consumers {
 		for _, d := range k.deliveries {
 			if string(d.token.Append(nil)) == string(op.Ref) && (d.tx == 0 || d.tx == op.Tx) {
-				w.acknowledge(d, v, op.Tx)
+				w.acknowledge(d, v, op.Tx, op.Redeliver)
 				return "ok"
 			}
 		}

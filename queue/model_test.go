@@ -51,25 +51,28 @@ type modelQueue struct {
 }
 
 type modelConsumer struct {
-	client     *modelClient
-	sub        *Subscription
-	queue      *modelQueue
-	deliveries []*modelDelivery
-	closed     bool
-	unbrowsed  map[*modelCopy]int // what a browser has yet to show, and its dispatches then
-	browsed    map[*modelCopy]bool
-	groups     map[string]bool // those of which it has had a message
+	client      *modelClient
+	sub         *Subscription
+	queue       *modelQueue
+	deliveries  []*modelDelivery
+	closed      bool
+	got, credit uint64 // of a link
+	draining    bool
+	unbrowsed   map[*modelCopy]int // what a browser has yet to show, and its dispatches then
+	browsed     map[*modelCopy]bool
+	groups      map[string]bool // those of which it has had a message
 }
 
 type modelDelivery struct {
 	*modelCopy
-	consumer *modelConsumer
-	count    int
-	needs    int // the commit that must be durable before it is told
-	taken    bool
-	token    Token
-	tx       uint64
-	verdict  verdict
+	consumer  *modelConsumer
+	count     int
+	needs     int // the commit that must be durable before it is told
+	taken     bool
+	token     Token
+	tx        uint64
+	verdict   verdict
+	redeliver bool // at a rollback
 }
 
 type modelClient struct {
@@ -77,6 +80,7 @@ type modelClient struct {
 	open      bool
 	consumers []*modelConsumer
 	acks      map[uint64][]*modelDelivery // by transaction
+	failed    map[uint64]bool             // the transactions with an ack that failed
 	reply     Address
 	writing   []*modelDelivery // those of AckAuto that the writer has
 	owed      []modelAnswer

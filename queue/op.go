@@ -102,6 +102,12 @@ type Subscription struct {
 	// AsQueue is for a durable subscription that takes every message of its topic. Selector and
 	// NoLocal then choose among those for this consumer alone, as they do on a queue.
 	AsQueue bool
+	// Replaces is for a durable subscription as JMS 2 has a shared one: a change of topic or filter
+	// deletes the messages that it holds.
+	Replaces bool
+	// Link is for a consumer as AMQP has it. It gets only as many messages as OpCredit allows, and an
+	// error that concerns it alone ends it with EventUnsubscribed, and leaves the client open.
+	Link bool
 	// ID and Label are the caller's: its name for the subscription, and anything that it wants
 	// at hand to write a delivery.
 	ID    string
@@ -114,9 +120,10 @@ type DurableGuard func(DurableUse) *Error
 
 // DurableUse is a request to join or delete a durable subscription.
 type DurableUse struct {
-	Name, Topic string
-	NewTopic    string // the topic that a consumer asks for; empty to delete
-	HasMessages bool
+	Name, Topic  string
+	NewTopic     string // the topic that a consumer asks for; empty to delete
+	HasMessages  bool
+	HasConsumers bool
 }
 
 // OpKind says what an Op asks for.
@@ -124,18 +131,20 @@ type OpKind uint8
 
 // The operations, each with the fields of Op that it reads.
 const (
-	OpNothing       OpKind = iota // only a receipt, in its turn
-	OpSend                        // Message
-	OpSubscribe                   // Subscription
-	OpUnsubscribe                 // Subscription, the pointer that subscribed
-	OpDeleteDurable               // Name, Guard. Ends that subscription's consumers, this client's quietly
-	OpMakeTemporary               // Name, unique in the broker. It dies with the client. May be repeated
-	OpAck                         // Ref, ByMessageID, Subscription if the client named one, Tx
-	OpNack                        // as OpAck, DeadLetter and Single
-	OpCommit                      // Tx, Sends
-	OpAbort                       // Tx, Redeliver
-	OpDisconnect                  // an orderly end: the receipt, if any, then EventClosed
-	OpHangUp                      // the connection is lost, or refused with Err: EventClosed. Blameless
+	OpNothing         OpKind = iota // only a receipt, in its turn
+	OpSend                          // Message
+	OpSubscribe                     // Subscription
+	OpUnsubscribe                   // Subscription, the pointer that subscribed; Uncounted
+	OpDeleteDurable                 // Name, Guard. Ends that subscription's consumers, this client's quietly
+	OpMakeTemporary                 // Name, unique in the broker. It dies with the client. May be repeated
+	OpAck                           // Ref, ByMessageID, Subscription if the client named one, Tx, Redeliver
+	OpNack                          // as OpAck, DeadLetter, Single and Uncounted
+	OpCommit                        // Tx, Sends
+	OpAbort                         // Tx, Redeliver
+	OpDisconnect                    // an orderly end: the receipt, if any, then EventClosed. Uncounted
+	OpHangUp                        // the connection is lost, or refused with Err: EventClosed. Blameless
+	OpCredit                        // Subscription, which is a Link; Credit, Drain
+	OpDeleteTemporary               // Name, of a reply queue that this client made. Ends its consumers
 )
 
 // Op is one request of a client. Its byte slices need to last only until Do returns.
@@ -154,7 +163,9 @@ type Op struct {
 	ByMessageID  bool
 	DeadLetter   bool
 	Single       bool // covers no earlier delivery, even with AckCumulative
-	Redeliver    bool
+	// Redeliver has an OpAbort return all that its transaction acked, as a NACK does. On an ack in a
+	// transaction it returns that one delivery at a rollback, with no back-off the first time.
+	Redeliver bool
 	// Tx is the caller's number for an open transaction, 0 for none. The caller keeps its
 	// messages until OpCommit; the engine keeps its acks.
 	Tx    uint64
@@ -163,6 +174,15 @@ type Op struct {
 	// Blameless says of an OpHangUp that the broker or an operator ended the connection, so no
 	// message that the client holds is taken for the cause.
 	Blameless bool
+	// KeepOpen leaves the client open if the Op fails. Its EventReceipt, if it wants one, then has Err.
+	// A failed OpCommit is rolled back, and a failed ack in a transaction makes its OpCommit fail.
+	KeepOpen bool
+	// Uncounted returns messages as if they had not been delivered, and with no back-off.
+	Uncounted bool
+	// Credit is how many messages the subscription may get in all, since it began. Drain asks for an
+	// EventDrained once it has had those, or no more are ready for it; it then has no credit left.
+	Credit uint64
+	Drain  bool
 
 	// Subscription.Selector, set by prepare.
 	selector    *selector.Selector

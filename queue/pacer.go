@@ -18,8 +18,8 @@ import (
 //   - A message of any size fits while a bound is not reached, so each is passed by at most one op.
 type pacer struct {
 	*parts
-	catalog    *catalog
-	disconnect func(*connection, *Error)
+	catalog *catalog
+	dismiss func(*consumer, *Error)
 
 	publishers      []*connection // waiting for the memory of all subscribers
 	memoryAlarm     timers.Alarm  // set while that is full
@@ -36,8 +36,8 @@ type pace struct {
 	ownWhenFull, allWhenFull int64
 }
 
-func newPacer(p *parts, cat *catalog, disconnect func(*connection, *Error)) *pacer {
-	pc := &pacer{parts: p, catalog: cat, disconnect: disconnect}
+func newPacer(p *parts, cat *catalog, dismiss func(*consumer, *Error)) *pacer {
+	pc := &pacer{parts: p, catalog: cat, dismiss: dismiss}
 	pc.memoryAlarm.Fire = pc.disconnectSlowest
 	return pc
 }
@@ -92,7 +92,7 @@ func (pc *pacer) judge(q *queue) {
 		pc.startTiming(q)
 		return
 	}
-	pc.disconnect(q.consumers.First().conn, refusal(codeSlowConsumer,
+	pc.dismiss(q.consumers.First(), refusal(codeSlowConsumer,
 		"Consume and acknowledge faster, use a durable subscription, or raise subscriber-buffer.",
 		"the subscription to %q stayed %d messages behind for slow-consumer-timeout, %s",
 		q.name(), q.index.Stored.Messages, pc.cfg.SlowConsumerTimeout))
@@ -135,7 +135,7 @@ func (pc *pacer) disconnectSlowest() {
 		awaitsItsTurn := busy && pc.clock.Now-q.pace.drainedAt < timeout.Milliseconds()
 		if !q.declared.Deleted && !awaitsItsTurn {
 			k := q.consumers.First()
-			pc.disconnect(k.conn, refusal(codeSlowConsumer,
+			pc.dismiss(k, refusal(codeSlowConsumer,
 				"Consume and acknowledge faster, use a durable subscription, or raise max-memory.",
 				"the subscription to %q stayed %d bytes behind for slow-consumer-timeout, %s, while publishers needed the memory",
 				k.sub.From, q.index.Stored.Bytes, timeout))

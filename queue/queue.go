@@ -3,6 +3,7 @@ package queue
 import (
 	"slices"
 
+	"github.com/stompd/stompd/internal/address"
 	"github.com/stompd/stompd/queue/internal/backlog"
 	"github.com/stompd/stompd/queue/internal/fifo"
 	"github.com/stompd/stompd/queue/internal/record"
@@ -78,6 +79,11 @@ func (q *queue) name() Address {
 		return Address{Topic, q.listener.pattern}
 	}
 	return q.address
+}
+
+// endsWithConsumers reports whether the queue is deleted when its last consumer ends.
+func (q *queue) endsWithConsumers() bool {
+	return q.volatile() || q.address.Kind == Durable && address.IsTransient(q.address.Name)
 }
 
 func (q *queue) empty() bool { return q.pending.Messages+q.index.Stored.Messages == 0 }

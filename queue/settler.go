@@ -25,12 +25,13 @@ type settler struct {
 type verdict uint8
 
 const (
-	verdictSettle verdict = iota
-	verdictUnsent         // return it as if it had not been delivered
-	verdictReturn         // return it, counting the delivery
-	verdictLost           // and counting a failure
-	verdictFail           // and backing off
-	verdictReject         // dead-letter it
+	verdictSettle   verdict = iota
+	verdictUnsent           // return it as if it had not been delivered
+	verdictReturn           // return it, counting the delivery
+	verdictLost             // and counting a failure
+	verdictRollBack         // the same, but a dead letter has another reason
+	verdictFail             // and backing off
+	verdictReject           // dead-letter it
 )
 
 // conclude ends a delivery that is not reserved.
@@ -75,8 +76,8 @@ func (se *settler) countReturn(q *queue, s *slot, v verdict) (stays bool) {
 			return false
 		}
 	}
-	// One lost connection says little of a message, and is not worth giving up its place for.
-	backsOff := v >= verdictFail || v == verdictLost && s.Failures > 1
+	// One lost connection or rollback says little of a message, and is not worth giving up its place for.
+	backsOff := v >= verdictFail || v >= verdictLost && s.Failures > 1
 	delay := q.settings.backOff(s.Failures)
 	if backsOff && delay > 0 {
 		s.NotBefore = se.clock.Now + delay

@@ -54,7 +54,7 @@ func (st *store) restore(saved *ledger.Queue) error {
 	q.declared = saved.Declaration
 	st.catalog.identify(q, saved.ID)
 	q.index.Restore(saved.Tally)
-	if saved.Deleted || q.address.Kind == Temporary {
+	if saved.Deleted || q.address.Kind == Temporary || q.endsWithConsumers() {
 		st.deleteQueue(q)
 		return nil
 	}

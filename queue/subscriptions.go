@@ -25,7 +25,7 @@ type subscriptions struct {
 	outboxes   *outboxes
 	dispatcher *dispatcher
 	settler    *settler
-	disconnect func(*connection, *Error)
+	dismiss    func(*consumer, *Error)
 
 	closing int // consumers that have yet to return what they hold
 }
@@ -92,7 +92,7 @@ func (su *subscriptions) topicSource(conn *connection, sub *Subscription, f filt
 }
 
 // durableSource returns a durable subscription's queue. Subscribing with another topic or filter changes
-// what it takes from now on, and loses nothing that it has unless the subscription is Unshared.
+// what it takes from now on, and loses nothing that it has unless the subscription says so.
 func (su *subscriptions) durableSource(conn *connection, sub *Subscription, f filter) (*queue, *Error) {
 	f.notFrom = 0
 	switch {
@@ -125,7 +125,7 @@ func (su *subscriptions) durableSource(conn *connection, sub *Subscription, f fi
 		return nil, refusal(codeConflict, "Use the same destination, selector and no-local as its other consumers, or another name.",
 			"durable subscription %q is in use with topic %q and selector %.200q", sub.Durable, q.listener.pattern, q.declared.Selector)
 	}
-	if q == nil || sub.Unshared {
+	if q == nil || sub.Unshared || sub.Replaces {
 		if err := su.catalog.checkCount(address); err != nil {
 			return nil, err
 		}
@@ -144,7 +144,10 @@ func (g DurableGuard) check(q *queue, newTopic string) *Error {
 	if g == nil || q == nil {
 		return nil
 	}
-	return g(DurableUse{Name: q.address.Name, Topic: q.listener.pattern, NewTopic: newTopic, HasMessages: !q.empty()})
+	return g(DurableUse{
+		Name: q.address.Name, Topic: q.listener.pattern, NewTopic: newTopic,
+		HasMessages: !q.empty(), HasConsumers: q.consumers.Len() > 0,
+	})
 }
 
 // deleteDurableIfAllowed runs an OpDeleteDurable.
@@ -164,7 +167,7 @@ func (su *subscriptions) deleteDurable(conn *connection, name string) {
 	}
 	for _, k := range slices.Clone(conn.consumers) {
 		if k.queue == q {
-			su.unsubscribe(conn, k.sub)
+			su.unsubscribe(conn, k.sub, verdictReturn)
 		}
 	}
 	su.deleteQueue(q)
@@ -179,32 +182,47 @@ func (su *subscriptions) makeTemporary(conn *connection, name string) *Error {
 	return err
 }
 
+func (su *subscriptions) deleteTemporary(conn *connection, name string) {
+	q := su.catalog.byAddress[Address{Temporary, name}]
+	if q != nil && q.owner == conn {
+		conn.temporaries = slices.DeleteFunc(conn.temporaries, func(other *queue) bool { return other == q })
+		su.deleteQueue(q)
+	}
+}
+
+// credit runs an OpCredit. A consumer that has ended ignores it, since its client may not know yet.
+func (su *subscriptions) credit(conn *connection, op *Op) {
+	if k := conn.consumerOf(op.Subscription); k != nil {
+		su.dispatcher.setCredit(k, op.Credit, op.Drain)
+	}
+}
+
 // deleteQueue deletes a queue. Its name is free at once, and its consumers' clients get an error.
 func (su *subscriptions) deleteQueue(q *queue) {
 	for _, k := range slices.Collect(q.consumers.All()) {
-		su.disconnect(k.conn, refusal(codeDeleted, "Subscribe again to make it anew.", "%q was deleted", q.address))
+		su.dismiss(k, refusal(codeDeleted, "Subscribe again to make it anew.", "%q was deleted", q.address))
 	}
 	if !q.declared.Deleted { // it may have gone just now, with its owner
 		su.store.deleteQueue(q)
 	}
 }
 
-func (su *subscriptions) unsubscribe(conn *connection, sub *Subscription) {
+func (su *subscriptions) unsubscribe(conn *connection, sub *Subscription, v verdict) {
 	k := conn.consumerOf(sub)
 	if k == nil {
 		return
 	}
 	conn.consumers = slices.DeleteFunc(conn.consumers, func(other *consumer) bool { return other == k })
 	su.outboxes.withdraw(conn, k)
-	su.close(k, false)
+	su.close(k, v)
 }
 
 // closeAll closes the consumers of a connection that has ended, and deletes its reply queues.
-func (su *subscriptions) closeAll(conn *connection, lost bool) {
+func (su *subscriptions) closeAll(conn *connection, v verdict) {
 	consumers := conn.consumers
 	conn.consumers = nil
 	for _, k := range consumers {
-		su.close(k, lost)
+		su.close(k, v)
 	}
 	for _, q := range conn.temporaries {
 		su.deleteQueue(q)
@@ -214,20 +232,21 @@ func (su *subscriptions) closeAll(conn *connection, lost bool) {
 // departure is a closed consumer's way through what it holds.
 type departure struct {
 	consumer *consumer
-	after    uint64 // the last delivery that has been dealt with
-	lost     bool   // the next one that the client has had is taken for the cause of its end
+	after    uint64  // the last delivery that has been dealt with
+	verdict  verdict // for the next one that the client has had
 	task     scheduler.Task
 }
 
-// close closes a consumer whose deliveries are out of the outbox.
-func (su *subscriptions) close(k *consumer, lost bool) {
+// close closes a consumer whose deliveries are out of the outbox. v is for those that the client has
+// had. verdictLost goes only to the oldest, which is taken for the cause, and the rest are returned.
+func (su *subscriptions) close(k *consumer, v verdict) {
 	q := k.queue
 	su.budget.Charge(scheduler.Op)
 	su.dispatcher.leave(k)
-	if q.volatile() {
+	if q.consumers.Len() == 0 && q.endsWithConsumers() && !q.declared.Deleted {
 		su.store.deleteQueue(q)
 	}
-	dp := &departure{consumer: k, lost: lost && !q.volatile()}
+	dp := &departure{consumer: k, verdict: v}
 	dp.task.Init(su.budget, func() { su.depart(dp) })
 	su.closing++
 	q.returning++
@@ -277,11 +296,9 @@ func (su *subscriptions) returnDeliveries(dp *departure) (finished bool) {
 		case d.number > k.lastTaken:
 			su.settler.conclude(k, d, verdictUnsent)
 		case !k.acks(): // the writer has it, and will say
-		case dp.lost:
-			su.settler.conclude(k, d, verdictLost)
-			dp.lost = false
 		default:
-			su.settler.conclude(k, d, verdictReturn)
+			su.settler.conclude(k, d, dp.verdict)
+			dp.verdict = min(dp.verdict, verdictReturn)
 		}
 	}
 	return true

@@ -55,7 +55,7 @@ type view struct {
 type turn struct {
 	in     *line
 	place  int
-	round  uint64 // 0 in a view's line
+	round  uint64
 	served uint64 // the dispatcher's count of deliveries at its last one
 }
 
@@ -74,17 +74,29 @@ func (t *turns) callNext(v *view) {
 // sleep follows a turn that found nothing.
 func (t *turns) sleep(k *consumer) {
 	v := k.view
-	v.idle.add(k, 0)
+	v.addIdle(k)
 	if v.asleepAt == 0 {
 		t.asleep = append(t.asleep, v)
 		v.asleepAt = len(t.asleep)
+	}
+	if v.idle[0].draining { // it must see for itself that there is nothing
+		t.enlist(v.idle.takeFirst())
+	}
+}
+
+// addIdle puts a consumer in the view's line. Those that drain come first.
+func (v *view) addIdle(k *consumer) {
+	if k.draining {
+		v.idle.add(k, 0)
+	} else {
+		v.idle.add(k, 1)
 	}
 }
 
 // scan follows a turn that has further to look.
 func (t *turns) scan(k *consumer) {
 	v := k.view
-	v.idle.add(k, 0)
+	v.addIdle(k)
 	if !v.scanning {
 		v.scanning = true
 		t.scanning.Push(v)

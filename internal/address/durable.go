@@ -18,6 +18,14 @@ func TopicDurable(topic, id string) string { return durable("topic", topic, id) 
 // SharedDurable names the subscription that is spelled TOPIC::NAME: address/TOPIC/NAME.
 func SharedDurable(topic, name string) string { return durable("address", topic, name) }
 
+const transientScheme = "transient"
+
+// TransientDurable names a shared subscription that ends with its last consumer. clientID may be empty.
+func TransientDurable(clientID, name string) string { return durable(transientScheme, clientID, name) }
+
+// IsTransient reports whether a name is one of TransientDurable.
+func IsTransient(name string) bool { return strings.HasPrefix(name, transientScheme+"/") }
+
 func durable(scheme, owner, name string) string {
 	return scheme + "/" + ownerEscaper.Replace(owner) + "/" + name
 }
