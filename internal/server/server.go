@@ -150,7 +150,7 @@ func (s *Server) Run(ctx context.Context) error {
 	}
 	stop()
 	select {
-	case <-ended:
+	case <-ended: //nolint:errcheck // its error follows from the failure
 	case <-time.After(failedPatience):
 		s.log.Error().Msg("the store does not close: its directory stays locked until this process ends")
 	}
