@@ -12,24 +12,41 @@ import (
 	"github.com/stompd/stompd/client"
 	"github.com/stompd/stompd/internal/admin/api"
 	"github.com/stompd/stompd/internal/testing/process"
+	"github.com/stompd/stompd/stompdtest"
 )
 
-// broker is a real node as one user reaches it.
+// broker is a real broker as one user reaches it.
 type broker struct {
-	*process.Node
-	t     *testing.T
-	ctx   context.Context
-	flags api.Flags
+	Addr, HTTP string
+	node       *process.Node // nil if the broker runs in the test's process
+	t          *testing.T
+	ctx        context.Context
+	flags      api.Flags
 }
 
 const password = "a password for tests"
 
-func start(t *testing.T, args ...string) broker { return reach(t, process.Start(t, args...), "") }
+// start takes settings as NAME=VALUE.
+func start(t *testing.T, settings ...string) broker {
+	embedded := stompdtest.New(t, settings...)
+	return broker{Addr: embedded.Addr(), HTTP: embedded.HTTPAddr()}.as(t, "")
+}
+
+// startProcess is for a test that kills the broker, or reads its log.
+func startProcess(t *testing.T, args ...string) broker {
+	return reach(t, process.Start(t, args...), "")
+}
 
 func reach(t *testing.T, n *process.Node, user string) broker {
+	return broker{Addr: n.Addr, HTTP: n.HTTP, node: n}.as(t, user)
+}
+
+func (b broker) as(t *testing.T, user string) broker {
 	ctx, cancel := context.WithTimeout(t.Context(), process.Patience)
 	t.Cleanup(cancel)
-	b := broker{n, t, ctx, api.Flags{HTTP: []string{n.HTTP}, User: user}}
+	b.t = t
+	b.ctx = ctx
+	b.flags = api.Flags{HTTP: []string{b.HTTP}, User: user}
 	if user != "" {
 		b.flags.PasswordFile = writeFile(t, password+"\r\n")
 	}

@@ -33,7 +33,7 @@ max-delivery-attempts = 2
 	b.run(true, "settings", "set", "pay.#", "expiry-queue=", "max-delivery-attempts=3", "when-full=refuse")
 	b.run(true, "settings", "unset", "pay.#", "when-full")
 	contains(t, b.run(true, "settings", "set", "#", "when-full=refuse", "--dry-run"), "would be stored")
-	b.Restart()
+	b.node.Restart()
 	got := b.sources("pay.eu")
 	for name, want := range map[string]string{
 		"when-full": "block default", "redelivery-delay": "1s file", "max-size": "1MiB variable", "max-length": "7 flag",

@@ -54,9 +54,9 @@ func TestUsersTextCannotSteerATerminal(t *testing.T) {
 func TestUsersTextCannotSteerATerminalThroughTheLog(t *testing.T) {
 	t.Parallel()
 	for _, format := range []string{"json", "text"} {
-		b := start(t, "--log-format", format)
+		b := startProcess(t, "--log-format", format)
 		b.send("a\x1b[2J\x7f\u009b\u202e\nz", "")
-		if line := b.WaitLog("admin action", `\u009b\u202e\nz`); strings.ContainsAny(line, "\x1b\x7f\u009b\u202e") {
+		if line := b.node.WaitLog("admin action", `\u009b\u202e\nz`); strings.ContainsAny(line, "\x1b\x7f\u009b\u202e") {
 			t.Errorf("the %s log has %q", format, line)
 		}
 	}

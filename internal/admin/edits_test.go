@@ -17,7 +17,7 @@ func (b broker) reject(destination, body string, headers ...string) {
 
 func TestAConfirmationTakesOnlyWhatItsDryRunSaw(t *testing.T) {
 	t.Parallel()
-	b := start(t)
+	b := startProcess(t)
 	for name, run := range map[string]func(api.Selection) api.Outcome{
 		"purge": func(in api.Selection) api.Outcome { return call(b, api.PurgeRoute, in) },
 		"retry": func(in api.Selection) api.Outcome { return call(b, api.RetryRoute, in) },
@@ -35,8 +35,8 @@ func TestAConfirmationTakesOnlyWhatItsDryRunSaw(t *testing.T) {
 	}
 
 	preview := call(b, api.PurgeRoute, api.Selection{Named: at("home"), DryRun: true})
-	b.Kill()
-	b.Restart()
+	b.node.Kill()
+	b.node.Restart()
 	equal(t, "in another epoch", code(b, api.PurgeRoute, api.Selection{Named: at("home"), Seen: preview.Seen}), api.CodeChanged)
 }
 
@@ -82,7 +82,7 @@ func TestAFullQueueTakesMovedMessagesOnlyByForce(t *testing.T) {
 
 func TestARetryKeepsTheLastValueKey(t *testing.T) {
 	t.Parallel()
-	b := start(t, "--last-value")
+	b := start(t, "last-value=true")
 	b.reject("/queue/prices", "old", "_AMQ_LVQ_NAME", "gold")
 	call(b, api.RetryRoute, all("DLQ"))
 	b.send("prices", "new", "_AMQ_LVQ_NAME", "gold")

@@ -2,6 +2,8 @@ package admin_test
 
 import (
 	"fmt"
+	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -13,14 +15,18 @@ import (
 )
 
 func (b broker) metrics() string {
-	status, text := b.Get("/metrics")
-	equal(b.t, "the status of /metrics", status, 200)
-	return text
+	response, err := http.Get("http://" + b.HTTP + "/metrics")
+	check(b.t, err)
+	defer response.Body.Close()
+	equal(b.t, "the status of /metrics", response.StatusCode, http.StatusOK)
+	text, err := io.ReadAll(response.Body)
+	check(b.t, err)
+	return string(text)
 }
 
 func TestOnlySoManyDestinationsHaveSeries(t *testing.T) {
 	t.Parallel()
-	b := start(t, "--metrics-destinations=2", "--id-cache-size=1")
+	b := start(t, "metrics-destinations=2", "id-cache-size=1")
 	b.fill(300, func(i int) client.Message { return client.Message{Destination: fmt.Sprintf("/queue/q%03d", i)} })
 	first := b.metrics()
 	contains(t, first, "stompd_ready_messages 300\n", "stompd_destinations_unlabelled 298\n", `{destination="/queue/q000"}`)

@@ -20,7 +20,7 @@ func (b broker) listed(kind string) (names []string) {
 
 func TestSendAndMoveReadNamesAsClientsDo(t *testing.T) {
 	t.Parallel()
-	b := start(t, "--anycast-prefix=any.")
+	b := start(t, "anycast-prefix=any.")
 	var want []string
 	for _, name := range []string{"jms.queue.orders", "/amq/queue/orders", "/queue/a::orders", "a::orders", " orders", "/queue/orders ", "any.orders"} {
 		equal(t, "sent to "+name, b.send(name, "sent").Destination, "/queue/orders")
@@ -44,9 +44,9 @@ func TestSendAndMoveReadNamesAsClientsDo(t *testing.T) {
 func TestNoQueueIsMadeWhereClientsMeanAnotherDestination(t *testing.T) {
 	t.Parallel()
 	for setting, name := range map[string]string{
-		"--default-routing-type=multicast": "news",
-		"--dialect=artemis":                "jms.queue.orders",
-		"--dialect=activemq":               "/queue/Consumer.A.VirtualTopic.x",
+		"default-routing-type=multicast": "news",
+		"dialect=artemis":                "jms.queue.orders",
+		"dialect=activemq":               "/queue/Consumer.A.VirtualTopic.x",
 	} {
 		b := start(t, setting)
 		b.send("/queue/q", "first")

@@ -16,7 +16,7 @@ import (
 
 func TestAStuckMessageIsFoundAndSentBack(t *testing.T) {
 	t.Parallel()
-	b := start(t, "--log-level=error")
+	b := startProcess(t, "--log-level=error")
 	const orders = "/queue/eu/örders?&#+ %2F"
 	b.send(orders, "first body", "region", "EU")
 	b.send(orders, "second body")
@@ -46,22 +46,22 @@ func TestAStuckMessageIsFoundAndSentBack(t *testing.T) {
 	next, err := sub.Receive(b.ctx)
 	check(t, err)
 	equal(t, "after the pause", string(next.Body), "second body")
-	b.WaitLog("admin action", `"retry"`, `"anonymous"`, `"messages":1`)
-	if strings.Contains(b.Log(), "first body") {
+	b.node.WaitLog("admin action", `"retry"`, `"anonymous"`, `"messages":1`)
+	if strings.Contains(b.node.Log(), "first body") {
 		t.Error("a body is in the log")
 	}
 }
 
 func TestDuplicateCachesAreAskedAndCleared(t *testing.T) {
 	t.Parallel()
-	b := start(t)
+	b := startProcess(t)
 	known := func(id string) bool { return call(b, api.LookUpIDRoute, api.LookUpID{Named: at("q"), ID: id}).Known }
 	b.send("q", "", "_AMQ_DUPL_ID", "7")
 	equal(t, "dry run", call(b, api.ClearIDsRoute, api.Removal{Named: at("q"), DryRun: true}),
 		api.Cleared{Destination: "/queue/q", IDs: 1, DryRun: true})
 	equal(t, "before", []bool{known("7"), known("8"), b.send("q", "", "_AMQ_DUPL_ID", "7").Duplicate}, []bool{true, false, true})
 	equal(t, "cleared", call(b, api.ClearIDsRoute, api.Removal{Named: at("q")}).IDs, 1)
-	b.Restart()
+	b.node.Restart()
 	equal(t, "after", []bool{known("7"), b.send("q", "", "_AMQ_DUPL_ID", "7").Duplicate}, []bool{false, false})
 }
 
@@ -141,7 +141,7 @@ func TestBadRequestsNameTheirCauseAndChangeNothing(t *testing.T) {
 
 func TestAKilledMoveLosesAndDoublesNothing(t *testing.T) {
 	t.Parallel()
-	b := start(t)
+	b := startProcess(t)
 	const n = 8000
 	var want []string
 	b.fill(n, func(i int) client.Message {
@@ -160,9 +160,9 @@ func TestAKilledMoveLosesAndDoublesNothing(t *testing.T) {
 		for call(b, api.DeleteRoute, api.Removal{Named: at(to), DryRun: true}).Messages <= 1 {
 			continue
 		}
-		b.Kill()
+		b.node.Kill()
 		<-ended
-		b.Restart()
+		b.node.Restart()
 		moved, left := b.bodies(to, 1000), b.bodies(from, 1000)
 		if split = len(moved) > 1 && len(left) > 0; !slices.Equal(slices.Concat(moved, left), want) {
 			t.Fatalf("%d moved and %d left are not the %d messages in order", len(moved), len(left), n)

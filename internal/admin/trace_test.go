@@ -1,23 +1,21 @@
 package admin_test
 
 import (
-	"bufio"
 	"encoding/json"
 	"fmt"
 	"io"
-	"net"
 	"strings"
 	"testing"
 
 	"github.com/stompd/stompd/internal/admin/api"
+	"github.com/stompd/stompd/internal/testing/peer"
 	"github.com/stompd/stompd/internal/testing/process"
 )
 
 // dial returns a connection that has said nothing, and its id.
-func (b broker) dial() (conn net.Conn, id string) {
-	conn, err := net.Dial("tcp", b.Addr)
+func (b broker) dial() (conn *peer.Peer, id string) {
+	conn, err := peer.Dial(b.t, b.Addr)
 	check(b.t, err)
-	b.t.Cleanup(func() { conn.Close() })
 	process.Eventually(b.t, "the connection is listed", func() bool {
 		for _, found := range call(b, api.ConnectionsRoute, api.ListConnections{Search: conn.LocalAddr().String()}).Items {
 			id = found.ID
@@ -63,12 +61,9 @@ func TestATraceThatNobodyReadsHoldsNothingUp(t *testing.T) {
 	check(t, err)
 	defer response.Body.Close()
 	frame := "SEND\ndestination:/topic/none\npad:" + strings.Repeat("x", 3000) + "\n\n\x00"
-	_, err = io.WriteString(conn, "CONNECT\n\n\x00"+strings.Repeat(frame, 5000)+"BEGIN\ntransaction:t\nreceipt:all\n\n\x00")
-	check(t, err)
-	for answers, line := bufio.NewReader(conn), ""; line != "receipt-id:all\n"; {
-		line, err = answers.ReadString('\n')
-		check(t, err)
-	}
+	check(t, conn.LogIn())
+	check(t, conn.Printf("%s", strings.Repeat(frame, 5000)))
+	check(t, conn.Sync())
 	for lines, f := json.NewDecoder(response.Body), (api.Frame{}); f.Missed == 0; {
 		fmt.Fprint(conn, "SEND\ndestination:/topic/none\n\n\x00") // so that some frame follows the gap
 		check(t, lines.Decode(&f))
