@@ -95,10 +95,12 @@ func Load(flags map[string]string, environment []string) (*Config, error) {
 	}
 	for _, s := range c.Settings() {
 		text, given := flags[s.Name]
-		origin, source := "--"+s.Name, fromFlag
+		origin := "--" + s.Name
+		source := fromFlag
 		if !given {
 			text, given = variables[s.Name]
-			origin, source = s.variable(), fromVariable
+			origin = s.variable()
+			source = fromVariable
 		}
 		if !given {
 			continue

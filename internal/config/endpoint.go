@@ -35,7 +35,7 @@ func (c *Config) Endpoints() ([]Endpoint, error) {
 			setting = "http"
 		}
 		e, err := parseEndpoint(setting, text, c.TLS)
-		if err = cmp.Or(err, e.TLS.check()); err != nil {
+		if err := cmp.Or(err, e.TLS.check()); err != nil {
 			return nil, fmt.Errorf("--%s %s: %w", setting, text, err)
 		}
 		e.Dialect = cmp.Or(e.Dialect, c.Dialect)
@@ -139,9 +139,11 @@ func (t *TLS) override(options []string) error {
 		given[name] = value
 	}
 	if given["cert"] != "" {
-		t.Cert, t.Key = given["cert"], "" // the shared key is another certificate's
+		t.Cert = given["cert"]
+		t.Key = "" // the shared key is another certificate's
 	}
-	t.Key, t.ClientCA = cmp.Or(given["key"], t.Key), cmp.Or(given["client-ca"], t.ClientCA)
+	t.Key = cmp.Or(given["key"], t.Key)
+	t.ClientCA = cmp.Or(given["client-ca"], t.ClientCA)
 	switch given["client-cert"] {
 	case "", "optional":
 	case "required":

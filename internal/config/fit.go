@@ -29,7 +29,8 @@ type appetite struct {
 }
 
 func (c *Config) appetites() []appetite {
-	s, q := &c.Session, &c.Queue
+	s := &c.Session
+	q := &c.Queue
 	return []appetite{
 		{"subscriber-buffer", &q.SubscriberBytes, fullSizeMiB},
 		{"max-body-size", &s.Limits.BodyBytes, fullSizeMiB},

@@ -45,7 +45,8 @@ func SaveUser(path string, a auth.Account) (added bool, err error) {
 		return false, err
 	}
 	defer func() {
-		if next.Close(); err != nil {
+		next.Close()
+		if err != nil {
 			os.Remove(next.Name())
 		}
 	}()
@@ -53,14 +54,15 @@ func SaveUser(path string, a auth.Account) (added bool, err error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return false, err
 	}
-	if data, added, err = withUser(path, data, a); err != nil {
+	data, added, err = withUser(path, data, a)
+	if err != nil {
 		return false, err
 	}
 	if _, err := parseUsers(path, data); err != nil {
 		return false, err
 	}
 	_, err = next.Write(data)
-	if err = errors.Join(err, copyAccess(next, path), next.Sync()); err != nil {
+	if err := errors.Join(err, copyAccess(next, path), next.Sync()); err != nil {
 		return false, err
 	}
 	return added, os.Rename(next.Name(), path)

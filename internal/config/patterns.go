@@ -45,10 +45,12 @@ func newRule(pattern, name, text string) (rule, error) {
 	if err != nil {
 		return r, fmt.Errorf("pattern %q: %w", pattern, err)
 	}
-	if r.setting, err = findByPattern(name); err != nil {
+	r.setting, err = findByPattern(name)
+	if err != nil {
 		return r, err
 	}
-	r.spelled, r.text = pattern, text
+	r.spelled = pattern
+	r.text = text
 	return r, fileValue{text: text}.assign(destinationSettings(new(queue.Settings))[r.setting])
 }
 

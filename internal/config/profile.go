@@ -44,7 +44,8 @@ const maxDifferences = 50
 
 // Differences says, a line each, how the profiles of some nodes differ.
 func Differences(byNode map[string]Profile) (lines []string) {
-	settings, users := map[string]string{}, map[string]UserProfile{}
+	settings := map[string]string{}
+	users := map[string]UserProfile{}
 	for _, p := range byNode {
 		maps.Copy(settings, p.Settings)
 		maps.Copy(users, p.Users)

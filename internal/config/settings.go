@@ -104,7 +104,8 @@ func destinationSettings(d *queue.Settings) []Setting {
 }
 
 func (c *Config) clientSettings() []Setting {
-	s, q := &c.Session, &c.Queue
+	s := &c.Session
+	q := &c.Queue
 	routing := choice(&s.DefaultRouting, []string{"anycast", "multicast"}, []queue.Kind{queue.Queue, queue.Topic})
 	return group("Clients", []declaration{
 		{"dialect", word(&c.Dialect, dialect.Names()...), "The broker whose habits clients expect. For one listener, put ?dialect=NAME after its address."},
@@ -124,7 +125,8 @@ func (c *Config) clientSettings() []Setting {
 }
 
 func (c *Config) limitSettings() []Setting {
-	s, q := &c.Session, &c.Queue
+	s := &c.Session
+	q := &c.Queue
 	return group("Limits", []declaration{
 		{"max-body-size", size(&s.Limits.BodyBytes, 1), "The body of a message."},
 		{"max-header-size", size(&s.Limits.HeaderBytes, 1), "The headers of a frame, together."},

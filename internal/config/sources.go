@@ -42,7 +42,9 @@ func (c *Config) warnOfHiddenKey(s Setting, inFile string) {
 }
 
 func (r rule) credit(v *Sourced) {
-	if v.Source, v.Pattern = fromFilePattern, r.spelled; r.stored {
+	v.Source = fromFilePattern
+	v.Pattern = r.spelled
+	if r.stored {
 		v.Source = fromStoredPattern
 	}
 }

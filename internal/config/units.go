@@ -55,7 +55,8 @@ func (u units) parse(text string) (int64, error) {
 	sum, rest := u.readTerm(rest)
 	for sum != nil && rest != "" && u.adds {
 		var next *big.Rat
-		if next, rest = u.readTerm(rest); next == nil {
+		next, rest = u.readTerm(rest)
+		if next == nil {
 			break
 		}
 		sum.Add(sum, next)

@@ -85,18 +85,21 @@ func checkUserName(name string) error {
 }
 
 func (f *usersFile) readKey(pair *unstable.Node) error {
-	key, value := strings.Join(keyOf(pair), "."), pair.Value()
+	key := strings.Join(keyOf(pair), ".")
+	value := pair.Value()
 	if len(f.accounts) == 0 {
 		return fmt.Errorf("%q belongs to no user: %s", key, userAdvice)
 	}
 	a := &f.accounts[len(f.accounts)-1]
 	if key == passwordKey {
-		a.Hash, f.hashAt[a.Name] = string(value.Data), value.Raw
+		a.Hash = string(value.Data)
+		f.hashAt[a.Name] = value.Raw
 		return auth.CheckHash(a.Hash)
 	}
 	keys := []Setting{{Name: passwordKey}}
 	for _, right := range auth.Rights {
-		if keys = append(keys, Setting{Name: right.String()}); key == right.String() {
+		keys = append(keys, Setting{Name: right.String()})
+		if key == right.String() {
 			return addGrants(a, right, value)
 		}
 	}
@@ -114,7 +117,7 @@ func addGrants(a *auth.Account, right auth.Right, list *unstable.Node) error {
 			return notList
 		}
 		grant, err := auth.ParseGrant(right, string(items.Node().Data))
-		if err = cmp.Or(err, checkText(grant.Pattern())); err != nil {
+		if err := cmp.Or(err, checkText(grant.Pattern())); err != nil {
 			return fmt.Errorf("%v: %w", right, err)
 		}
 		a.Grants = append(a.Grants, grant)
@@ -131,7 +134,8 @@ func rightsOf(a auth.Account) (lines []string) {
 				patterns = append(patterns, fmt.Sprintf("%q", g.Pattern()))
 			}
 		}
-		if slices.Sort(patterns); len(patterns) > 0 {
+		slices.Sort(patterns)
+		if len(patterns) > 0 {
 			lines = append(lines, fmt.Sprintf("%v = [%s]", right, strings.Join(slices.Compact(patterns), ", ")))
 		}
 	}

@@ -90,8 +90,10 @@ func queueName(p *string, valid check) Value {
 func list(p *[]string, form string, least int, valid check) Value {
 	parse := func(s string) (items []string, err error) {
 		for item := range strings.SplitSeq(s, ",") {
-			if item = strings.TrimSpace(item); item != "" {
-				items, err = append(items, item), errors.Join(err, valid.of(item))
+			item = strings.TrimSpace(item)
+			if item != "" {
+				items = append(items, item)
+				err = errors.Join(err, valid.of(item))
 			}
 		}
 		if len(items) < least {
@@ -119,7 +121,8 @@ func word(p *string, names ...string) Value { return choice(p, names, names) }
 func boolean(p *bool) Value {
 	v := choice(p, []string{"true", "false", "yes", "no", "on", "off", "1", "0"},
 		[]bool{true, false, true, false, true, false, true, false})
-	v.Form, v.IsBool = "true|false", true
+	v.Form = "true|false"
+	v.IsBool = true
 	return v
 }
 

@@ -94,3 +94,20 @@ func TestDialSaysWhatWasAtTheAddress(t *testing.T) {
 		}
 	}
 }
+
+// The bench shares a machine with the broker that it measures.
+func TestWritingAFrameAllocatesNothing(t *testing.T) {
+	c := stompconn.New(nil)
+	c.Frames.Version = protocol.V12
+	message := &protocol.Frame{Headers: []protocol.Header{{Name: []byte("ack"), Value: []byte(strings.Repeat("1", 100))}}}
+	allocations := testing.AllocsPerRun(10, func() {
+		c.Out = c.Out[:0]
+		c.Begin(protocol.Commit, "transaction", "t")
+		c.AddNumber("receipt", 7)
+		c.End(nil)
+		c.Settle(protocol.Ack, message)
+	})
+	if allocations > 0 {
+		t.Errorf("%v allocations", allocations)
+	}
+}

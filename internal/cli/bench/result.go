@@ -43,8 +43,10 @@ func (r *run) measure(elapsed time.Duration, confirmed, consumed uint64) {
 
 func (r *run) conclude() (*Result, error) {
 	result := &r.result
-	result.Workload, result.Size = r.config.Workload, r.load.size
-	result.Confirmed, result.Consumed = r.ledger.confirmed.Load(), r.ledger.consumed.Load()
+	result.Workload = r.config.Workload
+	result.Size = r.load.size
+	result.Confirmed = r.ledger.confirmed.Load()
+	result.Consumed = r.ledger.consumed.Load()
 	result.Doubled = r.ledger.doubled
 	if !r.config.FillOnly {
 		result.Lost = r.expected() - result.Consumed
@@ -57,7 +59,8 @@ func (r *run) conclude() (*Result, error) {
 		delivery.merge(&c.latency)
 	}
 	if !r.config.DrainOnly { // or the times in the bodies are another run's
-		result.Confirm, result.Delivery = confirm.summary(), delivery.summary()
+		result.Confirm = confirm.summary()
+		result.Delivery = delivery.summary()
 	}
 	if result.Lost+result.Doubled > 0 {
 		return result, fmt.Errorf("of %d messages, %d were lost and %d doubled", r.expected(), result.Lost, result.Doubled)

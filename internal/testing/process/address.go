@@ -27,7 +27,8 @@ func Address(t testing.TB) string {
 func Reserve() (address string, claim io.Closer, err error) {
 	for range 1000 {
 		address = fmt.Sprintf("127.0.0.1:%d", 20000+rand.N(12000))
-		if claim, err = net.ListenPacket("udp", address); err != nil {
+		claim, err = net.ListenPacket("udp", address)
+		if err != nil {
 			continue
 		}
 		if l, err := net.Listen("tcp", address); err == nil {

@@ -36,7 +36,8 @@ func NewCluster(t testing.TB, names []string, args ...string) *Cluster {
 	}
 	for _, name := range names {
 		n := New(t, slices.Concat([]string{"--node", name}, shared, args)...)
-		if c.Nodes = append(c.Nodes, n); name != Witness {
+		c.Nodes = append(c.Nodes, n)
+		if name != Witness {
 			c.Data = append(c.Data, n)
 		}
 	}

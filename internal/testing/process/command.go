@@ -51,7 +51,9 @@ func RunBinary(t testing.TB, binary, stdin string, args ...string) Result {
 	defer cancel()
 	var stdout, stderr strings.Builder
 	cmd := Prepare(ctx, binary, args)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
+	cmd.Stdin = strings.NewReader(stdin)
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
 	if err := cmd.Run(); cmd.ProcessState == nil || ctx.Err() != nil {
 		t.Fatalf("stompd %q did not run to its end: %v\n%s%s", args, err, &stdout, &stderr)
 	}

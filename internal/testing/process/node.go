@@ -89,12 +89,14 @@ func (n *Node) Launch() {
 		binary = Binary(n.t)
 	}
 	args := slices.Concat(n.Wrap, []string{binary, "serve", "--data", n.Dir, "--listen", n.Addr, "--http", n.HTTP}, n.Args)
-	cmd, exited := Prepare(context.Background(), args[0], args[1:]), make(chan struct{})
+	cmd := Prepare(context.Background(), args[0], args[1:])
+	exited := make(chan struct{})
 	if n.MemoryCap > 0 {
 		cmd.Env = append(cmd.Env, statedLimit(n.MemoryCap))
 	}
 	cmd.Env = append(cmd.Env, n.Env...)
-	cmd.Stdout, cmd.Stderr = &n.log, &n.log
+	cmd.Stdout = &n.log
+	cmd.Stderr = &n.log
 	if err := cmd.Start(); err != nil {
 		n.t.Fatal(err)
 	}
@@ -102,7 +104,8 @@ func (n *Node) Launch() {
 		defer close(exited)
 		_ = cmd.Wait() // Wait reads the outcome from ProcessState
 	}()
-	n.cmd, n.exited = cmd, exited
+	n.cmd = cmd
+	n.exited = exited
 	if n.MemoryCap > 0 {
 		n.watchMemory()
 	}
