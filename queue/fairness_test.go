@@ -232,7 +232,8 @@ func TestOnlyItsOwnSendersWaitForALargeRing(t *testing.T) {
 // stepsOf runs ops that wait for nothing, calls between after each step but the last, and counts the steps.
 func (r *rig) stepsOf(cl *connection, ops []Op, between func(step int)) (steps int) {
 	prepare(ops)
-	for waits := false; ; between(steps) {
+	for {
+		var waits bool
 		ops, waits = r.performOnce(cl, ops)
 		r.step()
 		steps++
@@ -242,6 +243,7 @@ func (r *rig) stepsOf(cl *connection, ops []Op, between func(step int)) (steps i
 		if waits {
 			r.rest()
 		}
+		between(steps)
 	}
 }
 
