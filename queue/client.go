@@ -128,6 +128,8 @@ func (c *core) describe(n *notice, position uint64, e *Event) {
 		Topic:         m.Topic,
 		Headers:       m.Headers,
 		Body:          m.Body,
+		Expires:       n.expires,
+		Priority:      m.Priority,
 		Count:         n.count,
 		AfterFailover: m.Epoch < c.crashEpoch,
 	}

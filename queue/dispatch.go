@@ -264,7 +264,7 @@ func (d *dispatcher) deliver(k *consumer, s *slot, g *group) found {
 	k.window.Add(s.Size)
 	d.watchAcks(k)
 
-	n := notice{kind: EventDelivery, consumer: k, number: out.number, message: message, count: s.Deliveries + 1}
+	n := notice{kind: EventDelivery, consumer: k, number: out.number, expires: s.Expires, message: message, count: s.Deliveries + 1}
 	if q.settings.CountBeforeDelivery {
 		d.store.recordCounts(q, s, record.Counts{Deliveries: n.count, Failures: s.Failures})
 	}

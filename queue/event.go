@@ -38,6 +38,9 @@ type Delivery struct {
 	Topic         []byte // the topic that it was published to, if any
 	Headers       headers.Block
 	Body          []byte
+	Properties    []byte // see Message.Properties
+	Expires       int64  // epoch ms, 0 for never
+	Priority      uint8  // 0 to 9
 	Count         uint32 // 1 the first time; more means redelivered
 	AfterFailover bool
 }

@@ -45,9 +45,12 @@ const DefaultPriority = 4
 // A queue or topic is made on first use. A message to a reply queue that is gone is dropped,
 // since its sender is not at fault; one to a durable subscription that does not exist fails.
 type Message struct {
-	To          Address
-	Headers     headers.Block
-	Body        []byte
+	To      Address
+	Headers headers.Block
+	Body    []byte
+	// Properties is not empty only for an AMQP message: the stored list of its typed properties. Body
+	// then has its sections as they were sent, and Headers only what the broker adds.
+	Properties  []byte
 	DuplicateID []byte // empty for none
 	// CopyOf lists, parted by spaces, the Tokens and MessageIDs that a message with a DuplicateID has
 	// kept from a delivery. If that came from To, and is outstanding or was just settled by this

@@ -68,6 +68,7 @@ type notice struct {
 	err        *Error
 	consumer   *consumer
 	number     uint64 // of the delivery
+	expires    int64
 	message    []byte // an encoded record.Message
 }
 
