@@ -60,6 +60,9 @@ func (e *epoch) Append(payloads [][]byte) error {
 	if i := slices.IndexFunc(payloads, func(p []byte) bool { return len(p) > link.MaxEntryBytes }); i >= 0 {
 		return fmt.Errorf("an entry of %d bytes is too large to replicate: keep max-body-size and max-transaction-size under 1GiB", len(payloads[i]))
 	}
+	if err := e.prepare(payloads); err != nil {
+		return err
+	}
 	// The list is copied because the loop may still look at it after an epoch's last Append has returned.
 	p := &proposal{payloads: slices.Clone(payloads), confirmed: make(chan struct{})}
 	e.node.post(func() { e.pending = p })

@@ -38,6 +38,7 @@ func (n *Node) loop() (err error) {
 			n.replica.Tick()
 			n.ticked.Store(true)
 			n.replica.SetDiskFull(n.disk.store.Full())
+			n.replica.SetFormat(n.disk.store.Format())
 			n.otherDiskFull.Store(n.replica.OtherDiskFull())
 			n.wouldGoSolo.Store(n.replica.WouldGoSolo())
 			n.founded.Store(n.replica.Founded())

@@ -38,6 +38,7 @@ const (
 // by posting functions to its inbox.
 type Node struct {
 	cfg      Config
+	names    []string // of all members
 	dir      string
 	log      zerolog.Logger
 	disk     *disk
@@ -84,12 +85,13 @@ func Open(cfg Config, options journal.Options) (*Node, error) {
 		cfg.Log.Warn().Msg("the cluster secret is short enough to guess: use 16 or more random characters")
 	}
 	n := &Node{
-		cfg: cfg, dir: options.Dir, log: cfg.Log, inbox: make(chan func(), inboxSize), patience: diskPatience,
+		cfg: cfg, names: members.Names, dir: options.Dir, log: cfg.Log, inbox: make(chan func(), inboxSize), patience: diskPatience,
 		diskEnded: make(chan struct{}), loopEnded: make(chan struct{}),
 		exports: map[string]context.CancelFunc{}, links: map[string]*linkState{},
 	}
 	endpoint, err := link.NewEndpoint(link.Config{
-		Name: cfg.Node, Roster: members, Secret: cfg.Secret, AlsoSecret: cfg.AlsoSecret, Format: journal.Format, Founded: n.founded.Load,
+		Name: cfg.Node, Roster: members, Secret: cfg.Secret, AlsoSecret: cfg.AlsoSecret, Founded: n.founded.Load,
+		Format: func() int { return n.disk.store.Format() }, Reads: journal.NewestFormat,
 	})
 	if err != nil {
 		return nil, err

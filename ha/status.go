@@ -29,6 +29,8 @@ type Status struct {
 	// FailoverReady is true only when losing any one node now would be survived. Else Reason says why not.
 	FailoverReady bool   `json:"failover_ready"`
 	Reason        string `json:"reason,omitempty"`
+	// Format is the data format in use.
+	Format int `json:"format,omitempty"`
 	// Warnings are about settings that differ between members.
 	Warnings []string       `json:"warnings,omitempty"`
 	Members  []MemberStatus `json:"members"`
@@ -44,6 +46,8 @@ type MemberStatus struct {
 	LastEntry uint64 `json:"last_entry"`
 	// Lag is how many committed entries it lacks.
 	Lag uint64 `json:"lag"`
+	// ReadsFormat is the newest data format that it reads, as it last said. It is absent if it has not been heard.
+	ReadsFormat int `json:"reads_format,omitempty"`
 }
 
 // LinkStatus says whether one member's messages reach another.
@@ -79,7 +83,7 @@ func (n *Node) status(report replica.Report) Status {
 	route := n.route.Load()
 	s := Status{
 		Node: n.cfg.Node, Role: n.role(n.cfg.Node, route.live), Epoch: report.Term, Live: route.live, Mode: string(report.Mode),
-		Reason: report.Obstacle,
+		Reason: report.Obstacle, Format: max(report.Format, n.disk.store.Format()),
 	}
 	if route.live != "" {
 		s.Copies = report.Copies
@@ -97,6 +101,7 @@ func (n *Node) status(report replica.Report) Status {
 	for _, m := range report.Members {
 		s.Members = append(s.Members, MemberStatus{
 			Name: m.Name, Role: n.role(m.Name, route.live), State: memberState(m), LastEntry: m.Last, Lag: m.Lag,
+			ReadsFormat: n.mesh.Reads(m.Name),
 		})
 		if l := n.linkTo(m.Name); isMismatch(l.err) {
 			s.Reason = fmt.Sprintf("%s cannot link to %s: %v", n.cfg.Node, m.Name, l.err)

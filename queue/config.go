@@ -19,6 +19,9 @@ type Config struct {
 	// PostponeHousekeeping reports, without blocking, that records which no client needs should
 	// wait: those that remove idle queues and old duplicate ids. Nil means never.
 	PostponeHousekeeping func() bool
+	// MayRaiseFormat says, without blocking, why a newer data format cannot be used yet, or returns
+	// nil if it can. Nil means always.
+	MayRaiseFormat func(format int) error
 
 	MaxDestinations  int           // max-destinations
 	OutboundBytes    int           // messages waiting for consumers' sockets: a quarter of max-memory

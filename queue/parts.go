@@ -34,6 +34,7 @@ type parts struct {
 	index   backlog.Shared
 
 	position uint64 // the last number given to a message
+	format   int    // the data format in use, once the records made so far are applied
 }
 
 type phase uint8
@@ -62,6 +63,7 @@ func newParts(cfg Config, epoch uint64, contents *ledger.Contents, now int64, el
 		budget:   scheduler.New(scheduler.Step, elapsed),
 		loader:   new(loader.Loader),
 		position: contents.Meta.Position,
+		format:   contents.Meta.Format(),
 	}
 	p.commits = pipeline.New(p.clock)
 	p.log = logbook.New(p.clock)

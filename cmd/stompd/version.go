@@ -27,6 +27,6 @@ type versionCommand struct{}
 
 func (versionCommand) Run() error {
 	_, err := fmt.Printf("stompd %s (data format %d, %s, %s/%s)\n",
-		version(), journal.Format, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+		version(), journal.NewestFormat, runtime.Version(), runtime.GOOS, runtime.GOARCH)
 	return err
 }

@@ -32,7 +32,7 @@ func TestABackupThatIsNotReadHoldsUpNeitherInstallNorClose(t *testing.T) {
 }
 
 func TestAFlippedFormatIsDamageAndNotANewerBuild(t *testing.T) {
-	text := bytes.Replace(marker{store: "A", database: 1}.encode(), []byte("format 1"), []byte("format 3"), 1)
+	text := bytes.Replace(marker{store: "A", database: 1, format: 1}.encode(), []byte("format 1"), []byte("format 3"), 1)
 	if _, err := decodeMarker(text); !errors.Is(err, ErrDamaged) {
 		t.Error(err)
 	}

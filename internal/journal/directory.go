@@ -107,7 +107,7 @@ func (d directory) claim() (io.Closer, marker, error) {
 	}
 	m, err := d.inspect() // the last holder may have changed it since
 	if err == nil && m.store == "" {
-		m = marker{store: rand.Text(), database: 1}
+		m = marker{store: rand.Text(), database: 1, format: FirstFormat}
 		err = d.writeMarker(m)
 	}
 	if err != nil {

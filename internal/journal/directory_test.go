@@ -31,13 +31,13 @@ func writeFile(t *testing.T, files vfs.FS, path string, data []byte) {
 
 func TestFormat1MarkerStaysReadable(t *testing.T) {
 	m, err := decodeMarker([]byte("stompd data directory\nformat 1\nstore ABC\ndatabase 2\nsyncs 77\ncrc32 6648c96e\n"))
-	if want := (marker{"ABC", 2, 77}); m != want || err != nil {
+	if want := (marker{"ABC", 2, 77, 1}); m != want || err != nil {
 		t.Fatalf("read %+v, %v; want %+v", m, err, want)
 	}
 }
 
 func TestEveryFlippedBitOfTheMarkerIsNoticed(t *testing.T) {
-	good := marker{"ABC", 2, 77}.encode()
+	good := marker{"ABC", 2, 77, 1}.encode()
 	for bit := range 8 * len(good) {
 		bad := bytes.Clone(good)
 		bad[bit/8] ^= 1 << (bit % 8)

@@ -125,7 +125,7 @@ func TestSwitchingDatabasesIsAtomic(t *testing.T) {
 	files := vfs.NewCrashableMem()
 	s, m := openShelf(t, files)
 	goAlone(t, s, []byte("held"))
-	st, err := s.stage()
+	st, err := s.stage(FirstFormat)
 	check(t, err)
 	b := st.db.NewBatch()
 	check(t, errors.Join(putNumbers(b, shelfKey(7), 4), putEntry(b, heldEntries(3, 7)[0]), b.Commit(pebble.NoSync)))

@@ -7,7 +7,7 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 )
 
-// The keys of format 1. Numbers are 8 bytes, big-endian.
+// The keys, which are the same in every format. Numbers are 8 bytes, big-endian.
 //
 //	'm' "applied"  index, term                 the last entry applied
 //	'm' "batches"  count                       see holes.go

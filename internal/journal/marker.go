@@ -10,9 +10,6 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
-// Format is the version of the data directory that this build writes, and the newest it reads.
-const Format = 1
-
 // Every format starts with markerHead, so that any build can tell a newer directory.
 const (
 	markerHead    = "stompd data directory\nformat %d\n"
@@ -30,27 +27,33 @@ type marker struct {
 	store    string // made with the directory, at random
 	database int    // the number of the subdirectory in use
 	syncs    uint64
+	format   int
 }
 
 func (m marker) encode() []byte {
-	text := fmt.Appendf(nil, markerHead+markerBody, Format, m.store, m.database, m.syncs)
+	text := fmt.Appendf(nil, markerHead+markerBody, m.format, m.store, m.database, m.syncs)
 	return fmt.Appendf(text, markerTail, crc32.ChecksumIEEE(text))
 }
 
-func (m marker) checksumLine() []byte {
-	text := m.encode()
-	return text[bytes.LastIndex(text, []byte("crc32")):]
+// hasKnownChecksum reports whether text ends as m would in some format that this build reads.
+func (m marker) hasKnownChecksum(text []byte) bool {
+	for m.format = FirstFormat; m.format <= NewestFormat; m.format++ {
+		known := m.encode()
+		if bytes.HasSuffix(text, known[bytes.LastIndex(known, []byte("crc32")):]) {
+			return true
+		}
+	}
+	return false
 }
 
 func decodeMarker(text []byte) (marker, error) {
 	var m marker
-	var format int
-	_, err := fmt.Sscanf(string(text), markerHead+markerBody, &format, &m.store, &m.database, &m.syncs)
-	if format > Format && !bytes.HasSuffix(text, m.checksumLine()) { // else only that digit has changed
+	_, err := fmt.Sscanf(string(text), markerHead+markerBody, &m.format, &m.store, &m.database, &m.syncs)
+	if m.format > NewestFormat && !m.hasKnownChecksum(text) { // else only that digit has changed
 		return m, fmt.Errorf("%w: it has format %d, and this build reads up to %d. Run the newer stompd",
-			ErrNewer, format, Format)
+			ErrNewer, m.format, NewestFormat)
 	}
-	if err != nil || !bytes.Equal(m.encode(), text) {
+	if err != nil || m.format < FirstFormat || !bytes.Equal(m.encode(), text) {
 		return m, damage("%s fails its checksum", markerFile)
 	}
 	return m, nil

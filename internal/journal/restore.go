@@ -100,7 +100,7 @@ func (d directory) undoRestore() error {
 }
 
 func (s *Store) restore(ctx context.Context, in *snapshotReader, at Position, machine Auditor) (_ Report, err error) {
-	st, err := s.stage()
+	st, err := s.stage(in.format)
 	if err != nil {
 		return Report{}, err
 	}
@@ -116,7 +116,7 @@ func (s *Store) restore(ctx context.Context, in *snapshotReader, at Position, ma
 	// far they got, but none starts an epoch each millisecond.
 	at.Term = max(at.Term+1000, uint64(time.Now().UnixMilli()))
 	s.db = st.db
-	s.marker = marker{store: rand.Text(), database: st.number, syncs: 1}
+	s.marker = marker{store: rand.Text(), database: st.number, syncs: 1, format: st.format}
 	if err := st.seal(s.marker.syncs, at, nil); err != nil {
 		return Report{}, err
 	}

@@ -35,9 +35,10 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 // installs another.
 type Snapshot struct {
 	Position
-	view  *pebble.Snapshot
-	floor uint64
-	held  []bool // for each applied entry above the floor
+	view   *pebble.Snapshot
+	format int
+	floor  uint64
+	held   []bool // for each applied entry above the floor
 }
 
 // Snapshot fixes the applied state. Writing and applying go on meanwhile.
@@ -49,7 +50,7 @@ func (s *Store) Snapshot() (*Snapshot, error) {
 	}
 	// The receiver's floor starts at the applied position, so it would never delete the dead
 	// entries that lie above this one.
-	snap := &Snapshot{Position: s.Applied(), floor: s.Floor().Index}
+	snap := &Snapshot{Position: s.Applied(), format: s.Format(), floor: s.Floor().Index}
 	for index := snap.floor + 1; index <= snap.Index; index++ {
 		held, err := s.machine.Holds(index)
 		if err != nil {
@@ -70,7 +71,7 @@ func (snap *Snapshot) Close() error { return snap.view.Close() }
 // Export writes the stream, holding one record in memory at a time.
 func (snap *Snapshot) Export(w io.Writer) error {
 	out := &snapshotWriter{w: bufio.NewWriterSize(w, snapshotBuffer)}
-	header := binary.BigEndian.AppendUint32([]byte(snapshotMagic), Format)
+	header := binary.BigEndian.AppendUint32([]byte(snapshotMagic), uint32(snap.format))
 	out.write(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(header, snap.Index), snap.Term))
 	if err := snap.exportRange(out, entryKey(0), entryKey(snap.Index+1)); err != nil {
 		return err
@@ -138,6 +139,7 @@ type snapshotReader struct {
 	r      *bufio.Reader
 	crc    uint32
 	buffer bytes.Buffer
+	format int // once the header is read
 }
 
 // read returns the next n bytes once their checksum has matched. They last until the next call.
@@ -166,9 +168,11 @@ func (in *snapshotReader) header() (Position, error) {
 	if !ok {
 		return Position{}, fmt.Errorf("%w: it does not start as one", ErrBadSnapshot)
 	}
-	if format := binary.BigEndian.Uint32(header); format > Format {
-		return Position{}, fmt.Errorf("the snapshot was %w: it has format %d, and this build reads up to %d", ErrNewer, format, Format)
+	format := binary.BigEndian.Uint32(header)
+	if format > NewestFormat {
+		return Position{}, fmt.Errorf("the snapshot was %w: it has format %d, and this build reads up to %d", ErrNewer, format, NewestFormat)
 	}
+	in.format = max(int(format), FirstFormat)
 	return Position{binary.BigEndian.Uint64(header[4:]), binary.BigEndian.Uint64(header[12:])}, nil
 }
 
@@ -202,7 +206,7 @@ func (s *Store) Receive(r io.Reader) (*Received, error) {
 	if err != nil {
 		return nil, err
 	}
-	st, err := s.stage()
+	st, err := s.stage(in.format)
 	if err != nil {
 		return nil, err
 	}

@@ -11,15 +11,14 @@ type staged struct {
 	db     *pebble.DB
 	dir    directory
 	number int
+	format int // of what it is filled with
 	fuse   *fuse
 	batchCounter
 }
 
 // stage makes an empty database. There may be one at a time.
-func (s *Store) stage() (*staged, error) {
-	s.mu.Lock()
-	number := s.marker.database + 1
-	s.mu.Unlock()
+func (s *Store) stage(format int) (*staged, error) {
+	number := s.currentMarker().database + 1
 	if err := s.dir.fs.RemoveAll(s.dir.join(databaseName(number))); err != nil {
 		return nil, err
 	}
@@ -27,7 +26,7 @@ func (s *Store) stage() (*staged, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &staged{db: db, dir: s.dir, number: number, fuse: &s.fuse}, nil
+	return &staged{db: db, dir: s.dir, number: number, format: format, fuse: &s.fuse}, nil
 }
 
 func (st *staged) discard() error {
@@ -38,13 +37,20 @@ func (st *staged) discard() error {
 // given locals exist afterwards. It takes st over, whatever the outcome.
 func (s *Store) switchTo(st *staged, applied Position, locals ...Local) error {
 	s.stopBackground()
-	next := marker{store: s.id, database: st.number, syncs: s.syncs.Load() + 1}
-	if err := st.seal(next.syncs, applied, locals); err != nil {
+	syncs := s.syncs.Load() + 1
+	if err := st.seal(syncs, applied, locals); err != nil {
 		return s.fail(errors.Join(err, st.discard()))
 	}
-	if err := s.saveMarker(next); err != nil { // which one it names is now unknown, so both stay
+	before := s.Format()
+	err := s.changeMarker(func(m *marker) {
+		m.database = st.number
+		m.syncs = syncs
+		m.format = max(m.format, st.format)
+	})
+	if err != nil { // which one it names is now unknown, so both stay
 		return s.fail(errors.Join(err, st.db.Close()))
 	}
+	s.tellFormat(before)
 	old := s.db
 	s.db = st.db
 	if err := errors.Join(s.load(), old.Close(), s.dir.removeOtherDatabases(st.number)); err != nil {

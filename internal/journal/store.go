@@ -62,7 +62,9 @@ type Store struct {
 	floor, applied, last Position
 	failure              error
 
-	marker         marker // as on disk; the watcher's while that runs
+	marking sync.Mutex // held while the marker file is replaced
+	marker  marker     // as on disk; changed under both marking and mu
+
 	full           atomic.Bool
 	wakeWatcher    chan struct{}
 	wakeJanitor    chan struct{}

@@ -27,7 +27,7 @@ func (s *Store) watch(ctx context.Context) {
 	var marked time.Time
 	for {
 		s.keepBallast(ctx)
-		if s.marker.syncs < s.syncs.Load() && time.Since(marked) >= markerInterval {
+		if s.currentMarker().syncs < s.syncs.Load() && time.Since(marked) >= markerInterval {
 			err := s.advanceMarker()
 			if err != nil && !s.Full() {
 				s.log.Warn().Err(err).Msg("cannot update the marker file")
@@ -35,7 +35,7 @@ func (s *Store) watch(ctx context.Context) {
 			marked = time.Now()
 		}
 		interval := idleInterval
-		if s.Full() || s.marker.syncs < s.syncs.Load() {
+		if s.Full() || s.currentMarker().syncs < s.syncs.Load() {
 			interval = markerInterval
 		}
 		if !pause(ctx, busyInterval, nil) || !pause(ctx, interval, s.wakeWatcher) {
@@ -45,16 +45,29 @@ func (s *Store) watch(ctx context.Context) {
 }
 
 func (s *Store) advanceMarker() error {
-	next := s.marker
-	// After a failed switch the file may name another database than s.marker does.
-	next.syncs = s.syncs.Load()
-	if next != s.marker && s.Err() == nil {
-		return s.saveMarker(next)
+	syncs := s.syncs.Load()
+	if syncs == s.currentMarker().syncs || s.Err() != nil {
+		return nil
 	}
-	return nil
+	return s.changeMarker(func(m *marker) { m.syncs = syncs })
 }
 
-func (s *Store) saveMarker(next marker) error {
+func (s *Store) currentMarker() marker {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.marker
+}
+
+// changeMarker replaces the marker file, durably.
+func (s *Store) changeMarker(change func(*marker)) error {
+	s.marking.Lock()
+	defer s.marking.Unlock()
+	// After a failed switch the file may name another database than s.marker does.
+	if err := s.Err(); err != nil {
+		return err
+	}
+	next := s.currentMarker()
+	change(&next)
 	if err := s.dir.writeMarker(next); err != nil {
 		return err
 	}

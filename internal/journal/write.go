@@ -18,6 +18,14 @@ func (s *Store) Write(entries []Stored, sync bool, locals ...Local) error {
 	if err := s.Err(); err != nil {
 		return err
 	}
+	for _, e := range entries {
+		if !e.forMachine() {
+			continue
+		}
+		if err := s.Prepare(e.Data); err != nil {
+			return err
+		}
+	}
 	if err := s.write(entries, sync, locals); err != nil {
 		return s.fail(fmt.Errorf("writing to the journal: %w", err))
 	}

@@ -82,10 +82,14 @@ func (n *lone) serve(ctx context.Context, store *journal.Store, state *queue.Sta
 }
 
 func (n *lone) status() ha.Status {
-	if epoch := n.epoch.Load(); epoch > 0 {
-		return ha.Status{Role: "live", Epoch: epoch}
+	s := ha.Status{Role: "standby", Epoch: n.epoch.Load()}
+	if s.Epoch > 0 {
+		s.Role = "live"
 	}
-	return ha.Status{Role: "standby"}
+	if store := n.store.Load(); store != nil {
+		s.Format = store.Format()
+	}
+	return s
 }
 
 func (n *lone) healthy() error {

@@ -31,6 +31,7 @@ func (m *member) run(ctx context.Context) (err error) {
 		return err
 	}
 	m.cfg.Queue.PostponeHousekeeping = m.node.WouldGoSolo
+	m.cfg.Queue.MayRaiseFormat = m.node.MayRaiseFormat
 	clients, err := m.openPorts(ctx)
 	if err != nil {
 		return errors.Join(err, m.node.Close())

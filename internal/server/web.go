@@ -40,7 +40,7 @@ func newWeb(s *Server) *web { return &web{server: s, mux: http.NewServeMux()} }
 func (w *web) addStatus(n node) {
 	w.mux.HandleFunc("GET "+api.StatusRoute.Path, func(out http.ResponseWriter, _ *http.Request) {
 		s := n.status()
-		admin.Answer(out, http.StatusOK, api.Status{Role: s.Role, Epoch: s.Epoch, FailoverReady: s.FailoverReady, Version: w.server.version})
+		admin.Answer(out, http.StatusOK, api.Status{Role: s.Role, Epoch: s.Epoch, FailoverReady: s.FailoverReady, Version: w.server.version, Format: s.Format})
 	})
 	w.mux.Handle("GET /healthz", probe(n.healthy))
 	w.mux.Handle("GET /readyz", probe(func() error {

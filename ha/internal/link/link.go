@@ -65,7 +65,9 @@ type Config struct {
 	Name string
 	Roster
 	Secret, AlsoSecret string
-	Format             int // of the data that this build writes
+	// Format returns the data format that this member uses now, and Reads is the newest that it reads.
+	Format func() int
+	Reads  int
 	// Founded reports whether this member belongs to a cluster yet.
 	Founded func() bool
 }
@@ -83,22 +85,22 @@ type Client struct {
 
 // Hello opens a connection. Fields may be added, since a reader skips those it does not know.
 type Hello struct {
-	OldestProtocol int     `json:"oldest_protocol"`
-	NewestProtocol int     `json:"newest_protocol"`
-	Format         int     `json:"format"`
-	From           string  `json:"from"`
-	To             string  `json:"to"`
-	Roster         Roster  `json:"roster"`
-	Founded        bool    `json:"founded,omitempty"`
-	Purpose        Purpose `json:"purpose"`
-	Client         Client  `json:"client,omitzero"`
+	OldestProtocol int `json:"oldest_protocol"`
+	NewestProtocol int `json:"newest_protocol"`
+	formats
+	From    string  `json:"from"`
+	To      string  `json:"to"`
+	Roster  Roster  `json:"roster"`
+	Founded bool    `json:"founded,omitempty"`
+	Purpose Purpose `json:"purpose"`
+	Client  Client  `json:"client,omitzero"`
 }
 
 type welcome struct {
-	Protocol int    `json:"protocol"`
-	Format   int    `json:"format"`
-	Refusal  string `json:"refusal,omitempty"`
-	Busy     string `json:"busy,omitempty"` // a refusal that may not hold for long
+	Protocol int `json:"protocol"`
+	formats
+	Refusal string `json:"refusal,omitempty"`
+	Busy    string `json:"busy,omitempty"` // a refusal that may not hold for long
 }
 
 // Mismatch is a failure to link that lasts until an operator changes something.
@@ -106,22 +108,23 @@ type Mismatch struct{ error }
 
 // Endpoint makes and takes connections.
 type Endpoint struct {
-	cfg  Config
-	tls  *tls.Config
-	book *book
+	cfg     Config
+	tls     *tls.Config
+	book    *book
+	readers *readers
 }
 
 // NewEndpoint derives the keys, which takes a moment.
 func NewEndpoint(cfg Config) (*Endpoint, error) {
 	keys, err := tlsConfig(cfg.Secret, cfg.AlsoSecret)
-	return &Endpoint{cfg, keys, newBook(cfg.Addresses)}, err
+	return &Endpoint{cfg, keys, newBook(cfg.Addresses), &readers{reads: map[string]int{}}}, err
 }
 
 // Dial connects to the named member. The context bounds only that.
 func (e *Endpoint) Dial(ctx context.Context, to string, purpose Purpose, client Client) (*Conn, error) {
 	address := e.book.address(to)
 	conn, err := e.dial(ctx, address, Hello{
-		OldestProtocol: oldestProtocol, NewestProtocol: newestProtocol, Format: e.cfg.Format,
+		OldestProtocol: oldestProtocol, NewestProtocol: newestProtocol, formats: e.formats(),
 		From: e.cfg.Name, To: to, Roster: e.cfg.Roster, Founded: e.cfg.Founded(), Purpose: purpose, Client: client,
 	})
 	if err != nil && purpose == control {
@@ -135,12 +138,13 @@ func (e *Endpoint) dial(ctx context.Context, address string, hello Hello) (*Conn
 	if err != nil {
 		return nil, err
 	}
-	conn := &Conn{tls.Client(raw, e.tls)}
+	conn := &Conn{Conn: tls.Client(raw, e.tls)}
 	defer context.AfterFunc(ctx, conn.Abort)()
 	if err := conn.greet(hello); err != nil {
 		conn.Abort()
 		return nil, err
 	}
+	e.readers.note(hello.To, conn.reads)
 	return conn, nil
 }
 
@@ -171,13 +175,14 @@ func (c *Conn) greet(hello Hello) error {
 	} else if answer.Busy != "" {
 		return errors.New(answer.Busy)
 	}
+	c.reads = answer.newest()
 	return c.SetDeadline(time.Time{})
 }
 
 // Accept greets a connection that has come in, and closes it on failure. admit may turn away a
 // member for now.
 func (e *Endpoint) Accept(raw net.Conn, admit func(Hello) error) (*Conn, Hello, error) {
-	conn := &Conn{tls.Server(&watched{Conn: raw}, e.tls)}
+	conn := &Conn{Conn: tls.Server(&watched{Conn: raw}, e.tls)}
 	hello, err := e.answer(conn, admit)
 	if err != nil {
 		conn.Abort()
@@ -192,8 +197,13 @@ func (e *Endpoint) answer(conn *Conn, admit func(Hello) error) (hello Hello, err
 	if err := conn.ReadJSON(&hello); err != nil {
 		return hello, err
 	}
-	answer := welcome{Protocol: min(newestProtocol, hello.NewestProtocol), Format: e.cfg.Format}
+	answer := welcome{Protocol: min(newestProtocol, hello.NewestProtocol), formats: e.formats()}
 	err = e.check(hello)
+	if err == nil {
+		conn.reads = hello.newest()
+		e.readers.note(hello.From, conn.reads)
+		err = e.checkFormats(hello)
+	}
 	if err != nil {
 		answer.Refusal = err.Error()
 	} else {
@@ -211,8 +221,6 @@ func (e *Endpoint) check(h Hello) error {
 	case h.NewestProtocol < oldestProtocol || h.OldestProtocol > newestProtocol:
 		return fmt.Errorf("%s speaks cluster protocol %d to %d, and %s %d to %d: upgrade the older, one release at a time",
 			own, oldestProtocol, newestProtocol, h.From, h.OldestProtocol, h.NewestProtocol)
-	case h.Format > e.cfg.Format:
-		return fmt.Errorf("%s writes data format %d, and %s reads up to %d: upgrade %[3]s", h.From, h.Format, own, e.cfg.Format)
 	case !slices.Equal(h.Roster.Names, e.cfg.Names), h.Roster.Witness != e.cfg.Witness,
 		!h.Founded && !e.cfg.Founded() && e.disagreement(h) != nil: // only a cluster that exists can have moved a member
 		return e.disagreement(h)
@@ -233,7 +241,10 @@ func (e *Endpoint) disagreement(h Hello) error {
 }
 
 // Conn is a connection between two members.
-type Conn struct{ *tls.Conn }
+type Conn struct {
+	*tls.Conn
+	reads int // the newest data format that the other end does
+}
 
 // Abort closes at once. Close may first wait for a peer that has stopped reading.
 func (c *Conn) Abort() { _ = c.NetConn().Close() }

@@ -32,6 +32,8 @@ func listen(t *testing.T) net.Listener {
 	return l
 }
 
+func format(n int) func() int { return func() int { return n } }
+
 func never() bool { return false }
 
 func pair(b string) Roster {
@@ -41,7 +43,7 @@ func pair(b string) Roster {
 // member b listens, and reports how each connection was greeted.
 func member(t *testing.T) (b *Endpoint, greeted <-chan error) {
 	l, outcomes := listen(t), make(chan error, 1)
-	b, err := NewEndpoint(Config{Name: "b", Roster: pair(l.Addr().String()), Secret: "right", Format: 1, Founded: never})
+	b, err := NewEndpoint(Config{Name: "b", Roster: pair(l.Addr().String()), Secret: "right", Format: format(1), Reads: 1, Founded: never})
 	check(t, err)
 	go func() {
 		for raw, err := l.Accept(); err == nil; raw, err = l.Accept() {
@@ -66,7 +68,7 @@ func TestMismatchSaysWhatToChange(t *testing.T) {
 		"b=elsewhere. Give every member the same": func(a *Endpoint) { a.cfg.Roster = pair("elsewhere") },
 		"different cluster secret":                func(a *Endpoint) { a.tls = halfRotated },
 		"give each member its own --node":         func(a *Endpoint) { a.cfg.Name = "b" },
-		"and b reads up to 1: upgrade b":          func(a *Endpoint) { a.cfg.Format = 2 },
+		"and b reads up to 1: upgrade b":          func(a *Endpoint) { a.cfg.Format = format(2) },
 		`"somebody else" is not a member`:         func(a *Endpoint) { a.cfg.Name = "somebody else" },
 	} {
 		a := *b
@@ -111,7 +113,7 @@ func TestProtocolVersionsMustOverlap(t *testing.T) {
 func TestHTTPPortIsNotAClusterPort(t *testing.T) {
 	l := listen(t)
 	go func() { _ = http.Serve(l, http.NotFoundHandler()) }()
-	a, err := NewEndpoint(Config{Name: "a", Roster: pair(l.Addr().String()), Founded: never})
+	a, err := NewEndpoint(Config{Name: "a", Roster: pair(l.Addr().String()), Format: format(1), Founded: never})
 	check(t, err)
 	if _, err := a.Dial(t.Context(), "b", Relay, Client{}); err == nil || !strings.Contains(err.Error(), "a port of its own") {
 		t.Errorf("got %v", err)

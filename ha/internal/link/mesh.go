@@ -138,7 +138,7 @@ func (m *Mesh) serve(conn *Conn, hello Hello) {
 	in := bufio.NewReaderSize(conn, bufferBytes)
 	for {
 		message, err := ReadMessage(in)
-		if err != nil {
+		if err != nil || m.checkReader(hello.From, conn.reads) != nil {
 			return
 		}
 		m.handler.Receive(hello.From, message)
@@ -166,7 +166,7 @@ func (m *Mesh) keepLinked(ctx context.Context, l *lane) {
 		if err == nil {
 			l.setUp(true)
 			report(nil)
-			closed = l.pump(ctx, conn)
+			closed = l.pump(ctx, conn, func() error { return m.checkReader(l.member, conn.reads) })
 			l.setUp(false)
 			continue
 		}
@@ -238,8 +238,8 @@ func (l *lane) take() []replica.Message {
 	return queue
 }
 
-// pump writes what is queued until the connection fails, and says how it did.
-func (l *lane) pump(ctx context.Context, conn *Conn) error {
+// pump writes what is queued until the connection fails, or mayWrite does, and says how it did.
+func (l *lane) pump(ctx context.Context, conn *Conn, mayWrite func() error) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	context.AfterFunc(ctx, conn.Abort)
 	var watching sync.WaitGroup
@@ -255,7 +255,12 @@ func (l *lane) pump(ctx context.Context, conn *Conn) error {
 			return context.Cause(ctx)
 		case <-l.queued:
 		}
-		if err := writeAll(out, l.take()); err != nil {
+		messages := l.take()
+		err := mayWrite() // only now, so that the answer is no older than any of them
+		if err == nil {
+			err = writeAll(out, messages)
+		}
+		if err != nil {
 			fail(err)
 		}
 	}

@@ -68,6 +68,7 @@ type Job struct {
 // diskWatch notices a disk that has stopped finishing jobs.
 type diskWatch struct {
 	full    bool
+	format  int
 	pending int
 	resets  int   // the pending jobs that drop the log
 	since   int64 // when the oldest pending job got its turn
@@ -187,6 +188,9 @@ func (r *Replica) Done(job *Job) {
 
 // SetDiskFull says whether this member's disk is short of room.
 func (r *Replica) SetDiskFull(full bool) { r.disk.full = full }
+
+// SetFormat says which format this member's data is in. It is only reported.
+func (r *Replica) SetFormat(format int) { r.disk.format = format }
 
 // OtherDiskFull reports whether a data node that follows the log is short of room. It cannot refuse
 // an entry, so the live node has to refuse sends for it.

@@ -45,6 +45,7 @@ type Beacon struct {
 	Stalled bool   `json:"stalled,omitempty"`
 	Full    bool   `json:"full,omitempty"` // its disk
 	Leaving bool   `json:"leaving,omitempty"`
+	Format  int    `json:"format,omitempty"` // of its data
 
 	// The membership on the sender's disk: where it was last changed, and the ids in it.
 	MembersIndex uint64   `json:"members_index"`
@@ -97,7 +98,7 @@ func (r *Replica) beacon() Beacon {
 		ID: r.id, Cluster: r.members.Cluster, Supersedes: r.log.members.Supersedes,
 		Standalone: r.standalone, Retired: !r.mayFound,
 		Term: r.term(), Last: r.log.last(), Commit: r.state.GetCommit(),
-		Stalled: r.stalled(), Full: r.disk.full, Leaving: r.leaving,
+		Stalled: r.stalled(), Full: r.disk.full, Leaving: r.leaving, Format: r.disk.format,
 		MembersIndex: r.log.members.Index, Seated: r.log.members.ids(), Votes: r.log.members.votes(r.id),
 	}
 	for _, p := range r.peers {

@@ -19,7 +19,9 @@ type Report struct {
 	// Blocked is set if there is a live node, but it may confirm nothing until a backup is there.
 	Blocked bool
 	// Copies is how many the next receipt would mean, or 0 if none can be given.
-	Copies  int
+	Copies int
+	// Format is the newest that the data of any member is known to be in.
+	Format  int
 	Members []MemberReport
 }
 
@@ -71,6 +73,7 @@ func (r *Replica) Report() Report {
 			b, heard = p.Beacon, r.hears(p)
 			report.Conflict = report.Conflict || r.conflict(p)
 		}
+		report.Format = max(report.Format, b.Format)
 		report.Members = append(report.Members, MemberReport{
 			Name: name, Heard: heard, Votes: b.Votes, Leaving: b.Leaving, Full: b.Full, Last: b.Last,
 			Lag: head.Commit - min(head.Commit, b.Last), Hears: r.namesOf(b.Hears),

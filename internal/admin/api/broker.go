@@ -8,6 +8,7 @@ type Status struct {
 	Epoch         uint64 `json:"epoch"`
 	FailoverReady bool   `json:"failover_ready"` // True only when losing any one node now would be survived.
 	Version       string `json:"version"`
+	Format        int    `json:"format,omitempty"` // The data format in use. A standby does not know it.
 }
 
 // Connection is a STOMP client.

@@ -31,6 +31,7 @@ func describe(s ha.Status) string {
 	for _, sentence := range summary(s) {
 		fmt.Fprintln(&text, sentence)
 	}
+	text.WriteString(describeFormat(s))
 	for _, warning := range s.Warnings {
 		fmt.Fprintf(&text, "Warning: %s.\n", warning)
 	}
@@ -49,6 +50,26 @@ func describe(s ha.Status) string {
 	}
 	_ = table.Flush() // into memory
 	return text.String()
+}
+
+// describeFormat gives the data format in use, and the members that read less than others.
+func describeFormat(s ha.Status) string {
+	if s.Format == 0 { // a member of the first release does not say
+		return ""
+	}
+	newest := 0
+	for _, m := range s.Members {
+		newest = max(newest, m.ReadsFormat)
+	}
+	text := fmt.Sprintf("The data is in format %d.", s.Format)
+	for _, m := range s.Members {
+		if m.ReadsFormat == 0 {
+			text += fmt.Sprintf(" %s has not said which formats it reads.", m.Name)
+		} else if m.ReadsFormat < newest {
+			text += fmt.Sprintf(" %s is behind: it reads up to format %d.", m.Name, m.ReadsFormat)
+		}
+	}
+	return text + "\n"
 }
 
 // summary is the member's own words. One of the first release has none, and may be asked during an upgrade.

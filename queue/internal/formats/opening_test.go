@@ -20,6 +20,9 @@ var (
 	farOff  = time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC)
 )
 
+// newestSample is the newest format that a client can make the broker use.
+const newestSample = 1
+
 const subscription = "/subscription/client/shop/dear"
 
 // contents is what every sample holds, in the order of delivery.
@@ -43,9 +46,9 @@ var contents = map[string][]string{
 }
 
 func TestEveryFormatOpensWhole(t *testing.T) {
-	for format := 1; format <= journal.Format; format++ {
+	for format := 1; format <= newestSample; format++ {
 		samples := filepath.Join(process.Root(t), "testdata", fmt.Sprint("format-", format))
-		if *update && format == journal.Format {
+		if *update && format == newestSample {
 			makeSamples(t, samples)
 		}
 		t.Run(fmt.Sprint("directory ", format), func(t *testing.T) {

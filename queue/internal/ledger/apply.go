@@ -76,6 +76,8 @@ func (u *update) applyRare(r *record.Record) error {
 		u.meta.Position++ // so that every position of this epoch is above those of the last
 	case record.StoppedCleanly:
 		u.meta.running = false
+	case record.FormatRaised:
+		u.meta.raisedTo = max(u.meta.raisedTo, int(r.Number))
 	case record.QueueDeclared:
 		u.declare(r.Declaration)
 	case record.QueueRemoved:

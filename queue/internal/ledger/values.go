@@ -1,6 +1,9 @@
 package ledger
 
-import "github.com/stompd/stompd/queue/internal/record"
+import (
+	"github.com/stompd/stompd/internal/journal"
+	"github.com/stompd/stompd/queue/internal/record"
+)
 
 // Meta is what the ledger knows of the broker as a whole.
 type Meta struct {
@@ -13,15 +16,27 @@ type Meta struct {
 	pinnedBytes   uint64 // the size of all held entries
 	liveBytes     uint64 // the unsettled messages in them, once for each queue
 	survivorBytes uint64
+
+	raisedTo int // the format, or 0 while that is the first, in which it is not stored
 }
 
+// Format is the format in use.
+func (m *Meta) Format() int { return max(m.raisedTo, journal.FirstFormat) }
+
 func (m *Meta) encode() []byte {
-	return record.AppendUints(nil, m.Position, m.LastQueue, m.CrashEpoch, m.IDHorizon,
+	b := record.AppendUints(nil, m.Position, m.LastQueue, m.CrashEpoch, m.IDHorizon,
 		record.Flag(m.running, 1), m.pinnedBytes, m.liveBytes, m.survivorBytes)
+	if m.raisedTo != 0 {
+		b = record.AppendUints(b, uint64(m.raisedTo))
+	}
+	return b
 }
 
 func (m *Meta) decode(d *record.Decoder) {
-	*m = Meta{d.Uint(), d.Uint(), d.Uint(), d.Uint(), d.Uint() != 0, d.Uint(), d.Uint(), d.Uint()}
+	*m = Meta{d.Uint(), d.Uint(), d.Uint(), d.Uint(), d.Uint() != 0, d.Uint(), d.Uint(), d.Uint(), 0}
+	if d.Left() > 0 {
+		m.raisedTo = int(d.Uint())
+	}
 }
 
 // Tally counts the unsettled messages of a queue.

@@ -13,13 +13,23 @@ type Message struct {
 	Group         []byte
 	Headers       []byte
 	Body          []byte
+
+	// AMQP marks a message that came by that protocol. It needs FormatAMQP, since an older build
+	// would ignore the flag. Only such a message keeps the next two fields.
+	AMQP       bool
+	Properties []byte // its typed properties
+	Extra      []byte // whatever else the protocol keeps
 }
 
-const messageDeadLettered = 1
+// The flags of a message.
+const (
+	messageDeadLettered = 1 << iota
+	messageAMQP         // Properties and Extra lie between Headers and Body, each behind its length
+)
 
 func (m *Message) appendHead(b []byte) []byte {
 	b = AppendUints(b, m.Epoch, m.Number, uint64(m.Timestamp), m.Sender, uint64(m.Priority),
-		Flag(m.DeadLettered, messageDeadLettered))
+		Flag(m.DeadLettered, messageDeadLettered)|Flag(m.AMQP, messageAMQP))
 	b = AppendBytes(AppendBytes(AppendBytes(b, m.SenderID), m.Topic), m.Group)
 	return AppendUints(b, uint64(len(m.Headers)))
 }
@@ -27,20 +37,36 @@ func (m *Message) appendHead(b []byte) []byte {
 // Size returns the length of the encoded message.
 func (m *Message) Size() int {
 	var head [128]byte
-	return len(m.appendHead(head[:0])) + len(m.Headers) + len(m.Body)
+	size := len(m.appendHead(head[:0])) + len(m.Headers) + len(m.Body)
+	if m.AMQP {
+		lengths := AppendUints(head[:0], uint64(len(m.Properties)), uint64(len(m.Extra)))
+		size += len(lengths) + len(m.Properties) + len(m.Extra)
+	}
+	return size
 }
 
 // Append encodes the message.
 func (m *Message) Append(b []byte) []byte {
-	return append(append(m.appendHead(b), m.Headers...), m.Body...)
+	b = append(m.appendHead(b), m.Headers...)
+	if m.AMQP {
+		b = AppendBytes(AppendBytes(b, m.Properties), m.Extra)
+	}
+	return append(b, m.Body...)
 }
 
 // Decode sets m from data, with which it then shares memory.
 func (m *Message) Decode(data []byte) error {
 	d := NewDecoder(data)
 	m.Epoch, m.Number, m.Timestamp, m.Sender = d.Uint(), d.Uint(), d.Int(), d.Uint()
-	m.Priority, m.DeadLettered = uint8(min(d.Uint(), Priorities-1)), d.Uint()&messageDeadLettered != 0
+	m.Priority = uint8(min(d.Uint(), Priorities-1))
+	flags := d.Uint()
+	m.DeadLettered = flags&messageDeadLettered != 0
+	m.AMQP = flags&messageAMQP != 0
 	m.SenderID, m.Topic, m.Group, m.Headers = d.Bytes(), d.Bytes(), d.Bytes(), d.Bytes()
+	m.Properties, m.Extra = nil, nil
+	if m.AMQP {
+		m.Properties, m.Extra = d.Bytes(), d.Bytes()
+	}
 	m.Body = d.rest[:len(d.rest):len(d.rest)]
 	return d.Err()
 }

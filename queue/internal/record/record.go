@@ -10,6 +10,7 @@ import (
 	"fmt"
 
 	"github.com/stompd/stompd/dupdetect"
+	"github.com/stompd/stompd/internal/journal"
 )
 
 const version = 1
@@ -29,6 +30,7 @@ const (
 	IDsRemembered  Kind = 8  // IDs
 	RingDropped    Kind = 9  // IDs.Ring, Number: the position
 	NoteSet        Kind = 10 // Note
+	FormatRaised   Kind = 11 // Number: the format. It is a whole entry, in the journal's own encoding
 )
 
 // Digest stands for a duplicate id or a last-value key.
@@ -131,6 +133,9 @@ type Record struct {
 
 // Read calls visit for each record of an entry. The record is good only during the call.
 func Read(entry []byte, visit func(*Record) error) error {
+	if format := journal.Raises(entry); format != 0 {
+		return visit(&Record{Kind: FormatRaised, Number: uint64(format)})
+	}
 	d := NewDecoder(entry)
 	if v := d.Uint(); v != version {
 		return fmt.Errorf("entry format %d is not %d: %w", v, version, ErrDamaged)
