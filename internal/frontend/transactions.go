@@ -75,10 +75,11 @@ func (t *Transactions) Begin(name []byte) *queue.Error {
 
 // AddSend keeps a message until the commit. It points m's bytes at copies of them.
 func (t *Transactions) AddSend(tx *Transaction, m *queue.Message) *queue.Error {
-	if refusal := t.admit(tx, len(m.To.Name)+len(m.Headers)+len(m.Body)); refusal != nil {
+	if refusal := t.admit(tx, len(m.To.Name)+len(m.Headers)+len(m.Properties)+len(m.Body)); refusal != nil {
 		return refusal
 	}
 	m.Headers = tx.copy(m.Headers)
+	m.Properties = tx.copy(m.Properties)
 	m.Body = tx.copy(m.Body)
 	m.DuplicateID = tx.copy(m.DuplicateID)
 	m.Group = tx.copy(m.Group)
