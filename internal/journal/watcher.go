@@ -46,10 +46,10 @@ func (s *Store) watch(ctx context.Context) {
 
 func (s *Store) advanceMarker() error {
 	syncs := s.syncs.Load()
-	if syncs == s.currentMarker().syncs || s.Err() != nil {
-		return nil
+	if syncs != s.currentMarker().syncs && s.Err() == nil {
+		return s.changeMarker(func(m *marker) { m.syncs = syncs })
 	}
-	return s.changeMarker(func(m *marker) { m.syncs = syncs })
+	return nil
 }
 
 func (s *Store) currentMarker() marker {
