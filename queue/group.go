@@ -106,7 +106,8 @@ func (d *dispatcher) park(q *queue, s *slot, g *group) {
 }
 
 // assign sets a message aside for its group's owner. That has some room of its own, so that it gets
-// on although others have used up the queue's.
+// on although others have used up the queue's. There is always room for a message before all that it
+// has: to leave that on disk would send the later ones of its group back, and nothing would go.
 func (d *dispatcher) assign(owner *consumer, s *slot, g *group) {
 	q := owner.queue
 	ownRoom := min(leastWindow, d.maxAside)
@@ -114,7 +115,9 @@ func (d *dispatcher) assign(owner *consumer, s *slot, g *group) {
 		ownRoom = max(ownRoom, d.maxAside/q.consumers.Len())
 	}
 	owner.rouse()
-	if !d.hasAsideRoom(q) && owner.assigned.Len() >= ownRoom {
+	first, _ := owner.assigned.First()
+	comesFirst := first == nil || s.Place().Before(first.Place())
+	if !comesFirst && !d.hasAsideRoom(q) && owner.assigned.Len() >= ownRoom {
 		d.leaveOnDisk(q, s, g)
 		if g.listedWith != owner {
 			g.listedWith = owner

@@ -1,0 +1,26 @@
+package queue
+
+import (
+	"testing"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+// These tests have one piece of work happen in the middle of another.
+
+// A consumer with a selector comes across a later message of a group first, and fills the owner's room
+// with it. Leaving the earlier one on disk then would take the later one back, again and again.
+func TestAGroupGoesOnWhenALaterMessageIsAssignedFirst(t *testing.T) {
+	r := newRigOn(t, vfs.NewMem(), nil)
+	r.c.dispatcher.maxAside = 1
+	r.taskStep = 1000
+	sends, bodies := numbered(orders, 5, 0)
+	sends[2] = withHeader(inGroup(sends, "g")[2], "color", "blue")
+	owner := r.connect("")
+	r.read(owner, subscribeOp(Subscription{From: orders, Mode: AckIndividual}), sends[0])
+	for _, selector := range []string{"color = 'blue'", "color = 'blue'", "color IS NULL"} {
+		r.read(r.connect(""), subscribeOp(Subscription{From: orders, Selector: selector}))
+	}
+	r.expect("ok", sends[1:]...)
+	r.expectBodies(bodiesOf(r.read(owner)), bodies[1:]...)
+}
