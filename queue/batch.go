@@ -26,6 +26,7 @@ type batch struct {
 	copies       int      // what the plans count towards max-transaction-copies
 	bytes        int
 	hasLastValue bool
+	queueFirst   bool // some send has that set
 
 	listeners, relistens uint64 // the catalog's counts when planning began
 	wasKept              bool   // other ops have run since then
@@ -41,6 +42,7 @@ func (b *batch) count(p *plan) scheduler.Price {
 	b.bytes += len(p.message.Headers) + len(p.message.Body)
 	keyed := p.traits.LastValue != record.Digest{}
 	b.hasLastValue = b.hasLastValue || keyed
+	b.queueFirst = b.queueFirst || p.sent.QueueFirst
 	if len(b.destinations) == 0 || b.destinations[len(b.destinations)-1] != p.destination {
 		b.destinations = append(b.destinations, p.destination)
 	}

@@ -17,8 +17,8 @@ import (
 // What happens meanwhile must not give a subscription a part of the transaction:
 //   - One that begins gets none of it, as if the transaction had come first.
 //   - One that ends is left out when the transaction is carried out.
-//   - If one changes its filter, or a destination is deleted, planning starts over, and this time
-//     does not stop.
+//   - If one changes its filter, or a destination is deleted, or a queue is made that comes before a
+//     topic (see Message.QueueFirst), planning starts over, and this time does not stop.
 type intake struct {
 	*parts
 	catalog *catalog
@@ -182,7 +182,11 @@ func (in *intake) resume(conn *connection) *batch {
 	if b == nil {
 		return in.newBatch()
 	}
-	if b.relistens == in.catalog.relistens && !slices.ContainsFunc(b.destinations, (*queue).isDeleted) {
+	outdated := func(q *queue) bool {
+		mayGiveWay := b.queueFirst && q.address.Kind == Topic
+		return q.isDeleted() || mayGiveWay && in.catalog.queueFirst(q.address) != q.address
+	}
+	if b.relistens == in.catalog.relistens && !slices.ContainsFunc(b.destinations, outdated) {
 		return b
 	}
 	b = in.newBatch()

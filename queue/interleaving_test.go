@@ -24,3 +24,21 @@ func TestAGroupGoesOnWhenALaterMessageIsAssignedFirst(t *testing.T) {
 	r.expect("ok", sends[1:]...)
 	r.expectBodies(bodiesOf(r.read(owner)), bodies[1:]...)
 }
+
+func TestAQueueMadeDuringATransactionDoesNotSplitIt(t *testing.T) {
+	r := newRigOn(t, vfs.NewMem(), nil)
+	r.subscribeSelectors(1000)
+	durable, namesake := Subscription{From: news, Durable: "d"}, Subscription{From: Address{Queue, news.Name}}
+	r.drain(durable)
+	sends, bodies := numbered(news, 100, 0)
+	for i := range sends {
+		sends[i].Message.QueueFirst = true
+	}
+	r.stepsOf(r.connect(""), []Op{commitOp(sends)}, func(step int) {
+		if step == 3 {
+			r.drain(namesake)
+		}
+	})
+	r.expectBodies(r.drain(durable))
+	r.expectBodies(r.drain(namesake), bodies...)
+}
