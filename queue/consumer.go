@@ -1,6 +1,8 @@
 package queue
 
 import (
+	"slices"
+
 	"github.com/stompd/stompd/queue/internal/backlog"
 	"github.com/stompd/stompd/queue/internal/fifo"
 	"github.com/stompd/stompd/queue/internal/timers"
@@ -67,4 +69,14 @@ func (k *consumer) rouse() {
 		k.leaveLine()
 	}
 	k.Wake()
+}
+
+// addConsumer adds to a list of consumers that wait. Before the list grows it drops those that have
+// closed, since what they wait for may never come.
+func addConsumer(waiting []*consumer, k *consumer) []*consumer {
+	if len(waiting) == cap(waiting) {
+		waiting = slices.DeleteFunc(waiting, func(other *consumer) bool { return other.closed })
+		waiting = slices.Grow(waiting, len(waiting))
+	}
+	return append(waiting, k)
 }

@@ -42,3 +42,20 @@ func TestAQueueMadeDuringATransactionDoesNotSplitIt(t *testing.T) {
 	r.expectBodies(r.drain(durable))
 	r.expectBodies(r.drain(namesake), bodies...)
 }
+
+func TestConsumersThatCloseWhileTheyWaitForTheOutboxAreForgotten(t *testing.T) {
+	r := newRigOn(t, vfs.NewMem(), nil)
+	sends, _ := numbered(orders, 2, 2*maxOutboxBytes)
+	r.expect("ok", sends...)
+	cl := r.connect("")
+	r.do(cl, subscribeOp(Subscription{From: orders}))
+	r.rest()
+	for range 100 {
+		subscribe := subscribeOp(Subscription{From: orders})
+		r.do(cl, subscribe)
+		r.do(cl, Op{Kind: OpUnsubscribe, Subscription: subscribe.Subscription})
+	}
+	if len(cl.blocked) == 0 || len(cl.blocked) > 10 {
+		t.Fatalf("%d consumers wait, and one is open", len(cl.blocked))
+	}
+}

@@ -129,7 +129,7 @@ func (d *dispatcher) isCrowded(k *consumer) bool {
 	}
 	if !k.crowded {
 		k.crowded = true
-		d.crowded = append(d.crowded, k)
+		d.crowded = addConsumer(d.crowded, k)
 	}
 	return true
 }

@@ -273,13 +273,13 @@ func (o *outboxes) fits(k *consumer, s *slot) bool {
 	case conn.messageBytes >= limit || conn.messageBytes > 0 && o.messageBytes >= o.cfg.OutboundBytes/2:
 		if !k.awaitsOutbox {
 			k.awaitsOutbox = true
-			conn.blocked = append(conn.blocked, k)
+			conn.blocked = addConsumer(conn.blocked, k)
 		}
 		return false
 	case o.messageBytes >= o.cfg.OutboundBytes && s.Size > smallMessageBytes:
 		if !k.awaitsMemory {
 			k.awaitsMemory = true
-			o.awaitingMemory = append(o.awaitingMemory, k)
+			o.awaitingMemory = addConsumer(o.awaitingMemory, k)
 		}
 		o.clock.SetBy(&o.memoryAlarm, o.clock.Now+o.cfg.BlockTimeout.Milliseconds())
 		return false
