@@ -64,17 +64,27 @@ func (cl *Client) run(c *call, ops []Op) (rest []Op, open bool) {
 		var stop outcome
 		ops, stop = e.core.connections.do(conn, c, ops)
 		open = !conn.closed
+		var retried <-chan struct{}
+		if stop.waits {
+			retried = conn.nextRetry()
+		}
 		e.unlock()
 		if !open || len(ops) == 0 || stop.noRoom && c.tries {
 			return ops, open
 		}
+		signalled := false
 		if stop.waits {
 			select {
 			case <-conn.retry:
+				signalled = true
+			case <-retried:
 			case <-conn.gone:
 			}
 		}
 		e.lockAgain()
+		if signalled {
+			conn.shareRetry()
+		}
 	}
 }
 

@@ -25,6 +25,7 @@ type connection struct {
 
 	room         chan struct{} // signalled with retry, for a caller of Try
 	retry        chan struct{} // signalled when the op that waits is worth trying again
+	retried      chan struct{} // closed by the call that gets that signal, for the others; may be nil
 	waitingSince int64         // 0 unless an op waits for something with a time limit
 	patience     timers.Alarm
 	call         *call // the one that is running an op
@@ -63,6 +64,22 @@ type outcome struct {
 func (conn *connection) Wake() {
 	signal(conn.retry)
 	signal(conn.room)
+}
+
+// nextRetry returns what the next shareRetry closes.
+func (conn *connection) nextRetry() <-chan struct{} {
+	if conn.retried == nil {
+		conn.retried = make(chan struct{})
+	}
+	return conn.retried
+}
+
+// shareRetry wakes every call that waits. Only one gets a signal, which may have been meant for any.
+func (conn *connection) shareRetry() {
+	if conn.retried != nil {
+		close(conn.retried)
+		conn.retried = nil
+	}
 }
 
 func (conn *connection) consumerOf(sub *Subscription) *consumer {

@@ -1,7 +1,9 @@
 package queue
 
 import (
+	"runtime"
 	"testing"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
@@ -57,5 +59,42 @@ func TestConsumersThatCloseWhileTheyWaitForTheOutboxAreForgotten(t *testing.T) {
 	}
 	if len(cl.blocked) == 0 || len(cl.blocked) > 10 {
 		t.Fatalf("%d consumers wait, and one is open", len(cl.blocked))
+	}
+}
+
+func TestRoomWakesEveryCallOfAClientThatWaitsForIt(t *testing.T) {
+	cfg := DefaultConfig()
+	cfg.BlockTimeout = time.Hour
+	cfg.Settings = func(Address) Settings { return Settings{MaxLength: 2} }
+	e := startEngineWith(t, cfg, nil)
+	cl := e.Connect("")
+	defer cl.Release()
+	cl.Do([]Op{sendOp(orders, "a"), sendOp(orders, "b"), {Kind: OpNothing, WantReceipt: true}})
+	awaitEvents(cl)
+	newestCall := func() *call {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		return cl.conn.call
+	}
+	sent := make(chan bool, 2)
+	for range 2 {
+		before := newestCall()
+		go func() { sent <- cl.Do([]Op{sendOp(orders, "blocked")}) }()
+		for newestCall() == before {
+			runtime.Gosched()
+		}
+	}
+	if err := e.Delete(orders); err != nil { // which wakes its producers once
+		t.Fatal(err)
+	}
+	for range 2 {
+		select {
+		case open := <-sent:
+			if !open {
+				t.Fatal("the send failed")
+			}
+		case <-time.After(20 * time.Second):
+			t.Fatal("a send still waits")
+		}
 	}
 }
