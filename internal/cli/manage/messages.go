@@ -10,6 +10,7 @@ import (
 
 	"github.com/stompd/stompd/internal/admin/api"
 	"github.com/stompd/stompd/internal/display"
+	"github.com/stompd/stompd/internal/message"
 )
 
 // Messages is `stompd messages`.
@@ -83,8 +84,8 @@ func listWaiting(p *page, messages []api.Message) {
 
 // origin says where a dead letter came from, and why.
 func origin(m api.Message) string {
-	if from := m.Header("original-destination"); from != "" {
-		return from + " (" + m.Header("dead-letter-reason") + ")"
+	if from := m.Header(message.OriginalDestination.String()); from != "" {
+		return from + " (" + m.Header(message.DeadLetterReason.String()) + ")"
 	}
 	return ""
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/stompd/stompd/client"
+	"github.com/stompd/stompd/internal/message"
 	"github.com/stompd/stompd/internal/stompconn"
 	"github.com/stompd/stompd/protocol"
 )
@@ -20,7 +21,7 @@ const patience = time.Second
 func Ask(ctx context.Context, config client.Config) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	config.Header = map[string]string{"explain-outage": "true"}
+	config.Header = map[string]string{message.ExplainOutage.String(): "true"}
 	broker, err := client.Dial(ctx, config)
 	if err == nil {
 		_ = broker.Close(ctx) // it came too late, and nothing was sent

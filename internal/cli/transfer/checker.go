@@ -7,11 +7,12 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/stompd/stompd/internal/message"
 	"github.com/stompd/stompd/protocol"
 )
 
 // idHeaders are the names of the duplicate id. The first is the one that a transfer writes.
-var idHeaders = []string{"_AMQ_DUPL_ID", "_HQ_DUPL_ID", "dedup-id"}
+var idHeaders = []string{message.DuplicateID.String(), message.HornetQDuplicateID.String(), message.DedupID.String()}
 
 const madeIDPrefix = "transfer-"
 
