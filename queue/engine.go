@@ -38,7 +38,7 @@ type Engine struct {
 	turn sync.Mutex
 
 	ledger     *ledger.Ledger
-	news       ledger.News // the committer's copy
+	news       *ledger.News // the committer's copy
 	began      time.Time
 	sleepUntil int64 // when the worker will next look, by the core's steady clock
 
@@ -57,6 +57,7 @@ type Engine struct {
 func Start(state *State, log journal.Log, cfg Config) (*Engine, error) {
 	e := &Engine{
 		ledger:     state.ledger,
+		news:       new(ledger.News),
 		began:      time.Now(),
 		wantCommit: make(chan struct{}, 1),
 		wantWork:   make(chan struct{}, 1),
@@ -193,8 +194,8 @@ func (e *Engine) commit(log journal.Log) (over bool, err error) {
 	})
 	e.lock()
 	defer e.unlock()
-	e.core.release(&e.news)
-	e.news = ledger.News{Runs: emptied(e.news.Runs), Superseded: e.news.Superseded[:0]}
+	e.core.release(e.news)
+	*e.news = ledger.News{Runs: emptied(e.news.Runs), Superseded: e.news.Superseded[:0]}
 	return e.core.phase == finished && e.core.commits.Size() == 0, nil
 }
 
