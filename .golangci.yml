@@ -43,6 +43,7 @@ linters:
           allow:
             - github.com/stompd/stompd/dupdetect
             - github.com/stompd/stompd/internal/journal
+            - github.com/stompd/stompd/internal/message
             - github.com/stompd/stompd/queue/internal/
         # The engine sees no socket, frame or user.
         engine:
@@ -57,6 +58,7 @@ linters:
             - github.com/stompd/stompd/internal/clock
             - github.com/stompd/stompd/internal/headers
             - github.com/stompd/stompd/internal/journal
+            - github.com/stompd/stompd/internal/message
             - github.com/stompd/stompd/internal/selector
             - github.com/stompd/stompd/internal/wildcard
             - github.com/stompd/stompd/queue/internal/
@@ -96,6 +98,7 @@ linters:
           deny: *ours
           allow:
             - github.com/stompd/stompd/internal/address
+            - github.com/stompd/stompd/internal/amqp/mapping
             - github.com/stompd/stompd/internal/amqp/wire
             - github.com/stompd/stompd/internal/auth
             - github.com/stompd/stompd/internal/clock

@@ -8,7 +8,7 @@ import (
 
 	"github.com/stompd/stompd/dupdetect"
 	"github.com/stompd/stompd/internal/address"
-	"github.com/stompd/stompd/internal/headers"
+	"github.com/stompd/stompd/internal/message"
 	"github.com/stompd/stompd/queue/internal/record"
 )
 
@@ -233,15 +233,13 @@ func (ed *edit) transplant(c *core, s *slot, m *record.Message, to *queue) *Erro
 	return nil
 }
 
-const headerLastValueKey = "_AMQ_LVQ_NAME"
-
 // lastValueIn returns the last-value key that a message has once it is in q. Only a last-value queue
 // has the key in its index, so a message from any other, such as a dead letter, has it as a header alone.
 func lastValueIn(q *queue, s *slot, m *record.Message) record.Digest {
 	if !q.settings.LastValue {
 		return record.Digest{}
 	}
-	key, _ := headers.Block(m.Headers).Get(headerLastValueKey)
+	key := keyIn(m, message.LastValue)
 	if s.LastValue != (record.Digest{}) || key == "" {
 		return s.LastValue
 	}

@@ -197,7 +197,7 @@ func TestAnIDNamesAMessageAsItsKeyDoes(t *testing.T) {
 
 func TestARetriedMessageKeepsItsLastValueKey(t *testing.T) {
 	o := configuredOperator(t, func(s *Settings) { s.LastValue, s.ExpiryQueue = true, orders.Name })
-	keyed := Message{To: elsewhere, LastValueKey: []byte("a:b"), Headers: headers.Block{}.Append(headerLastValueKey, "a:b")}
+	keyed := Message{To: elsewhere, LastValueKey: []byte("a:b"), Headers: headers.Block{}.Append("_AMQ_LVQ_NAME", "a:b")}
 	expired := keyed
 	expired.Expires = 1
 	o.store(expired, "x")

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/stompd/stompd/internal/headers"
+	"github.com/stompd/stompd/internal/message"
 	"github.com/stompd/stompd/queue/internal/record"
 	"github.com/stompd/stompd/queue/internal/timers"
 )
@@ -20,11 +21,13 @@ type MessageReport struct {
 	Priority  uint8
 	Topic     string
 	Headers   headers.Block
-	Body      []byte // perhaps only the start
-	BodySize  int
-	Expires   int64
-	NotBefore int64 // when its delay or back-off ends
-	Delayed   bool
+	// Properties is as in Message. Body is then not the stored sections, but what a STOMP consumer gets.
+	Properties []byte
+	Body       []byte // perhaps only the start
+	BodySize   int
+	Expires    int64
+	NotBefore  int64 // when its delay or back-off ends
+	Delayed    bool
 	// Deliveries and Failures count those that are over.
 	Deliveries, Failures uint32
 	Holder               *Holder // nil unless it is in flight
@@ -78,9 +81,18 @@ func reportOf(clock *timers.Clock, s *slot, m *record.Message, bodyBytes int) Me
 	r := MessageReport{
 		Key: keyText(s.Ref()), ID: string(MessageID{m.Epoch, m.Number}.Append(nil)),
 		Timestamp: m.Timestamp, Priority: m.Priority, Topic: string(m.Topic), Headers: bytes.Clone(m.Headers),
-		Body: bytes.Clone(m.Body[:min(len(m.Body), max(bodyBytes, 0))]), BodySize: len(m.Body),
-		Expires: s.Expires, Deliveries: s.Deliveries, Failures: s.Failures,
+		Properties: bytes.Clone(m.Properties),
+		Expires:    s.Expires, Deliveries: s.Deliveries, Failures: s.Failures,
 		NotBefore: s.DueAt(), Delayed: s.DueAt() != 0,
+	}
+	parts := slices.Values([][]byte{m.Body})
+	if m.AMQP() {
+		parts = message.Properties(m.Properties).BodyLayout().Parts(m.Body)
+	}
+	for part := range parts {
+		wanted := max(bodyBytes-len(r.Body), 0)
+		r.Body = append(r.Body, part[:min(len(part), wanted)]...)
+		r.BodySize += len(part)
 	}
 	if !r.Delayed && s.NotBefore > clock.Now {
 		r.NotBefore = s.NotBefore + clock.Skew

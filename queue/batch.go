@@ -39,7 +39,7 @@ const lastValueCopies = 10
 // count adds up the newest plan, and returns the price of that. If it has the targets of the plan
 // before, the two share one list, and plain subscribers keep it in the same stretch for nothing.
 func (b *batch) count(p *plan) scheduler.Price {
-	b.bytes += len(p.message.Headers) + len(p.message.Body)
+	b.bytes += p.message.ContentBytes()
 	keyed := p.traits.LastValue != record.Digest{}
 	b.hasLastValue = b.hasLastValue || keyed
 	b.queueFirst = b.queueFirst || p.sent.QueueFirst

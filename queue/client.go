@@ -138,6 +138,8 @@ func (c *core) describe(n *notice, position uint64, e *Event) {
 		Topic:         m.Topic,
 		Headers:       m.Headers,
 		Body:          m.Body,
+		Properties:    m.Properties,
+		HasLength:     m.HasLength,
 		Expires:       n.expires,
 		Priority:      m.Priority,
 		Count:         n.count,

@@ -26,6 +26,7 @@ const (
 	codeInvalidHeader    = "invalid-header"
 	codeNoDestination    = "no-such-destination"
 	codeDeleted          = "destination-deleted"
+	codeMemberBehind     = "member-behind"
 	codeConflict         = "subscription-conflict"
 )
 

@@ -43,4 +43,5 @@ type Delivery struct {
 	Priority      uint8  // 0 to 9
 	Count         uint32 // 1 the first time; more means redelivered
 	AfterFailover bool
+	HasLength     bool // see Message.HasLength
 }

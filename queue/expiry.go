@@ -173,7 +173,7 @@ func (st *store) expire(q *queue, s *slot, w scheduler.Waiter) bool {
 	}
 	st.commits.Boundary(0)
 	q.counters.Expired++
-	if to.Name != "" {
+	if to.Name != "" && st.mayDivert(&m) {
 		st.divert(q, s, &m, to, "expired")
 		return true
 	}

@@ -58,7 +58,14 @@ func (mr *matcher) passes(f *filter, m *record.Message, expires int64) bool {
 	}
 	mr.budget.Charge(priceOf(len(f.selector.String()), scheduler.SelectorByte) + priceOf(len(m.Headers)/4, scheduler.Byte))
 	mr.message = selectable{*m, expires}
-	matches := f.selector.Matches(&mr.message)
+	var matches bool
+	if m.AMQP() {
+		// Each name that the selector reads is a walk of the list.
+		mr.budget.Charge(priceOf(f.selector.Names()*len(m.Properties), scheduler.Byte))
+		matches = f.selector.MatchesTyped(&mr.message, m.Properties)
+	} else {
+		matches = f.selector.Matches(&mr.message)
+	}
 	mr.message = selectable{}
 	return matches
 }

@@ -44,6 +44,7 @@ func TestGuaranteesHoldInRandomRuns(t *testing.T) {
 		"blocked", "browsed", "redelivered", "after failover", "delayed", "grouped", "plain subscriber", "durable", "reply",
 		"moved for expired", "moved for rejected", "moved for max-delivery-attempts", "moved for consumer-lost",
 		"left on disk for its group", "left on disk for its back-off", "drained", "failed and stayed open",
+		"AMQP", "AMQP, moved", "AMQP, delayed", "AMQP, after failover", "AMQP, selected",
 	} {
 		if seen[feature] == 0 && *seedCount >= 40 {
 			t.Errorf("no run came to %q", feature)
@@ -67,6 +68,7 @@ type world struct {
 
 	destinations         []Address
 	largeBody, groupOdds int
+	amqpOdds             int
 	clients              []*modelClient
 	messages             map[string]*modelMessage // by body
 	tokens               []*modelDelivery
@@ -80,6 +82,7 @@ func newWorld(t *testing.T, seed uint64, seen map[string]int) *world {
 			[]Address{trimmedQueue}, []Address{boundedQueue}, []Address{topicA, topicB})...)
 	}
 	w.largeBody, w.groupOdds = pick(w, 0, 0, 0, 0, 300, 300, 300, 40<<10), pick(w, 1, 3, 1000)
+	w.amqpOdds = pick(w, 1, 3, 100) // the last raises the format in mid-run
 	whenFull, forgetful := pick(w, FullBlock, FullRefuse), w.oneIn(2)
 	w.settings = func(address Address) Settings { return modelSettings(address, whenFull, forgetful) }
 	w.rig = newRig(t, func(cfg *Config, _ *Settings) {

@@ -56,6 +56,9 @@ func (in *intake) send(conn *connection, m *Message) outcome {
 	if result := in.checkRoom(conn, b); result != (outcome{}) || in.err != nil {
 		return result
 	}
+	if err := in.admitFormat(b); err != nil {
+		return outcome{err: err}
+	}
 	in.store.boundaryBefore(&p.routed)
 	in.commits.Atomically(func() { in.carryOut(p) })
 	return outcome{}
@@ -104,6 +107,9 @@ func (in *intake) commit(conn *connection, op *Op) outcome {
 	}
 	if result := in.checkRoom(conn, b); result != (outcome{}) || in.err != nil {
 		return result
+	}
+	if err := in.admitFormat(b); err != nil {
+		return outcome{err: err}
 	}
 	in.commits.Boundary(b.bytes)
 	in.commits.Atomically(func() {
@@ -222,6 +228,7 @@ func (in *intake) plan(conn *connection, tx *transaction, b *batch, m *Message) 
 	p.message = record.Message{
 		Epoch: in.epoch, Number: p.number, Timestamp: in.clock.Wall(), Sender: conn.number,
 		Priority: min(m.Priority, record.Priorities-1), Group: m.Group, Headers: m.Headers, Body: m.Body,
+		Properties: m.Properties, HasLength: m.HasLength,
 	}
 	switch m.To.Kind {
 	case Topic:

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/stompd/stompd/queue/internal/backlog"
+	"github.com/stompd/stompd/queue/internal/record"
 )
 
 // watch runs something on the engine, and judges the deliveries that it made. It looks into the
@@ -158,10 +159,17 @@ func (w *world) identify(k *modelConsumer, got *Delivery) *modelCopy {
 	w.require(got.ID == c.id, "%s has changed its id from %v to %v", c.name, c.id, got.ID)
 	reason, _ := got.Headers.Get(headerDeadLetterReason)
 	w.require(reason == c.reason, "%s was moved for %q, want %q", c.name, reason, c.reason)
+	w.require(bytes.Equal(got.Properties, c.Properties) && got.HasLength == c.HasLength,
+		"%s comes with properties %q and length %t", c.name, got.Properties, got.HasLength)
+	w.require(got.Expires == c.expires && got.Priority == c.Priority, "%s comes with expiry %d and priority %d", c.name, got.Expires, got.Priority)
+	amqp := c.Properties != nil
+	w.require(!amqp || k.queue.volatile || w.live.store.Format() == record.FormatAMQP, "%s is stored in format 1", c.name)
 	for feature, on := range map[string]bool{
 		"moved for " + reason: reason != "", "redelivered": got.Count > 1, "after failover": got.AfterFailover,
 		"delayed": c.DeliverAt != 0, "grouped": c.Group != nil, "plain subscriber": k.queue.volatile,
 		"durable": k.sub.Durable != "", "reply": k.sub.From.Kind == Temporary,
+		"AMQP": amqp, "AMQP, moved": amqp && reason != "", "AMQP, delayed": amqp && c.DeliverAt != 0,
+		"AMQP, after failover": amqp && got.AfterFailover, "AMQP, selected": amqp && k.sub.Selector != "",
 	} {
 		if on {
 			w.seen[feature]++

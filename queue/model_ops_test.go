@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stompd/stompd/internal/headers"
+	"github.com/stompd/stompd/internal/message"
 )
 
 // The destinations of the model, each for what its settings do.
@@ -57,7 +58,12 @@ func (w *world) oneIn(n int) bool { return w.random.IntN(n) == 0 }
 func (w *world) newMessage(cl *modelClient) Message {
 	msg := &modelMessage{name: fmt.Sprint("m", len(w.messages)), color: pick(w, "red", "blue"), sender: cl, epoch: w.epoch}
 	msg.To, msg.Priority = pick(w, w.destinations...), DefaultPriority
-	msg.Headers = headers.Block(nil).Append("color", msg.color)
+	if w.oneIn(w.amqpOdds) {
+		msg.Properties = message.Properties(nil).Append([]byte("color"), message.Value{Type: message.TypeString, Bytes: []byte(msg.color)})
+	} else {
+		msg.Headers = headers.Block(nil).Append("color", msg.color)
+		msg.HasLength = len(w.messages)%2 == 0
+	}
 	msg.Body = []byte(msg.name + strings.Repeat(".", pick(w, 0, 0, 30, w.largeBody)))
 	if w.oneIn(12) {
 		msg.To = pick(w, w.clients...).reply

@@ -37,7 +37,7 @@ func (st *store) deadLetter(q *queue, s *slot, reason string) bool {
 		return false
 	}
 	var m record.Message
-	if !st.read(s, &m) || m.DeadLettered {
+	if !st.read(s, &m) || m.DeadLettered || !st.mayDivert(&m) {
 		return false
 	}
 	m.DeadLettered = true

@@ -65,6 +65,9 @@ type Message struct {
 	Since    uint64
 	Resent   bool
 	Priority uint8 // 0 to 9
+	// HasLength says that a STOMP sender gave content-length, which to some consumers means bytes
+	// and not text.
+	HasLength bool
 	// QueueFirst sends a message for a topic to the queue of that name instead, if there is one.
 	QueueFirst bool
 

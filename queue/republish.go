@@ -9,6 +9,7 @@ import (
 
 	"github.com/stompd/stompd/dupdetect"
 	"github.com/stompd/stompd/internal/headers"
+	"github.com/stompd/stompd/internal/message"
 	"github.com/stompd/stompd/queue/internal/fifo"
 	"github.com/stompd/stompd/queue/internal/record"
 	"github.com/stompd/stompd/queue/internal/scheduler"
@@ -39,12 +40,12 @@ func (s *source) matches(m *Message) bool {
 }
 
 // sourceOf returns the source of an encoded message in q, or nil if it has no duplicate id.
-func sourceOf(q *queue, message []byte) *source {
+func sourceOf(q *queue, encoded []byte) *source {
 	var m record.Message
-	if m.Decode(message) != nil {
+	if m.Decode(encoded) != nil {
 		return nil
 	}
-	id := duplicateIDIn(m.Headers)
+	id := duplicateIDIn(&m)
 	if id == "" {
 		return nil
 	}
@@ -65,16 +66,29 @@ func sourceOf(q *queue, message []byte) *source {
 	return s
 }
 
-func duplicateIDIn(block headers.Block) string {
-	if !bytes.Contains(block, []byte("_DUPL_ID:")) && !bytes.Contains(block, []byte("dedup-id:")) {
+func duplicateIDIn(m *record.Message) string {
+	names := m.Headers
+	if m.AMQP() {
+		names = m.Properties
+	}
+	if !bytes.Contains(names, []byte("_DUPL_ID")) && !bytes.Contains(names, []byte("dedup-id")) {
 		return ""
 	}
-	for _, name := range [...]string{"_AMQ_DUPL_ID", "_HQ_DUPL_ID", "dedup-id"} {
-		if id, _ := block.Get(name); id != "" {
+	for _, name := range [...]message.Name{message.DuplicateID, message.HornetQDuplicateID, message.DedupID} {
+		if id := keyIn(m, name); id != "" {
 			return id
 		}
 	}
 	return ""
+}
+
+// keyIn returns a header or a typed property as the engine was given it when the message was sent.
+func keyIn(m *record.Message, name message.Name) string {
+	if m.AMQP() {
+		return string(message.Properties(m.Properties).Get(name.String()).Key())
+	}
+	key, _ := headers.Block(m.Headers).Get(name.String())
+	return key
 }
 
 // settledDelivery is a delivery that its consumer may still republish.

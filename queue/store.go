@@ -120,7 +120,7 @@ func (st *store) boundaryBefore(r *routed) {
 			st.queueIDs = append(st.queueIDs, q.declared.ID)
 		}
 	}
-	st.commits.BoundaryBefore(len(r.message.Headers)+len(r.message.Body), st.queueIDs)
+	st.commits.BoundaryBefore(r.message.ContentBytes(), st.queueIDs)
 }
 
 // put gives a message to its targets: one record for those that are stored, and one copy in memory

@@ -80,11 +80,14 @@ func (o *output) message(sub *queue.Subscription, d *queue.Delivery) {
 		b = appendPlain(b, message.AfterFailover, "true")
 	}
 	b = appendNumber(b, message.Timestamp, uint64(d.Timestamp))
-	stored, isBytes := message.CutBytesMark(d.Headers)
-	if !o.habits.textHasNoLength || isBytes || !isText(d.Body) {
+	if len(d.Properties) > 0 {
+		o.endAMQPMessage(b, d)
+		return
+	}
+	if !o.habits.textHasNoLength || d.HasLength || !isText(d.Body) {
 		b = appendNumber(b, message.ContentLength, uint64(len(d.Body)))
 	}
-	b = appendUserHeaders(b, o.version, stored)
+	b = appendUserHeaders(b, o.version, d.Headers)
 	o.end(b, d.Body)
 }
 

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/stompd/stompd/internal/amqp/mapping"
 	"github.com/stompd/stompd/internal/auth"
 	"github.com/stompd/stompd/internal/message"
 	"github.com/stompd/stompd/protocol"
@@ -49,6 +50,10 @@ func (s *session) readMessage(r *request, to *route, stored message.Headers, m *
 	m.QueueFirst = to.guessed
 	m.Headers = stored
 	m.Body = r.frame.Body
+	m.HasLength = r.has(message.ContentLength)
+	if r.has(message.AMQPBody) {
+		checkEncodedBody(r)
+	}
 
 	idHeader := r.oneOf(message.DuplicateID, message.HornetQDuplicateID, message.DedupID)
 	m.DuplicateID = r.bounded(idHeader, s.userValue(r.raw(idHeader)), s.config.DuplicateIDBytes, "max-duplicate-id-size")
@@ -68,6 +73,18 @@ func (s *session) readMessage(r *request, to *route, stored message.Headers, m *
 	}
 	m.Expires = s.expiry(r)
 	m.DeliverAt = s.deliveryTime(r)
+}
+
+// checkEncodedBody refuses a body that claims to be AMQP's own sections and is not, while its sender
+// is there to be told.
+func checkEncodedBody(r *request) {
+	if string(r.text(message.AMQPBody)) != message.BodyHeaderEncoded {
+		return
+	}
+	if err := mapping.CheckEncoded(r.frame.Body); err != nil {
+		r.refuse(codeInvalidHeader, "Send the body as it came, with content-length, or leave out amqp-body.",
+			"header amqp-body of SEND says that the body is encoded as in AMQP, but it is not: %v", err)
+	}
 }
 
 // expiry returns the earlier of the times at which a SEND says that it expires, or 0 for never.
@@ -130,9 +147,6 @@ func (s *session) userValue(value []byte) []byte {
 func (s *session) userHeaders(r *request, replyTo string) message.Headers {
 	buffer := s.batch.Scratch
 	start := len(buffer)
-	if len(s.habits.TextHasNoLength) > 0 && r.has(message.ContentLength) {
-		buffer = message.AppendBytesMark(buffer, len(r.frame.Body))
-	}
 	for i, name := range r.names {
 		h := &r.frame.Headers[i]
 		switch {

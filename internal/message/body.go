@@ -3,6 +3,7 @@ package message
 import (
 	"encoding/binary"
 	"iter"
+	"slices"
 )
 
 // A STOMP message with the header amqp-body:encoded has AMQP's own body sections as its body.
@@ -81,15 +82,24 @@ func (l BodyLayout) Parts(stored []byte) iter.Seq[[]byte] {
 	}
 }
 
+// Measure returns the size of the body, and in how many pieces it lies.
+func (l BodyLayout) Measure(stored []byte) (size, parts int) {
+	for part := range l.Parts(stored) {
+		size += len(part)
+		parts++
+	}
+	return size, parts
+}
+
 // Join returns the body. It copies only if that lies in several pieces.
 func (l BodyLayout) Join(stored []byte) []byte {
+	size, _ := l.Measure(stored)
 	var body []byte
 	for part := range l.Parts(stored) {
-		if body == nil {
-			body = part // which has no spare capacity, so appending leaves stored alone
-		} else {
-			body = append(body, part...)
+		if len(part) == size {
+			return part
 		}
+		body = append(slices.Grow(body, size-len(body)), part...)
 	}
 	return body
 }

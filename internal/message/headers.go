@@ -4,8 +4,7 @@ package message
 
 import "github.com/stompd/stompd/internal/headers"
 
-// Headers are a message's own headers, in the form in which they are stored. Add to them only at
-// the end, since a first line of content-length has a meaning: see [CutBytesMark].
+// Headers are a message's own headers, in the form in which they are stored.
 //
 // The type is declared in package headers because released fields of package queue have it, and
 // the full name of a field's type is part of the API.

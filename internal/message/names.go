@@ -46,6 +46,7 @@ const (
 	AMQGroup
 	LastValue
 	DestinationType
+	AMQPBody
 
 	// These mean nothing on a SEND, and travel too.
 	ID
@@ -127,6 +128,7 @@ var spellings = [NameCount]string{
 	AMQGroup:             "_AMQ_GROUP_ID",
 	LastValue:            "_AMQ_LVQ_NAME",
 	DestinationType:      "destination-type",
+	AMQPBody:             BodyHeader,
 
 	ID:                       "id",
 	SubscriptionType:         "subscription-type",

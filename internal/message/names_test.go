@@ -71,14 +71,3 @@ func TestOnlyTheExactSpellingIsFound(t *testing.T) {
 		}
 	}
 }
-
-func TestOnlyAFirstLineIsTheBytesMark(t *testing.T) {
-	marked := Headers(AppendBytesMark(nil, 12)).Append("a", "1")
-	if rest, found := CutBytesMark(marked); !found || string(rest) != "a:1\n" {
-		t.Errorf("got %q, %t", rest, found)
-	}
-	later := Headers(nil).Append("a", "1").Append("content-length", "12")
-	if rest, found := CutBytesMark(later); found || string(rest) != string(later) {
-		t.Errorf("got %q, %t", rest, found)
-	}
-}

@@ -130,6 +130,15 @@ func (v Value) AppendText(b []byte) []byte {
 	return append(b, v.Bytes...)
 }
 
+// Key returns the bytes by which the value counts as a duplicate id, a group or a last-value key:
+// its text, but a binary as it is.
+func (v Value) Key() []byte {
+	if v.Type == TypeBinary || v.Type == TypeString {
+		return v.Bytes
+	}
+	return v.AppendText(nil)
+}
+
 // appendFloat uses an exponent only for what is very large or very small, as JSON does.
 func appendFloat(b []byte, x float64, bits int) []byte {
 	if size := math.Abs(x); size != 0 && (size < 1e-6 || size >= 1e21) {

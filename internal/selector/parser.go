@@ -24,6 +24,7 @@ type parser struct {
 	source string
 	tokens []token // those not yet taken
 	depth  int
+	names  int // how many have been read
 	err    error
 }
 
@@ -34,7 +35,7 @@ type term struct {
 	start int
 }
 
-func parse(source string) (expr, error) {
+func parse(source string) (*Selector, error) {
 	tokens, err := tokenize(source)
 	if err != nil {
 		return nil, err
@@ -44,7 +45,11 @@ func parse(source string) (expr, error) {
 	if p.peek().kind != endToken {
 		p.unexpected("AND, OR or the end")
 	}
-	return p.condition(root), p.err
+	condition := p.condition(root)
+	if p.err != nil {
+		return nil, p.err
+	}
+	return &Selector{text: source, root: condition, names: p.names}, nil
 }
 
 func (p *parser) or() term  { return p.junction("OR", yes, p.and) }
@@ -127,6 +132,7 @@ func (p *parser) name() term {
 	case p.peek().kind == stringToken && (t.text == "XPATH" || t.text == "XQUERY"), slices.Contains(unavailableNames, t.text):
 		p.fail(t.start, "%s is not supported; select on a header that the sender sets", t.text)
 	default:
+		p.names++
 		return term{lookUp(t.text), untyped, t.start}
 	}
 	return term{}

@@ -21,8 +21,9 @@ type Message interface {
 
 // A Selector is a parsed condition. It never changes, so goroutines may share it.
 type Selector struct {
-	text string
-	root expr
+	text  string
+	root  expr
+	names int
 }
 
 // Parse reads a selector. A blank one matches every message, as in JMS.
@@ -31,11 +32,7 @@ func Parse(text string) (*Selector, error) {
 	if strings.TrimSpace(text) == "" {
 		return &Selector{text: text, root: boolValue(true)}, nil
 	}
-	root, err := parse(text)
-	if err != nil {
-		return nil, err
-	}
-	return &Selector{text: text, root: root}, nil
+	return parse(text)
 }
 
 // Matches reports whether the selector is true of m, rather than false or unknown.
@@ -50,6 +47,9 @@ func (s *Selector) MatchesTyped(m Message, properties message.Properties) bool {
 	t := typed{m, properties}
 	return t.truth(s.root) == yes
 }
+
+// Names returns how many times the text names a header or a property, which is what matching costs.
+func (s *Selector) Names() int { return s.names }
 
 // String returns the text that was parsed.
 func (s *Selector) String() string { return s.text }

@@ -151,14 +151,14 @@ func (s *sections) readKeys(in *Incoming) error {
 		if !isKey(name) || keys[name] != nil {
 			continue
 		}
-		switch scalarTypes[v.Type()] {
-		case message.TypeString, message.TypeSymbol, message.TypeBinary:
-			keys[name] = v.Bytes()
-		case message.TypeOther:
+		text, isText := v.Text()
+		switch {
+		case isText && !utf8.Valid(text): // the stored list would not have the same bytes
+			return wire.Errorf(wire.InvalidField, "the property %v is text that is not UTF-8; give it as a binary", name)
+		case scalarTypes[v.Type()] == message.TypeOther:
 			return wire.Errorf(wire.InvalidField, "the property %v has the type %v; give a string or a binary", name, v.Type())
-		default:
-			keys[name] = scalar(v).AppendText(nil)
 		}
+		keys[name] = scalar(v).Key()
 	}
 	in.DuplicateID = firstOf(keys[message.DuplicateID], keys[message.HornetQDuplicateID], keys[message.DedupID])
 	in.Group = firstOf(s.properties.GroupID, keys[message.JMSGroup], keys[message.AMQGroup])

@@ -189,6 +189,7 @@ func TestRefusals(t *testing.T) {
 		"amqp:invalid-field: properties.absolute-expiry-time is 1": encode(t, amqp.Message{Properties: &amqp.MessageProperties{AbsoluteExpiryTime: instant(now / 1000)}}),
 		"amqp:invalid-field: the annotation x-opt-delivery-delay":  encode(t, amqp.Message{Annotations: amqp.Annotations{annotationDelay: "5"}}),
 		"amqp:invalid-field: the property _AMQ_DUPL_ID":            encode(t, amqp.Message{ApplicationProperties: properties{"_AMQ_DUPL_ID": []any{1}}}),
+		"amqp:invalid-field: the property dedup-id is text":        bytes.Replace(encode(t, amqp.Message{ApplicationProperties: properties{"dedup-id": "é"}}), []byte("é"), []byte("\xff\xff"), 1),
 	} {
 		_, err := Read(payload, arrival)
 		if e, ok := errors.AsType[*wire.Error](err); !ok || !strings.HasPrefix(e.Error(), want) {

@@ -13,9 +13,9 @@ import (
 
 // STOMP is a stored STOMP message, with what the engine knows of it.
 type STOMP struct {
-	// Headers start with the bytes mark if the sender gave content-length: see message.AppendBytesMark.
 	Headers   message.Headers
 	Body      []byte
+	HasLength bool   // its sender gave content-length
 	ID        string // the broker's
 	Timestamp int64  // epoch ms at which the broker took it
 	Priority  uint8
@@ -28,9 +28,8 @@ type STOMP struct {
 // has been stored: a header that does not fit its field stays an application property, bad UTF-8 in
 // headers is repaired, and a body that is not what it claims to be goes as data.
 func FromSTOMP(buffer []byte, m STOMP, d Delivery) Payload {
-	block, hadLength := message.CutBytesMark(m.Headers)
-	h := readHeaders(block)
-	body := chooseBody(&h, m.Body, hadLength)
+	h := readHeaders(m.Headers)
+	body := chooseBody(&h, m.Body, m.HasLength)
 
 	durable := !strings.EqualFold(word(h.take("persistent")), "false")
 	b := d.header(durable, wire.Some(m.Priority)).Append(buffer)
@@ -45,7 +44,7 @@ func FromSTOMP(buffer []byte, m STOMP, d Delivery) Payload {
 
 	b = wire.DescMessageAnnotations.Append(b)
 	start := len(b)
-	marks := readMarks(block, d)
+	marks := readMarks(m.Headers, d)
 	b, pairs := marks.append(b)
 	for _, a := range [...]struct {
 		name  string

@@ -25,7 +25,7 @@ func block(text string) message.Headers {
 
 func fromSTOMP(t *testing.T, headers, body string) amqp.Message {
 	t.Helper()
-	m := STOMP{block(headers), []byte(body), "7-1", now, 6, Address{"news", Topic}, readReplyTo}
+	m := STOMP{block(headers), []byte(body), strings.Contains(headers, "content-length:"), "7-1", now, 6, Address{"news", Topic}, readReplyTo}
 	return decode(t, FromSTOMP(nil, m, Delivery{Count: 1}))
 }
 
@@ -33,7 +33,7 @@ func TestEveryHeaderFindsItsPlace(t *testing.T) {
 	m := STOMP{block("content-length:2 persistent:FALSE priority:99 expiration:5000 correlation-id:c reply-to:/reply-queue/r type:order" +
 		" content-type:text/csv content-encoding:identity _AMQ_GROUP_ID:g JMSXGroupSeq:3 x-delay:10 _AMQ_DUPL_ID:d" +
 		" a:first a:second empty: bad\xff:\xfe bad\xfe:again original-destination:/queue/q"),
-		[]byte("hi"), "7-1", now, 9, Address{"news", Topic}, readReplyTo}
+		[]byte("hi"), true, "7-1", now, 9, Address{"news", Topic}, readReplyTo}
 	p := FromSTOMP([]byte("before"), m, Delivery{Count: 2, AfterFailover: true, Expires: now + 5000, Now: now + 1000})
 	if string(p.Head[:6]) != "before" || &p.Tail[0] != &m.Body[0] {
 		t.Error("the buffer was overwritten, or the body copied")

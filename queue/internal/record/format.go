@@ -2,7 +2,7 @@ package record
 
 import "github.com/stompd/stompd/internal/journal"
 
-// FormatAMQP is the first format in which a Message may have AMQP set.
+// FormatAMQP is the first format in which a Message may have Properties.
 const FormatAMQP = 2
 
 // RaiseFormat adds a FormatRaised record. Its entry goes ahead of the open one, which it does not

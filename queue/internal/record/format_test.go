@@ -13,15 +13,16 @@ func TestOnlyAnAMQPMessageHasMoreFields(t *testing.T) {
 		SenderID: []byte("s"), Topic: []byte("t"), Group: []byte("g"), Headers: []byte("h"), Body: []byte("body"),
 	}
 	amqp := m
-	amqp.AMQP = true
 	amqp.Properties = bytes.Repeat([]byte("p"), 200)
-	amqp.Extra = []byte("x")
+	withLength := m
+	withLength.HasLength = true
 	var decoded Message // used twice, so that it must forget the first
 	for _, c := range []struct {
 		message Message
 		stored  string
 	}{
-		{amqp, "\x01\x02\x03\x04\x05\x03\x01s\x01t\x01g\x01h\xc8\x01" + string(amqp.Properties) + "\x01xbody"},
+		{amqp, "\x01\x02\x03\x04\x05\x03\x01s\x01t\x01g\x01h\xc8\x01" + string(amqp.Properties) + "body"},
+		{withLength, "\x01\x02\x03\x04\x05\x05\x01s\x01t\x01g\x01hbody"},
 		{m, "\x01\x02\x03\x04\x05\x01\x01s\x01t\x01g\x01hbody"},
 	} {
 		if got := c.message.Append(nil); string(got) != c.stored || c.message.Size() != len(got) {

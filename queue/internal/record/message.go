@@ -14,22 +14,30 @@ type Message struct {
 	Headers       []byte
 	Body          []byte
 
-	// AMQP marks a message that came by that protocol. It needs FormatAMQP, since an older build
-	// would ignore the flag. Only such a message keeps the next two fields.
-	AMQP       bool
-	Properties []byte // its typed properties
-	Extra      []byte // whatever else the protocol keeps
+	// Properties is not empty only if the message came by AMQP: see message.Properties. Such a message
+	// needs FormatAMQP, since an older build would take the list for the start of the body.
+	Properties []byte
+	// HasLength says that a STOMP sender gave content-length. It needs no format: the first release
+	// ignores the flag, and at worst drops it in a move.
+	HasLength bool
 }
 
 // The flags of a message.
 const (
 	messageDeadLettered = 1 << iota
-	messageAMQP         // Properties and Extra lie between Headers and Body, each behind its length
+	messageAMQP         // Properties lies between Headers and Body, behind its length
+	messageHasLength
 )
+
+// AMQP reports whether the message came by that protocol.
+func (m *Message) AMQP() bool { return len(m.Properties) > 0 }
+
+// ContentBytes is nearly all of Size, and quicker to tell.
+func (m *Message) ContentBytes() int { return len(m.Headers) + len(m.Properties) + len(m.Body) }
 
 func (m *Message) appendHead(b []byte) []byte {
 	b = AppendUints(b, m.Epoch, m.Number, uint64(m.Timestamp), m.Sender, uint64(m.Priority),
-		Flag(m.DeadLettered, messageDeadLettered)|Flag(m.AMQP, messageAMQP))
+		Flag(m.DeadLettered, messageDeadLettered)|Flag(m.AMQP(), messageAMQP)|Flag(m.HasLength, messageHasLength))
 	b = AppendBytes(AppendBytes(AppendBytes(b, m.SenderID), m.Topic), m.Group)
 	return AppendUints(b, uint64(len(m.Headers)))
 }
@@ -37,10 +45,9 @@ func (m *Message) appendHead(b []byte) []byte {
 // Size returns the length of the encoded message.
 func (m *Message) Size() int {
 	var head [128]byte
-	size := len(m.appendHead(head[:0])) + len(m.Headers) + len(m.Body)
-	if m.AMQP {
-		lengths := AppendUints(head[:0], uint64(len(m.Properties)), uint64(len(m.Extra)))
-		size += len(lengths) + len(m.Properties) + len(m.Extra)
+	size := len(m.appendHead(head[:0])) + m.ContentBytes()
+	if m.AMQP() {
+		size += len(AppendUints(head[:0], uint64(len(m.Properties))))
 	}
 	return size
 }
@@ -48,8 +55,8 @@ func (m *Message) Size() int {
 // Append encodes the message.
 func (m *Message) Append(b []byte) []byte {
 	b = append(m.appendHead(b), m.Headers...)
-	if m.AMQP {
-		b = AppendBytes(AppendBytes(b, m.Properties), m.Extra)
+	if m.AMQP() {
+		b = AppendBytes(b, m.Properties)
 	}
 	return append(b, m.Body...)
 }
@@ -61,11 +68,11 @@ func (m *Message) Decode(data []byte) error {
 	m.Priority = uint8(min(d.Uint(), Priorities-1))
 	flags := d.Uint()
 	m.DeadLettered = flags&messageDeadLettered != 0
-	m.AMQP = flags&messageAMQP != 0
+	m.HasLength = flags&messageHasLength != 0
 	m.SenderID, m.Topic, m.Group, m.Headers = d.Bytes(), d.Bytes(), d.Bytes(), d.Bytes()
-	m.Properties, m.Extra = nil, nil
-	if m.AMQP {
-		m.Properties, m.Extra = d.Bytes(), d.Bytes()
+	m.Properties = nil
+	if flags&messageAMQP != 0 {
+		m.Properties = d.Bytes()
 	}
 	m.Body = d.rest[:len(d.rest):len(d.rest)]
 	return d.Err()
