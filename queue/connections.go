@@ -72,10 +72,16 @@ func (cs *connections) do(conn *connection, c *call, ops []Op) (rest []Op, resul
 			cs.intake.endOp(c)
 		}
 		if result.waits || result.yields {
+			mayHaveBegun := c.ran || ops[i].Kind == OpAck || ops[i].Kind == OpNack
+			conn.owesReceipt = mayHaveBegun && ops[i].WantReceipt
 			return ops[i:], result
 		}
 		cs.intake.endOp(c)
 		cs.answer(conn, &ops[i], result)
+		if conn.owesReceipt {
+			conn.owesReceipt = false
+			cs.outboxes.offerRoom(conn)
+		}
 	}
 	return nil, outcome{}
 }
@@ -143,12 +149,13 @@ func (cs *connections) answer(conn *connection, op *Op, result outcome) {
 	case cs.err != nil:
 	case op.Kind == OpDisconnect:
 		cs.close(conn, n, op.returnVerdict())
-	case op.Kind == OpHangUp && op.Blameless:
-		n.hasReceipt = n.hasReceipt && n.err != nil
-		cs.close(conn, n, verdictReturn)
 	case op.Kind == OpHangUp || n.err != nil && !op.KeepOpen:
 		n.hasReceipt = n.hasReceipt && n.err != nil
-		cs.close(conn, n, verdictAfter(n.err))
+		v := verdictAfter(n.err)
+		if op.Blameless {
+			v = verdictReturn
+		}
+		cs.close(conn, n, v)
 	default:
 		if n.err != nil {
 			cs.settler.failTransaction(conn, op, n.err)

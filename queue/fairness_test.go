@@ -365,3 +365,16 @@ func TestASharedBodyDoesNotPinTheFlowAroundIt(t *testing.T) {
 		t.Fatalf("50 messages of 1 KB hold %d bytes", held)
 	}
 }
+
+func TestAReceiptComesBeforeWhatItsOpCausesHoweverManyStepsThatTakes(t *testing.T) {
+	r := newRigOn(t, vfs.NewMem(), nil)
+	sends, _ := numbered(orders, 10_001, 0)
+	cl := r.connect("")
+	events := r.read(cl, append(sends, subscribeOp(Subscription{From: orders, Mode: AckCumulative, WindowMessages: 10_000}))...)
+	ack := ackOp(OpAck, events[len(events)-1])
+	ack.WantReceipt = true
+	steps := r.stepsOf(cl, []Op{ack}, func(int) {})
+	if events = r.read(cl); steps < 2 || len(events) != 2 || events[0].Kind != EventReceipt {
+		t.Fatalf("after %d steps: %+v", steps, events)
+	}
+}

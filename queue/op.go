@@ -177,8 +177,8 @@ type Op struct {
 	Tx    uint64
 	Sends []Message
 	Err   *Error
-	// Blameless says of an OpHangUp that the broker or an operator ended the connection, so no
-	// message that the client holds is taken for the cause.
+	// Blameless says of an OpHangUp, or of an Op that fails, that the broker or an operator ended the
+	// connection, so no message that the client holds is taken for the cause. A Guard may set it.
 	Blameless bool
 	// KeepOpen leaves the client open if the Op fails. Its EventReceipt, if it wants one, then has Err.
 	// A failed OpCommit is rolled back, and a failed ack in a transaction makes its OpCommit fail.

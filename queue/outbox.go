@@ -46,6 +46,8 @@ type outbox struct {
 	woken   bool
 	gated   bool // listed in outboxes.gated
 	told    bool // EventClosed has been taken
+	// owesReceipt keeps messages out while an op is half done, since its receipt comes before any that it causes.
+	owesReceipt bool
 
 	messageBytes int // in waiting and taken
 	receiptBytes int
@@ -270,7 +272,7 @@ func (o *outboxes) fits(k *consumer, s *slot) bool {
 		limit *= 2
 	}
 	switch {
-	case conn.messageBytes >= limit || conn.messageBytes > 0 && o.messageBytes >= o.cfg.OutboundBytes/2:
+	case conn.owesReceipt || conn.messageBytes >= limit || conn.messageBytes > 0 && o.messageBytes >= o.cfg.OutboundBytes/2:
 		if !k.awaitsOutbox {
 			k.awaitsOutbox = true
 			conn.blocked = addConsumer(conn.blocked, k)
