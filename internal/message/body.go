@@ -64,22 +64,26 @@ func (p Properties) BodyLayout() BodyLayout {
 
 // Parts yields the pieces of stored that make up the body, in order.
 func (l BodyLayout) Parts(stored []byte) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		spans, rest := l.spans, stored
-		for len(spans) > 0 {
-			gap, n := binary.Uvarint(spans)
-			length, m := binary.Uvarint(spans[max(n, 0):])
-			if n <= 0 || m <= 0 || gap > uint64(len(rest)) || length > uint64(len(rest))-gap {
-				return
-			}
-			end := gap + length
-			if !yield(rest[gap:end:end]) {
-				return
-			}
-			spans = spans[n+m:]
-			rest = rest[end:]
+	return func(yield func([]byte) bool) { l.walk(stored, yield) }
+}
+
+// walk reports whether it came to the end of the spans.
+func (l BodyLayout) walk(stored []byte, yield func([]byte) bool) bool {
+	spans, rest := l.spans, stored
+	for len(spans) > 0 {
+		gap, n := binary.Uvarint(spans)
+		length, m := binary.Uvarint(spans[max(n, 0):])
+		if n <= 0 || m <= 0 || gap > uint64(len(rest)) || length > uint64(len(rest))-gap {
+			return false
 		}
+		end := gap + length
+		if !yield(rest[gap:end:end]) {
+			return false
+		}
+		spans = spans[n+m:]
+		rest = rest[end:]
 	}
+	return true
 }
 
 // Measure returns the size of the body, and in how many pieces it lies.

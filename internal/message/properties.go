@@ -147,6 +147,18 @@ func (p Properties) All() iter.Seq[Property] {
 	}
 }
 
+// Whole reports whether no entry is cut short, and all of the body's layout lies within stored.
+func (p Properties) Whole(stored []byte) bool {
+	for rest := p; len(rest) > 0; {
+		_, after, ok := rest.cut()
+		if !ok {
+			return false
+		}
+		rest = after
+	}
+	return p.BodyLayout().walk(stored, func([]byte) bool { return true })
+}
+
 // Get returns an application's own property, or null.
 func (p Properties) Get(name string) Value { return p.find(NoField, name) }
 

@@ -35,6 +35,9 @@ type Incoming struct {
 	LastValueKey []byte
 }
 
+// maxProperties bounds the work of a selector, which walks them for each name that it reads.
+const maxProperties = 1024
+
 // sections is a message whose sections have been decoded, but for the body and the footer.
 type sections struct {
 	wire.Message
@@ -142,7 +145,12 @@ func (s *sections) deliverAt(now int64) (int64, error) {
 // A string or a binary counts by its bytes, and a number or a uuid as a STOMP client would write it.
 func (s *sections) readKeys(in *Incoming) error {
 	var keys [message.NameCount][]byte
+	count := 0
 	for key, v := range s.application.All() {
+		count++
+		if count > maxProperties {
+			return wire.Errorf(wire.ResourceLimitExceeded, "a message may have at most %d application-properties; put the rest in its body", maxProperties)
+		}
 		text, ok := key.Text()
 		if !ok {
 			return wire.Errorf(wire.DecodeError, "a key of application-properties has the type %v, but must be a string", key.Type())

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -195,6 +196,21 @@ func TestRefusals(t *testing.T) {
 		if e, ok := errors.AsType[*wire.Error](err); !ok || !strings.HasPrefix(e.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
+	}
+}
+
+func TestPropertiesAreBoundedInNumber(t *testing.T) {
+	many := properties{}
+	for i := range maxProperties {
+		many[strconv.Itoa(i)] = nil
+	}
+	roomy := arrival
+	roomy.MaxHeadBytes = 1 << 20
+	_, atLimit := Read(encode(t, amqp.Message{ApplicationProperties: many}), roomy)
+	many["more"] = nil
+	_, over := Read(encode(t, amqp.Message{ApplicationProperties: many}), roomy)
+	if atLimit != nil || over == nil || !strings.Contains(over.Error(), "at most 1024") {
+		t.Errorf("got %v and %v", atLimit, over)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/stompd/stompd/internal/journal"
+	"github.com/stompd/stompd/internal/message"
 	"github.com/stompd/stompd/queue/internal/record"
 )
 
@@ -115,16 +116,24 @@ func (a *audit) slot(run *Run, s *Slot) error {
 	}
 	a.census.Survivors++
 	a.sums.survivorBytes += uint64(s.Size)
-	message, err := a.disk.Survivor(run.Key.Queue, s.Number)
+	encoded, err := a.disk.Survivor(run.Key.Queue, s.Number)
 	if err != nil {
 		return err
 	}
-	return checkBody(s, message)
+	return a.checkBody(s, encoded)
 }
 
-func checkBody(s *Slot, message []byte) error {
-	if len(message) != int(s.Size) || new(record.Message).Decode(message) != nil {
+func (a *audit) checkBody(s *Slot, encoded []byte) error {
+	var m record.Message
+	switch {
+	case len(encoded) != int(s.Size) || m.Decode(encoded) != nil:
 		return fmt.Errorf("message %d is not whole", s.Number)
+	case !m.AMQP():
+		return nil
+	case a.meta.Format() < record.FormatAMQP:
+		return fmt.Errorf("message %d came by AMQP, but the data is in format %d", s.Number, a.meta.Format())
+	case !message.Properties(m.Properties).Whole(m.Body):
+		return fmt.Errorf("the typed properties of message %d are not whole", s.Number)
 	}
 	return nil
 }
@@ -185,7 +194,7 @@ func (a *audit) locate(original FreshRun, index uint64, data []byte) (live uint6
 		if *s != want {
 			return 0, fmt.Errorf("message %d is not as the index says", s.Number)
 		}
-		if err := checkBody(s, data[s.Offset:][:s.Size]); err != nil {
+		if err := a.checkBody(s, data[s.Offset:][:s.Size]); err != nil {
 			return 0, err
 		}
 		a.located++

@@ -28,6 +28,8 @@ func (s *spoiler) Apply(b *pebble.Batch, entries []journal.Entry) ([]uint64, err
 	return nil, nil
 }
 
+const sampleBody = "some bytes"
+
 var (
 	sampleRing = record.RingKey{Kind: 1, Name: "q"}
 	sampleRun  = record.RunKey{Queue: 1, Rank: 5, First: 2}
@@ -50,7 +52,7 @@ func backupAfter(t *testing.T, spoil func(*update)) io.Reader {
 	b.Declare(&record.Declaration{ID: 1, Kind: 1, Name: "q"})
 	b.Remember(&record.IDs{Ring: sampleRing, Keep: 5, Digests: make([]byte, digestBytes)})
 	for number := range uint64(2) {
-		m := record.Message{Number: number + 1, Body: []byte("body")}
+		m := record.Message{Number: number + 1, Body: []byte(sampleBody)}
 		traits := record.Traits{LastValue: record.Digest{byte(number)}}
 		b.Store(&record.Stored{Number: m.Number, Rank: 5, Traits: traits, Queues: []uint64{1}, Size: m.Size()}, &m)
 		must(log.Append(b.Take()))
@@ -76,10 +78,27 @@ func TestAuditFindsEachContradiction(t *testing.T) {
 	if r, err := restore(func(*update) {}); err != nil || r.Messages != 2 || r.Survivors != 1 || r.DuplicateIDs != 1 {
 		t.Fatalf("whole state gives %+v, %v", r, err)
 	}
+	// Each is as long as the survivor that it replaces.
+	survivor := func(format int, properties string) func(*update) {
+		return func(u *update) {
+			m := record.Message{Number: 1, Properties: []byte(properties)}
+			m.Body = make([]byte, len(sampleBody)-1-len(properties))
+			u.set(key(spaceSurvivor, 1, 1), record.AppendBytes(nil, m.Append(nil)))
+			u.meta.raisedTo = format
+			u.set(key(spaceMeta), u.meta.encode())
+		}
+	}
+	const twoBytesOfBody, tenBytesOfBody = "\x01\x0d\x03\x02\x00\x02", "\x01\x0d\x03\x02\x00\x0a"
+	if _, err := restore(survivor(2, twoBytesOfBody)); err != nil {
+		t.Fatalf("a whole AMQP message gives %v", err)
+	}
 	for want, spoil := range map[string]func(*update){
 		"is missing":        func(u *update) { u.delete([]byte("t\x00\x00\x00\x00\x00\x00\x00\x03")) },
 		"not on disk":       func(u *update) { u.delete(key(spaceSurvivor, 1, 1)) },
 		"is not whole":      func(u *update) { u.set(key(spaceSurvivor, 1, 1), record.AppendBytes(nil, "x")) },
+		"is in format 1":    survivor(0, twoBytesOfBody),
+		"typed properties":  survivor(2, twoBytesOfBody[:5]),
+		"are not whole":     survivor(2, tenBytesOfBody),
 		"2 survivors":       func(u *update) { u.set(key(spaceSurvivor, 1, 9), record.AppendBytes(nil, "x")) },
 		"no pin":            func(u *update) { u.delete(key(spacePin, 3)) },
 		"0 live bytes":      func(u *update) { u.delete(runKey(sampleRun)) },
