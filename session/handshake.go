@@ -81,7 +81,7 @@ func (s *session) handshake(r *request) *writer {
 	if agreed.wantPosition {
 		agreed.position = s.conn.Engine().Position()
 	}
-	s.conn.Connect(frontend.Peer{Version: agreed.version.String(), Login: agreed.login, ClientID: agreed.clientID}, s.silence)
+	s.conn.Connect(frontend.Peer{Protocol: "stomp", Version: agreed.version.String(), Login: agreed.login, ClientID: agreed.clientID}, s.silence)
 	return newWriter(s, agreed)
 }
 

@@ -39,7 +39,8 @@ type Connection struct {
 	Remote    string
 	Since     time.Time
 	WebSocket bool
-	// Version, Login and ClientID are empty until it has connected.
+	// These four are empty until it has connected.
+	Protocol      string // "stomp" or "amqp"
 	Version       string
 	Login         string
 	ClientID      string

@@ -17,6 +17,9 @@ func (c *call) messages(in api.ListMessages) (out api.Messages, err error) {
 	}
 	// One more than is shown tells whether there is another page.
 	page := queue.Page{After: in.After, Limit: limit + 1, BodyBytes: bodyBytes, Selector: in.Selector}
+	if bodyBytes > 0 {
+		page.BodyBytes = maxExcerptBytes // an encoded body can be read only whole
+	}
 	var reports []queue.MessageReport
 	switch {
 	case !in.InFlight:
@@ -34,7 +37,7 @@ func (c *call) messages(in api.ListMessages) (out api.Messages, err error) {
 	out.Items = []api.Message{}
 	peer := c.peers()
 	for i := range reports {
-		out.Items = append(out.Items, describeMessage(&reports[i], peer))
+		out.Items = append(out.Items, describeMessage(&reports[i], bodyBytes, peer))
 	}
 	return out, err
 }
@@ -46,14 +49,24 @@ func (c *call) message(in api.GetMessage) (api.Message, error) {
 		return api.Message{}, err
 	}
 	report, err := c.engine.Message(address, in.Key, bodyBytes)
-	return describeMessage(&report, c.peers()), err
+	m := describeMessage(&report, bodyBytes, c.peers())
+	if err == nil && m.Truncated && isEncoded(&m) {
+		report, err = c.engine.Message(address, report.Key, report.BodySize)
+		m = describeMessage(&report, bodyBytes, c.peers())
+	}
+	return m, err
 }
 
-func describeMessage(r *queue.MessageReport, peer peerFinder) api.Message {
+// describeMessage shows up to bodyBytes of the body.
+func describeMessage(r *queue.MessageReport, bodyBytes int, peer peerFinder) api.Message {
 	m := api.Message{
 		Key: r.Key, ID: r.ID, State: "ready", SentAt: moment(r.Timestamp), AgeSeconds: age(r.Timestamp),
 		ExpiresAt: moment(r.Expires), NotBefore: moment(r.NotBefore), Priority: int(r.Priority), Topic: topicName(r.Topic),
-		Deliveries: int(r.Deliveries), Failures: int(r.Failures), Headers: []api.Header{}, Excerpt: api.NewExcerpt(r.Body, r.BodySize),
+		Deliveries: int(r.Deliveries), Failures: int(r.Failures), Protocol: api.STOMP, Headers: []api.Header{},
+		Excerpt: api.NewExcerpt(r.Body[:min(len(r.Body), bodyBytes)], r.BodySize),
+	}
+	if len(r.Properties) > 0 {
+		m.Protocol = api.AMQP
 	}
 	switch {
 	case r.Holder != nil:
@@ -65,8 +78,13 @@ func describeMessage(r *queue.MessageReport, peer peerFinder) api.Message {
 	case r.NotBefore != 0:
 		m.State = "backing-off"
 	}
-	for name, value := range r.Headers.All() {
+	headers, properties := splitProperties(r)
+	m.Properties = properties
+	for name, value := range headers.All() {
 		m.Headers = append(m.Headers, api.Header{Name: string(name), Value: string(value)})
+	}
+	if isEncoded(&m) && bodyBytes > 0 && len(r.Body) == r.BodySize {
+		addJSON(&m, r.Body, bodyBytes)
 	}
 	return m
 }

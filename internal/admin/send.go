@@ -71,7 +71,10 @@ func sendFrames(destination string, in api.Send) ([]byte, error) {
 	b = protocol.AppendCommand(b, protocol.Send)
 	b = protocol.AppendHeader(b, protocol.V12, message.Destination.String(), destination)
 	b = protocol.AppendHeader(b, protocol.V12, message.Receipt.String(), "sent")
-	b = protocol.AppendNumber(b, message.ContentLength.String(), uint64(len(body)))
+	// Text has no length, by which an AMQP consumer would take it for bytes.
+	if len(in.BodyBase64) > 0 || strings.ContainsRune(in.Body, 0) {
+		b = protocol.AppendNumber(b, message.ContentLength.String(), uint64(len(body)))
+	}
 	for _, h := range in.Headers {
 		name := strings.TrimSpace(h.Name)
 		if name == "" || slices.Contains(framingHeaders, message.Find([]byte(name))) {

@@ -52,6 +52,7 @@ type Conn struct {
 
 // Peer is what a client's opening says of it.
 type Peer struct {
+	Protocol string // "stomp" or "amqp"
 	Version  string // of its protocol
 	Login    string
 	ClientID string
@@ -208,6 +209,7 @@ func (c *Conn) info() Info {
 	}
 	if peer := c.peer.Load(); peer != nil {
 		info.WebSocket = c.IsWebSocket() // settled before peer was stored
+		info.Protocol = peer.Protocol
 		info.Version = peer.Version
 		info.Login = peer.Login
 		info.ClientID = peer.ClientID

@@ -16,7 +16,8 @@ type Info struct {
 	Remote    string
 	Since     time.Time
 	WebSocket bool
-	// Version, Login and ClientID are empty until it has connected.
+	// These four are empty until it has connected.
+	Protocol      string
 	Version       string
 	Login         string
 	ClientID      string

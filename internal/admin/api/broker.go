@@ -11,14 +11,15 @@ type Status struct {
 	Format        int    `json:"format,omitempty"` // The data format in use. A standby does not know it.
 }
 
-// Connection is a STOMP client.
+// Connection is a client.
 type Connection struct {
-	ID            string    `json:"id"` // The session header of its CONNECTED.
+	ID            string    `json:"id"` // In STOMP, the session header of its CONNECTED.
 	Remote        string    `json:"remote"`
 	Since         time.Time `json:"since"`
 	AgeSeconds    float64   `json:"age_seconds"`
 	Transport     string    `json:"transport"` // tcp or websocket.
-	Version       string    `json:"version"`   // Of STOMP. Empty until it has connected.
+	Protocol      string    `json:"protocol"`  // stomp or amqp. Empty until it has connected.
+	Version       string    `json:"version"`   // Of the protocol. Empty until it has connected.
 	User          string    `json:"user"`
 	ClientID      string    `json:"client_id"`
 	Subscriptions int       `json:"subscriptions"`

@@ -11,6 +11,20 @@ type Header struct {
 	Value string `json:"value"`
 }
 
+// Property is an application property of an AMQP message.
+type Property struct {
+	Name string `json:"name"`
+	// As AMQP names it, such as int, string or timestamp; or other, for a decimal, a char or what is no scalar.
+	Type  string `json:"type"`
+	Value string `json:"value"` // As a STOMP consumer gets it: a binary in base64, and a timestamp in epoch ms.
+}
+
+// The protocols.
+const (
+	STOMP = "stomp"
+	AMQP  = "amqp"
+)
+
 // Content is a body, as text if it is UTF-8 and else in base64.
 type Content struct {
 	Body       string `json:"body,omitempty"`
@@ -59,8 +73,16 @@ type Message struct {
 	Deliveries int       `json:"deliveries"`      // Those that are over.
 	Failures   int       `json:"failures"`        // Those that count towards max-delivery-attempts.
 	Holder     *Holder   `json:"holder,omitempty"`
-	Headers    []Header  `json:"headers"` // A dead letter has original-destination and dead-letter-reason.
+	Protocol   string    `json:"protocol"` // By which it came: stomp or amqp.
+	// A dead letter has original-destination and dead-letter-reason. An AMQP message has its standard
+	// fields here, as a STOMP consumer gets them.
+	Headers    []Header   `json:"headers"`
+	Properties []Property `json:"properties,omitempty"`
 	Excerpt
+	// JSON text that shows a body with amqp-body:encoded, such as a map or a list. It is cut at about
+	// body_bytes, or 1 MiB. A listing has it only for a body of up to 4096 bytes.
+	BodyJSON      string `json:"body_json,omitempty"`
+	JSONTruncated bool   `json:"body_json_truncated,omitempty"` // Some is left out of body_json, which is still valid JSON.
 }
 
 // Holder is who has a message that is in flight.

@@ -33,11 +33,19 @@ func (c *listConnections) Run(ctx context.Context) error {
 			p.row("CONNECTION", "REMOTE", "USER", "CLIENT ID", "PROTOCOL", "AGE", "SUBSCRIPTIONS", "TRANSACTIONS")
 		}
 		for _, conn := range list.Items {
-			p.row(conn.ID, conn.Remote, cmp.Or(conn.User, "-"), cmp.Or(conn.ClientID, "-"), conn.Transport+" "+conn.Version,
+			p.row(conn.ID, conn.Remote, cmp.Or(conn.User, "-"), cmp.Or(conn.ClientID, "-"), protocolOf(conn),
 				span(conn.AgeSeconds), number(conn.Subscriptions), number(conn.Transactions))
 		}
 		p.footer("connection", c.paging, len(list.Items), list.Total)
 	})
+}
+
+func protocolOf(conn api.Connection) string {
+	if conn.Version == "" {
+		return conn.Transport
+	}
+	// The first release, which speaks only STOMP, names none.
+	return cmp.Or(conn.Protocol, api.STOMP) + " " + conn.Version + ", " + conn.Transport
 }
 
 type closeConnection struct {

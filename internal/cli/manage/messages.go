@@ -56,8 +56,18 @@ func listHeld(p *page, messages []api.Message) {
 	p.row("KEY", "HELD FOR", "CONNECTION", "REMOTE", "USER", "SUBSCRIPTION", "BODY")
 	for _, m := range messages {
 		h := cmp.Or(m.Holder, &api.Holder{})
-		p.row(m.Key, heldFor(h), h.Connection, h.Remote, cmp.Or(h.User, "-"), h.Subscription, excerpt(m.Excerpt))
+		p.row(m.Key, heldFor(h), h.Connection, h.Remote, cmp.Or(h.User, "-"), h.Subscription, bodyExcerpt(m))
 	}
+}
+
+func bodyExcerpt(m api.Message) string {
+	switch {
+	case m.JSONTruncated:
+		return m.BodyJSON + "..."
+	case m.BodyJSON != "":
+		return m.BodyJSON
+	}
+	return excerpt(m.Excerpt)
 }
 
 func heldFor(h *api.Holder) string {
@@ -78,7 +88,7 @@ func listWaiting(p *page, messages []api.Message) {
 	}
 	row("KEY", "STATE", "AGE", "DELIVERIES", "SIZE", "FROM", "BODY")
 	for _, m := range messages {
-		row(m.Key, m.State, span(m.AgeSeconds), number(m.Deliveries), size(m.BodySize), cmp.Or(origin(m), "-"), excerpt(m.Excerpt))
+		row(m.Key, m.State, span(m.AgeSeconds), number(m.Deliveries), size(m.BodySize), cmp.Or(origin(m), "-"), bodyExcerpt(m))
 	}
 }
 
@@ -109,6 +119,8 @@ func (c *inspectMessage) Run(ctx context.Context) error {
 	case err != nil || c.JSON:
 	case c.Body && !display.IsTerminal(os.Stdout):
 		_, err = os.Stdout.Write(m.Bytes())
+	case m.BodyJSON != "":
+		_, err = fmt.Println(display.Harmless(bodyExcerpt(m)))
 	default:
 		_, err = fmt.Println(display.Harmless(string(m.Bytes())))
 	}
@@ -118,6 +130,7 @@ func (c *inspectMessage) Run(ctx context.Context) error {
 func describeMessage(p *page, m api.Message) {
 	p.fact("message id", m.ID)
 	p.fact("state", m.State)
+	p.fact("protocol", m.Protocol)
 	if h := m.Holder; h != nil {
 		p.fact("held by", fmt.Sprintf("connection %s from %s, subscription %s", h.Connection, h.Remote, h.Subscription))
 		p.fact("held as", h.User)
@@ -137,4 +150,12 @@ func describeMessage(p *page, m api.Message) {
 	if len(m.Headers) > 0 {
 		p.row()
 	}
+	if len(m.Properties) == 0 {
+		return
+	}
+	p.row("PROPERTY", "TYPE", "VALUE")
+	for _, property := range m.Properties {
+		p.row(property.Name, property.Type, property.Value)
+	}
+	p.row()
 }

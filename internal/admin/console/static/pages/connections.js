@@ -1,4 +1,4 @@
-// The list of STOMP clients.
+// The list of clients.
 
 import { closeConnection } from "../actions.js";
 import { get } from "../api.js";
@@ -18,7 +18,7 @@ const columns = (reload) => [
   { label: "Client", cell: (c) => [name(c.remote), h("small.muted", c.id)] },
   { label: "User", kind: "wide", cell: (c) => optional(c.user) },
   { label: "Client id", kind: "wide", cell: (c) => optional(c.client_id) },
-  { label: "Protocol", kind: "wide", cell: (c) => `${c.version ? `STOMP ${c.version}` : "connecting"}, ${c.transport === "tcp" ? "TCP" : "WebSocket"}` },
+  { label: "Protocol", kind: "wide", cell: (c) => `${c.version ? `${(c.protocol ?? "stomp").toUpperCase()} ${c.version}` : "connecting"}, ${c.transport === "tcp" ? "TCP" : "WebSocket"}` },
   { label: "Subscriptions", kind: "number wide", cell: (c) => amount(c.subscriptions) },
   { label: "Transactions", kind: "number wide", cell: (c) => amount(c.transactions) },
   { label: "Age", kind: "number wide", cell: (c) => duration(c.age_seconds) },
@@ -35,7 +35,7 @@ const columns = (reload) => [
 export function view({ data, params, reload }) {
   const none = params.search
     ? empty("Nothing matches", "The search looks at ids, addresses, users and client ids. The connection may have ended.")
-    : empty("No clients are connected", "STOMP clients show here, over TCP or WebSocket, whichever node they reach.");
+    : empty("No clients are connected", "STOMP and AMQP clients show here, over TCP or WebSocket, whichever node they reach.");
   return [
     heading("Connections"),
     h("section.card", { tabindex: -1 },

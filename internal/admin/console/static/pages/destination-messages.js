@@ -11,9 +11,15 @@ import { header, origin, stateBadge } from "./message.js";
 
 const list = ({ destination, after }, more, signal) => get("messages", { destination, after, limit: pageSize, body_bytes: 120, ...more }, signal);
 
+function excerpt(m) {
+  if (m.body_json) return name(m.body_json);
+  if (header(m, "amqp-body") === "encoded") return h("span.faint", "AMQP value");
+  return m.body ? name(m.body) : h("span.faint", m.body_size ? "binary" : "empty");
+}
+
 const identity = (destination) => [
   { label: "Message", kind: "fit", cell: (m) => h("a.name", { href: href("message", { destination, key: m.key }) }, m.message_id) },
-  { label: "Body", kind: "excerpt", cell: (m) => (m.body ? name(m.body) : h("span.faint", m.body_size ? "binary" : "empty")) },
+  { label: "Body", kind: "excerpt", cell: excerpt },
 ];
 
 function pages({ next }, { after }) {

@@ -1,4 +1,4 @@
-// One message: where it stands, its headers and its body.
+// One message: where it stands, its headers, its typed properties and its body.
 
 import { move, purge, retry } from "../actions.js";
 import { get } from "../api.js";
@@ -7,6 +7,7 @@ import { h } from "../dom.js";
 import { bytes, duration, moment, number } from "../format.js";
 import { toast } from "../notices.js";
 import { go, href } from "../route.js";
+import { table } from "../table.js";
 import { badge, button, card, destinationLink, empty, facts, heading, name, peer, tabs } from "../widgets.js";
 
 const shownBytes = 64 << 10;
@@ -34,6 +35,7 @@ export function view({ data: m, params }) {
       origin(m) && offer("Retry…", retry, { class: "primary" }), offer("Move…", move), offer("Purge…", purge, { class: "risky" })),
     m.holder && h("p.notice.info", { key: "held" }, "A consumer holds this message. To move or purge it, pause the destination and close that connection."),
     h("div.columns", card("Delivery", delivery(m)), card("Headers", headers(m))),
+    m.properties && card("Properties", table(propertyColumns, m.properties, (_, i) => i)),
     card("Body", body(m, params)),
   ];
 }
@@ -47,14 +49,23 @@ const delivery = (m) => facts(
   m.not_before && ["Not before", moment(m.not_before)],
   m.expires_at && ["Expires", moment(m.expires_at)],
   ["Priority", m.priority],
+  m.protocol && ["Came by", m.protocol.toUpperCase()],
   m.deliveries > 0 && ["Past deliveries", `${number(m.deliveries)}, of which ${number(m.failures)} failed`],
 );
 
 const headers = (m) => (m.headers.length ? facts(...m.headers.map((one) => [name(one.name), name(one.value)])) : empty("No headers"));
 
+const propertyColumns = [
+  { label: "Name", kind: "roomy", cell: (p) => name(p.name) },
+  { label: "Type", kind: "fit", cell: (p) => h("span.muted", p.type) },
+  { label: "Value", kind: "roomy", cell: (p) => name(p.value) },
+];
+
 function body(m, { destination, key, as }) {
   if (m.body_size === 0) return empty("The body is empty");
-  const views = { Text: asText, ...(isJSON(m) && { JSON: asJSON }), Hex: asHex };
+  const views = m.body_json
+    ? { JSON: () => asJSON({ body: m.body_json }), Hex: asHex }
+    : { Text: asText, ...(isJSON(m) && { JSON: asJSON }), Hex: asHex };
   const fitting = views.JSON ? "JSON" : m.body_base64 ? "Hex" : "Text";
   const shown = Object.hasOwn(views, as) ? as : fitting;
   const download = () => get("messages/inspect", { destination, key }, AbortSignal.timeout(downloadMs)).then(save, (failure) => toast(failure.message));
@@ -62,7 +73,9 @@ function body(m, { destination, key, as }) {
     tabs("Show the body as", Object.keys(views).map((label) => [label, { as: label }, label === shown])),
     h("pre", { class: shown === "Hex" && "hex", tabindex: 0 }, views[shown](m)),
     h("div.pager",
-      h("span.muted", m.truncated && `The first ${bytes(shownBytes)} of `, bytes(m.body_size), m.body_base64 && ", not UTF-8"),
+      h("span.muted", m.body_json && shown === "JSON"
+        ? [m.body_json_truncated && "The start of ", bytes(m.body_size), " in AMQP's encoding, shown as JSON"]
+        : [m.truncated && `The first ${bytes(shownBytes)} of `, bytes(m.body_size), m.body_base64 && ", not UTF-8"]),
       button("Download", download, { class: "small" })),
   ];
 }
