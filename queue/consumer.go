@@ -22,6 +22,7 @@ type consumer struct {
 	turn                turn
 	credit              uint64 // of a Link: lastNumber may rise to this
 	draining            bool   // it is owed an EventDrained
+	drainName           string // the Receipt of that
 
 	outstanding deliveries
 	window      tally  // the outstanding deliveries that no transaction has reserved

@@ -13,7 +13,7 @@ const (
 	// EventClosed is the last event: Err, and Receipt if HasReceipt. Without Err the client left,
 	// or this node is stopping, and the connection closes without a word.
 	EventClosed
-	EventDrained      // Subscription
+	EventDrained      // Subscription; Receipt, which is that of the OpCredit that it answers
 	EventUnsubscribed // Subscription, which is a Link and has ended for Err
 )
 

@@ -55,6 +55,17 @@ func TestADrainAlwaysEnds(t *testing.T) {
 	browser.expectDrain(5)
 }
 
+func TestADrainIsAnsweredUnderItsName(t *testing.T) {
+	r := newRig(t, nil)
+	l := r.attach(Subscription{From: orders})
+	for _, name := range []string{"first", "second"} {
+		events := r.read(l.connection, Op{Kind: OpCredit, Subscription: l.sub, Credit: 1, Drain: true, Receipt: name})
+		if len(events) != 1 || events[0].Kind != EventDrained || events[0].Receipt != name {
+			t.Fatalf("the drain %q gave %+v", name, events)
+		}
+	}
+}
+
 func TestADrainWaitsForTheEndOfALongScan(t *testing.T) {
 	r := newRig(t, nil)
 	r.store(orders, 5000)

@@ -87,13 +87,14 @@ func (d *dispatcher) wakeConsumers(q *queue) {
 }
 
 // setCredit says how many messages a Link may get in all, and whether it drains.
-func (d *dispatcher) setCredit(k *consumer, credit uint64, drain bool) {
-	k.credit = credit
-	k.draining = drain
+func (d *dispatcher) setCredit(k *consumer, op *Op) {
+	k.credit = op.Credit
+	k.draining = op.Drain
+	k.drainName = op.Receipt
 	switch {
 	case k.browsed:
 		d.endDrain(k)
-	case drain:
+	case op.Drain:
 		k.rouse()
 	default:
 		k.Wake()
@@ -105,7 +106,7 @@ func (d *dispatcher) endDrain(k *consumer) {
 	if k.draining {
 		k.draining = false
 		k.credit = k.lastNumber
-		d.outboxes.post(k.conn, notice{kind: EventDrained, consumer: k})
+		d.outboxes.post(k.conn, notice{kind: EventDrained, consumer: k, receipt: k.drainName})
 	}
 }
 

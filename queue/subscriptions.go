@@ -193,7 +193,7 @@ func (su *subscriptions) deleteTemporary(conn *connection, name string) {
 // credit runs an OpCredit. A consumer that has ended ignores it, since its client may not know yet.
 func (su *subscriptions) credit(conn *connection, op *Op) {
 	if k := conn.consumerOf(op.Subscription); k != nil {
-		su.dispatcher.setCredit(k, op.Credit, op.Drain)
+		su.dispatcher.setCredit(k, op)
 	}
 }
 

@@ -44,6 +44,15 @@ func (k Kind) Prefix() string {
 	}
 }
 
+// temporaryTopicStart starts the name of each temporary topic. Such a name needs no prefix.
+const temporaryTopicStart = "$temporary-topic-"
+
+// TemporaryTopic returns the name of the temporary topic with an id.
+func TemporaryTopic(id string) string { return temporaryTopicStart + id }
+
+// IsTemporaryTopic reports whether a topic's name is one of TemporaryTopic.
+func IsTemporaryTopic(name string) bool { return strings.HasPrefix(name, temporaryTopicStart) }
+
 // Address names a destination, with its prefix taken off.
 type Address struct {
 	Kind Kind

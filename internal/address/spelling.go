@@ -2,6 +2,7 @@ package address
 
 import (
 	"cmp"
+	"net/url"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -12,6 +13,9 @@ type Spelling struct {
 	Bare            Kind   // what a name without a prefix is: Queue, which 0 means too, or Topic
 	AnycastPrefix   string // one more prefix for queues
 	MulticastPrefix string // one more prefix for topics
+	// AMQP adds the prefixes that clients of AMQP use: queue://, topic://, and RabbitMQ's /queues/
+	// and /exchanges/amq.topic/.
+	AMQP bool
 	Habits
 }
 
@@ -49,6 +53,15 @@ var builtIn = []prefix{
 	{QueuePrefix + ReplyPrefix, Temporary},
 }
 
+// After these two the name is percent-encoded.
+const (
+	queuesPrefix    = "/queues/"
+	topicExchanges  = exchangesPrefix + "amq.topic/"
+	exchangesPrefix = "/exchanges/"
+)
+
+var builtInForAMQP = []prefix{{"queue://", Queue}, {"topic://", Topic}, {queuesPrefix, Queue}, {topicExchanges, Topic}}
+
 // IsPrivate reports whether text is a connection's own name for one of its reply queues. Only
 // that connection can tell which queue it is, so Parse refuses it.
 func (s Spelling) IsPrivate(text []byte) bool {
@@ -75,10 +88,19 @@ func (s Spelling) Parse(text string) (Route, error) {
 			Cure: "Use the /reply-queue/ name from the reply-to header of the request."}
 	}
 	p := s.prefixOf(text)
+	if p.text == "" && s.AMQP && strings.HasPrefix(text, exchangesPrefix) {
+		return Route{}, noExchanges(text)
+	}
 	if p.text == "" && !s.Literal && strings.HasPrefix(text, exchangePrefix) {
 		return s.exchange(text)
 	}
 	route := Route{Address: Address{p.kind, text[len(p.text):]}, Prefix: p.text, Echo: text}
+	if p.text == queuesPrefix || p.text == topicExchanges {
+		route.Name, err = url.PathUnescape(route.Name)
+		if err != nil || checkText(route.Name) != nil {
+			return Route{}, isNot(text, "a name in UTF-8, with % only before two hex digits")
+		}
+	}
 	if s.EchoUsual {
 		route.Prefix = p.kind.Prefix()
 		route.Echo = route.String()
@@ -130,6 +152,9 @@ func checkText(text string) error {
 // prefixOf returns the longest prefix of text. That of a bare name is empty.
 func (s Spelling) prefixOf(text string) prefix {
 	longest := prefix{kind: cmp.Or(s.Bare, Queue)}
+	if IsTemporaryTopic(text) {
+		longest.kind = Topic
+	}
 	consider := func(p prefix) {
 		if len(p.text) > len(longest.text) && strings.HasPrefix(text, p.text) {
 			longest = p
@@ -140,6 +165,11 @@ func (s Spelling) prefixOf(text string) prefix {
 	for _, p := range builtIn {
 		takenLiterally := s.Literal && p.kind != Temporary
 		if !takenLiterally && !slices.Contains(s.NotPrefixes, p.text) {
+			consider(p)
+		}
+	}
+	if s.AMQP {
+		for _, p := range builtInForAMQP {
 			consider(p)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/stompd/stompd/internal/dialect"
 	"github.com/stompd/stompd/queue"
@@ -32,6 +33,7 @@ type Config struct {
 	LogFormat      string
 	Cluster        Cluster
 	Session        session.Config
+	AMQP           AMQP
 	Queue          queue.Config
 	// MetricsDestinations bounds the label sets of /metrics.
 	MetricsDestinations int
@@ -57,6 +59,12 @@ type Cluster struct {
 	CatchUpBytes int
 }
 
+// AMQP holds the settings that only AMQP has. The limits in Session apply to it too.
+type AMQP struct {
+	IdleTimeout            time.Duration
+	MessageIDIsDuplicateID bool
+}
+
 // IsMember reports whether any setting places the node in a cluster.
 func (c *Config) IsMember() bool {
 	return len(c.Cluster.Members) > 0 || c.Cluster.Node != "" || c.Cluster.Witness != "" || c.Cluster.Secret != ""
@@ -74,6 +82,7 @@ func Default() *Config {
 		LogFormat:   "auto",
 		Cluster:     Cluster{AllowSolo: true, CatchUpBytes: 256 << 20},
 		Session:     session.DefaultConfig(),
+		AMQP:        AMQP{IdleTimeout: time.Minute},
 		Queue:       queue.DefaultConfig(),
 
 		MetricsDestinations: 500,

@@ -115,6 +115,8 @@ func (c *Config) clientSettings() []Setting {
 		{"allowed-origins", list(&s.AllowedOrigins, "HOST", 0, nil), "Other sites whose pages may connect by WebSocket, such as app.example.com or *.example.com."},
 		{"connect-timeout", duration(&s.ConnectTimeout, 1), "How long a client has to finish CONNECT."},
 		{"connection-ttl", duration(&s.ConnectionTTL, 0), "Disconnect a client without heart-beats that is silent for this long. 0 is off."},
+		{"amqp-idle-timeout", duration(&c.AMQP.IdleTimeout, 0), "Disconnect an AMQP client that is silent for this long. It is asked to send something in half the time. 0 is off."},
+		{"amqp-message-id-is-duplicate-id", boolean(&c.AMQP.MessageIDIsDuplicateID), "Use the message-id of an AMQP message that has no duplicate id as one, so that a resend after a failover is dropped."},
 		{"ack-timeout", duration(&q.AckTimeout, 0), "Disconnect a consumer that holds a message for this long. 0 is off."},
 		{"block-timeout", duration(&q.BlockTimeout, 1), "How long a send waits for room in a full queue."},
 		{"subscriber-buffer", size(&q.SubscriberBytes, 1), "How far a plain topic subscriber may fall behind."},

@@ -34,17 +34,28 @@ func (c *Conn) LogIn(name string, passwords []string) error {
 	return err
 }
 
+// LoginRequired reports whether the broker has users.
+func (c *Conn) LoginRequired() bool { return c.users.Required() }
+
+// CertifiesUser reports whether the client's certificate is enough to log in.
+func (c *Conn) CertifiesUser() bool {
+	return c.Certificate() != "" && c.users.Named(c.Certificate()) != nil
+}
+
 // User is nil until LogIn has succeeded.
 func (c *Conn) User() *auth.User { return c.user }
 
 // Permit returns a refusal unless the user has a right on a destination. A reply queue needs none: its
-// name is known only to those who were asked to answer, and only its maker can subscribe.
+// name is known only to those who were asked to answer, and only its maker can subscribe. Nor does a
+// send to a temporary topic.
 func (c *Conn) Permit(right auth.Right, to queue.Address) *queue.Error {
 	switch {
 	case to.Kind == queue.Temporary || c.user.May(right, to):
 		return nil
 	case c.isRevoked():
 		return c.revoked()
+	case right == auth.Send && c.topics.Has(to):
+		return nil
 	}
 	return Refuse(codeForbidden,
 		"Use another destination, or ask whoever runs the broker for that right. With wildcards, one right must cover all that they match.",

@@ -65,7 +65,11 @@ func (b *Batch) Now() int64 {
 	return b.now
 }
 
-func (b *Batch) recycle() {
+// Ops returns the operations, for a protocol that has the engine run them in its own way.
+func (b *Batch) Ops() []queue.Op { return b.ops }
+
+// Recycle takes back a batch that is not given to [Conn.Submit]. It must not be used again.
+func (b *Batch) Recycle() {
 	for _, tx := range b.ended {
 		tx.recycle()
 	}
@@ -81,6 +85,6 @@ func (c *Conn) Submit(b *Batch) (open bool) {
 	c.submitted = b.ops
 	open = len(b.ops) == 0 || c.Client().Do(b.ops)
 	c.submitted = nil
-	b.recycle()
+	b.Recycle()
 	return open
 }

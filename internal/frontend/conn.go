@@ -32,6 +32,7 @@ type Conn struct {
 	budget     *budget
 	share      *share
 	longLogins longLogins
+	topics     *TemporaryTopics
 
 	stream stream
 	tap    tap
@@ -69,6 +70,7 @@ func (f *Frontend) newConn(socket net.Conn, wait time.Duration) *Conn {
 		refusals:     f.refusals,
 		budget:       f.budget,
 		longLogins:   f.longLogins,
+		topics:       &f.topics,
 		stream:       stream{link: &link{Conn: socket, until: now.Add(wait)}},
 	}
 	c.share = &share{expel: c.expel}
@@ -89,6 +91,13 @@ func (c *Conn) Dialect() string { return dialect.Of(c.stream.link.Conn) }
 
 // IsWebSocket reports whether each Write is a message of a WebSocket.
 func (c *Conn) IsWebSocket() bool { return c.stream.socket != nil }
+
+// WriteBinary has every Write be a binary message, if this is a WebSocket.
+func (c *Conn) WriteBinary() {
+	if c.stream.socket != nil {
+		c.stream.socket.binary = true
+	}
+}
 
 // Engine is nil if the client will not be served.
 func (c *Conn) Engine() *queue.Engine { return c.engine }
@@ -153,6 +162,9 @@ func (c *Conn) interruptOnStop() {
 	}()
 	c.stopWatching = func() { stop <- struct{}{} }
 }
+
+// LiftTimeout lets a client that has logged in take as long as it likes over the rest of its opening.
+func (c *Conn) LiftTimeout() { c.stream.link.until = time.Time{} }
 
 // EndHandshake says that no more of the client's opening will be read. It may be repeated.
 func (c *Conn) EndHandshake() {

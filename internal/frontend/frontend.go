@@ -25,6 +25,7 @@ type Frontend struct {
 	protocols protocols
 	registry  *registry
 	budget    *budget
+	topics    TemporaryTopics
 
 	longLogins longLogins
 	turnedAway *semaphore.Weighted

@@ -21,6 +21,7 @@ const (
 type webSocket struct {
 	conn    *websocket.Conn
 	message io.Reader // the one being read, or nil
+	binary  bool      // no message that is written is text
 }
 
 func (w *webSocket) Read(b []byte) (int, error) {
@@ -48,7 +49,7 @@ func (w *webSocket) Read(b []byte) (int, error) {
 func (w *webSocket) writeMessage(parts [][]byte) error {
 	kind := websocket.MessageText
 	for _, part := range parts {
-		if !utf8.Valid(part) {
+		if w.binary || !utf8.Valid(part) {
 			kind = websocket.MessageBinary
 		}
 	}

@@ -158,11 +158,7 @@ func (s *Server) Run(ctx context.Context) error {
 }
 
 func (s *Server) runNode(ctx context.Context) error {
-	sessions := s.cfg.Session
-	sessions.Log = s.log
-	sessions.Server = "stompd/" + s.version
-	sessions.Users = s.users
-	s.hub = session.NewHub(sessions)
+	s.hub = s.newHub()
 	s.web = newWeb(s)
 	defer s.web.close()
 	n := s.newNode()

@@ -93,7 +93,7 @@ func (l *listeners) secure(conn net.Conn, keys *tls.Config, serve func(net.Conn)
 	}
 	if plain, ok := errors.AsType[tls.RecordHeaderError](err); ok && plain.Conn != nil {
 		_ = conn.SetDeadline(time.Now().Add(time.Second)) // whatever fails here, the client is gone
-		_, _ = io.WriteString(conn, "ERROR\nmessage:this port needs TLS\nerror-code:wrong-protocol\n\nTurn TLS on in the client.\n\x00\n")
+		_, _ = io.WriteString(conn, needsTLS(plain.RecordHeader[:]))
 	}
 	// To close with input unread would reset the connection, and could destroy the reason.
 	_ = conn.(*net.TCPConn).CloseWrite()

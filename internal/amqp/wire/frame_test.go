@@ -89,7 +89,7 @@ func TestBadFramesAreRefusedByTheirHeader(t *testing.T) {
 
 func TestAClaimedSizeTakesNoMemory(t *testing.T) {
 	r := NewReader(bytes.NewReader(append(unhex("fffffff0 02 00 0000"), make([]byte, 5000)...)), math.MaxUint32)
-	if _, err := r.Next(); !errors.Is(err, io.ErrUnexpectedEOF) || len(r.buffer) > 10000 {
+	if _, err := r.Next(); !errors.Is(err, io.ErrUnexpectedEOF) || len(r.buffer) > batchBytes {
 		t.Errorf("%v, with a buffer of %d bytes", err, len(r.buffer))
 	}
 }

@@ -3,14 +3,17 @@ package wire
 import (
 	"errors"
 	"io"
+	"sync"
 )
 
-// The buffer of a Reader starts small, and doubles each time that a read fills it. It stops at
-// batchBytes unless one frame needs more.
+// A Reader keeps a small buffer. While its reads come back full it borrows one of batchBytes, and
+// for a frame that fits in neither it doubles what it has.
 const (
-	firstBufferBytes = 1 << 10
-	batchBytes       = 64 << 10
+	ownBufferBytes = 2 << 10
+	batchBytes     = 128 << 10
 )
+
+var batchBuffers = sync.Pool{New: func() any { return new([batchBytes]byte) }}
 
 // A Reader reads protocol headers and frames from a stream.
 //
@@ -22,10 +25,14 @@ const (
 type Reader struct {
 	// MaxFrameBytes is the size of the largest frame that is accepted. It may change between calls.
 	MaxFrameBytes uint32
+	// Frugal has it borrow only what one frame needs.
+	Frugal bool
 
 	source     io.Reader
-	buffer     []byte
-	start, end int // of the bytes that have arrived and not been returned
+	own        []byte
+	buffer     []byte // own, or a borrowed one
+	busy       bool   // the last read suggests that more bytes are waiting
+	start, end int    // of the bytes that have arrived and not been returned
 }
 
 // NewReader returns a Reader of source.
@@ -37,7 +44,7 @@ func NewReader(source io.Reader, maxFrameBytes uint32) *Reader {
 func (r *Reader) ProtocolHeader() (ProtocolHeader, error) {
 	var h ProtocolHeader
 	for r.end-r.start < len(h) {
-		if err := r.fill(); err != nil {
+		if err := r.Fill(); err != nil {
 			return h, err
 		}
 	}
@@ -55,7 +62,7 @@ func (r *Reader) Next() (Frame, error) {
 			r.start += size
 			return f, err
 		}
-		if err := r.fill(); err != nil {
+		if err := r.Fill(); err != nil {
 			return Frame{}, err
 		}
 	}
@@ -67,24 +74,52 @@ func (r *Reader) Ready() bool {
 	return err != nil || size > 0
 }
 
-// fill reads at least one more byte.
-func (r *Reader) fill() error {
-	waiting := r.buffer[r.start:r.end]
-	switch size := len(r.buffer); {
-	case len(waiting) == size, r.end == size && size < batchBytes:
-		limit := max(batchBytes, uint64(r.MaxFrameBytes))
-		r.buffer = make([]byte, max(firstBufferBytes, min(2*uint64(size), limit)))
-		copy(r.buffer, waiting)
-	case r.start > 0:
-		copy(r.buffer, waiting)
+// Borrowing returns the size of the buffer that the next read will use, or 0 for the Reader's own.
+func (r *Reader) Borrowing() int {
+	waiting := r.end - r.start
+	switch {
+	case r.busy && !r.Frugal && waiting < batchBytes:
+		return batchBytes
+	case waiting >= ownBufferBytes && waiting == len(r.buffer):
+		return int(min(2*uint64(waiting), max(batchBytes, uint64(r.MaxFrameBytes))))
+	case waiting >= ownBufferBytes:
+		return len(r.buffer)
 	}
-	r.start = 0
-	r.end = len(waiting)
+	return 0
+}
 
+// Fill reads at least one more byte. Call it only while Ready is false.
+func (r *Reader) Fill() error {
+	r.moveTo(r.Borrowing())
 	n, err := io.ReadAtLeast(r.source, r.buffer[r.end:], 1)
 	r.end += n
+	r.busy = r.end == len(r.buffer) || n > batchBytes/8
 	if errors.Is(err, io.EOF) && r.end > 0 {
 		return io.ErrUnexpectedEOF
 	}
 	return err
+}
+
+// moveTo puts the bytes that wait at the start of a buffer of the size that Borrowing gave.
+func (r *Reader) moveTo(size int) {
+	old := r.buffer
+	switch {
+	case size == 0 && r.own == nil:
+		r.own = make([]byte, ownBufferBytes)
+		r.buffer = r.own
+	case size == 0:
+		r.buffer = r.own
+	case size == len(old):
+	case size == batchBytes:
+		r.buffer = batchBuffers.Get().(*[batchBytes]byte)[:]
+	default:
+		r.buffer = make([]byte, size)
+	}
+	if r.start > 0 || len(old) != len(r.buffer) {
+		r.end = copy(r.buffer, old[r.start:r.end])
+		r.start = 0
+	}
+	if len(old) == batchBytes && len(r.buffer) != batchBytes {
+		batchBuffers.Put((*[batchBytes]byte)(old))
+	}
 }

@@ -1,0 +1,16 @@
+// Package amqp is the server side of AMQP 1.0. It is a [frontend.Protocol], and turns frames into the
+// engine's operations and the engine's events into frames. Package wire is its codec, and package
+// mapping says what becomes of a message.
+//
+// Start at the type connection. The files, in the order in which a client meets them:
+//
+//	handshake, open, clientids   the protocol header, SASL, and the open frame
+//	reader, submit               frames become operations, each with the reply that it is owed
+//	session, link                begin and end, attach and detach
+//	route, temporary             what an address means
+//	producer, send, parking      links on which the client sends
+//	consumer, credit, deliver    links on which it receives
+//	settle, unsettled            what it says of its deliveries
+//	transaction                  declare and discharge
+//	writer, errands              events become frames; and what the writer needs of the engine
+package amqp

@@ -1,0 +1,151 @@
+package amqp
+
+import (
+	"cmp"
+
+	"github.com/stompd/stompd/internal/amqp/wire"
+	"github.com/stompd/stompd/internal/frontend"
+	"github.com/stompd/stompd/queue"
+)
+
+// outcome is what a client's state asks for.
+type outcome uint8
+
+const (
+	noOutcome     outcome = iota
+	accepted              // ack
+	released              // back in its place, as if it had not been delivered
+	failed                // a NACK
+	undeliverable         // a dead letter, unless it has expired
+	rejected              // a dead letter
+)
+
+func outcomeOf(state *wire.State) outcome {
+	switch {
+	case state.Kind == wire.Accepted:
+		return accepted
+	case state.Kind == wire.Rejected:
+		return rejected
+	case state.UndeliverableHere:
+		return undeliverable
+	case state.DeliveryFailed:
+		return failed
+	case state.Kind == wire.Released || state.Kind == wire.Modified:
+		return released
+	}
+	return noOutcome
+}
+
+func (s *session) disposition(body []byte) *queue.Error {
+	var theirs wire.Disposition
+	if err := theirs.Decode(body); err != nil {
+		return fromWire(err)
+	}
+	// We settle the client's own deliveries with their outcome, so it can have nothing to say of them.
+	if theirs.Role == wire.Sender || !theirs.Settled && outcomeOf(&theirs.State) == noOutcome {
+		return nil
+	}
+	last := theirs.Last.Or(theirs.First)
+	found := uint64(0)
+	for next := theirs.First; ; {
+		d := s.unsettled.find(next, last)
+		if d == nil {
+			break
+		}
+		found++
+		id := d.id
+		s.settle(d, &theirs)
+		if id == last {
+			break
+		}
+		next = id + 1
+		s.c.submitIfFull()
+	}
+	if theirs.State.TxnID != nil && found <= uint64(last-theirs.First) {
+		s.c.failTransaction(theirs.State.TxnID, frontend.Refuse(codeStaleAck, "If the message is unsettled it will be delivered again.",
+			"the transaction was rolled back, since it settles a delivery that is not outstanding"))
+	}
+	return nil
+}
+
+func (s *session) settle(d *delivery, theirs *wire.Disposition) {
+	c := s.c
+	k := d.consumer
+	switch {
+	case d.tx != nil: // only that transaction can decide it
+		d.abandoned = d.abandoned || theirs.Settled
+		if theirs.State.TxnID != nil && string(theirs.State.TxnID) != string(d.tx.id) {
+			c.failTransaction(theirs.State.TxnID, violation(wire.IllegalState, "the transaction was rolled back, since it settles a delivery that another has settled"))
+		}
+		return
+	case theirs.State.TxnID != nil:
+		s.settleInTransaction(d, theirs)
+		return
+	}
+	var r reply
+	if !theirs.Settled { // the client settles second, and so learns that its outcome is durable
+		id, kind := d.id, theirs.State.Kind
+		r.then = func(failure *queue.Error) {
+			if failure == nil {
+				k.saySettled(id, kind)
+			}
+		}
+	}
+	c.addOutcome(d, &theirs.State, r)
+	s.unsettled.remove(d)
+}
+
+func (s *session) settleInTransaction(d *delivery, theirs *wire.Disposition) {
+	c := s.c
+	tx := c.transactions[string(theirs.State.TxnID)]
+	if tx == nil {
+		d.consumer.fail(unknownTransaction(theirs.State.TxnID))
+		return
+	}
+	var reserved queue.Op
+	refusal := c.conn.Transactions.AddAck(tx.work, &reserved)
+	tx.failure = cmp.Or(tx.failure, refusal)
+	switch {
+	case refusal == nil:
+		op := c.addOutcome(d, &theirs.State, reply{})
+		op.Tx = reserved.Tx
+		op.Redeliver = theirs.Settled
+	case theirs.Settled: // it returns, as it would at the rollback
+		c.addAck(queue.OpNack, d.token, reply{})
+	}
+	if theirs.Settled {
+		s.unsettled.remove(d)
+	} else if refusal == nil {
+		d.tx = tx
+		tx.unsettled = append(tx.unsettled, pendingAck{session: s, id: d.id, outcome: theirs.State.Kind})
+	}
+}
+
+// addOutcome adds the operation that a state asks for.
+func (c *connection) addOutcome(d *delivery, state *wire.State, r reply) *queue.Op {
+	asked := cmp.Or(outcomeOf(state), d.consumer.defaultOutcome)
+	if asked == accepted {
+		return c.addAck(queue.OpAck, d.token, r)
+	}
+	if asked == undeliverable && d.expires != 0 && d.expires <= c.batch.Now() {
+		asked = released // its queue will see that it has expired
+	}
+	op := c.addAck(queue.OpNack, d.token, r)
+	op.Uncounted = asked == released
+	op.DeadLetter = asked == undeliverable || asked == rejected
+	return op
+}
+
+func (c *connection) addAck(kind queue.OpKind, token queue.Token, r reply) *queue.Op {
+	start := len(c.batch.Scratch)
+	c.batch.Scratch = token.Append(c.batch.Scratch)
+	op := c.add(kind, r)
+	op.Ref = c.batch.Scratch[start:]
+	return op
+}
+
+func (k *consumer) saySettled(id wire.Serial, outcome wire.StateKind) {
+	if k.mayBeTold() {
+		say(k.c, k.session.channel, wire.Disposition{Role: wire.Sender, First: id, Settled: true, State: wire.State{Kind: outcome}})
+	}
+}
