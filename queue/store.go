@@ -3,6 +3,7 @@ package queue
 import (
 	"slices"
 
+	"github.com/stompd/stompd/internal/address"
 	"github.com/stompd/stompd/queue/internal/backlog"
 	"github.com/stompd/stompd/queue/internal/bodies"
 	"github.com/stompd/stompd/queue/internal/ledger"
@@ -105,7 +106,12 @@ func (st *store) appendTargets(targets []*queue, destination *queue, r *routed, 
 	}
 	first := len(targets)
 	targets = st.catalog.appendListeners(targets, destination.address.Name)
+	// Anyone may make a temporary topic and send to it, so no wildcard must match one.
+	private := address.IsTemporaryTopic(destination.address.Name)
 	taking := slices.DeleteFunc(targets[first:], func(q *queue) bool {
+		if private && q.listener.pattern != destination.address.Name {
+			return true
+		}
 		return q.listener.since > upTo || !st.matcher.passes(&q.listener.filter, &r.message, r.traits.Expires)
 	})
 	r.message.SenderID = nil
