@@ -200,6 +200,7 @@ func (w *writer) encode(k *consumer, d *queue.Delivery) (mapping.Payload, error)
 	return mapping.FromSTOMP(w.head, mapping.STOMP{
 		Headers:     d.Headers,
 		Body:        d.Body,
+		HasLength:   d.HasLength,
 		ID:          string(d.ID.Append(nil)),
 		Timestamp:   d.Timestamp,
 		Priority:    d.Priority,

@@ -41,7 +41,7 @@ func (h *handshake) open() (*connection, error) {
 	if refusal != nil {
 		return nil, refusal
 	}
-	h.conn.Connect(frontend.Peer{Version: "AMQP 1.0", Login: h.login, ClientID: theirs.ContainerID}, h.config.IdleTimeout)
+	h.conn.Connect(frontend.Peer{Protocol: "amqp", Version: "1.0", Login: h.login, ClientID: theirs.ContainerID}, h.config.IdleTimeout)
 	h.frames.MaxFrameBytes = maxFrameBytes
 	c := newConnection(h, &theirs, giveUpID)
 	c.out = wire.AppendFrame(c.out, 0, h.ourOpen())

@@ -1,6 +1,7 @@
 package mapping
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -123,6 +124,9 @@ func (r *renderer) text(v message.Value) {
 		v.Bytes = v.Bytes[:room]
 		r.cut = true
 	}
-	quoted, _ := json.Marshal(string(v.AppendText(nil))) // a string cannot fail
-	r.b = append(r.b, quoted...)
+	out := bytes.NewBuffer(r.b)
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)                  // so that XML stays readable
+	_ = encoder.Encode(string(v.AppendText(nil))) // a string cannot fail
+	r.b = bytes.TrimSuffix(out.Bytes(), []byte{'\n'})
 }
