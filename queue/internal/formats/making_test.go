@@ -29,6 +29,7 @@ func makeSamples(t *testing.T, out string) {
 	n := process.Start(t)
 	makeSurvivor(t, n)
 	n.Restart()
+	makeAMQP(t, n)
 	makeQueues(t, n)
 	n.Kill()
 	offline(t, n.Dir, func(store *journal.Store, state *ledger.Ledger) {
@@ -64,11 +65,12 @@ func offline(t *testing.T, dir string, work func(*journal.Store, *ledger.Ledger)
 	work(store, state)
 }
 
-// makeSurvivor leaves one small message in an entry that is otherwise waste, and enough of that to
-// have it copied out. A snapshot then leaves the dead bytes behind.
+// makeSurvivor leaves two small messages in an entry that is otherwise waste, and enough of that to
+// have them copied out. A snapshot then leaves the dead bytes behind.
 func makeSurvivor(t *testing.T, n *process.Node) {
 	p := peer.Connect(t, n.Addr)
 	p.Do(peer.New(protocol.Begin, "transaction", "t"))
+	rejectAMQP(t, n, p, "t")
 	p.Do(peer.Send("/queue/survivor", "copied out of its entry", "transaction", "t"))
 	for range 5 {
 		p.Do(peer.Send("/queue/waste", strings.Repeat("x", 8<<20), "transaction", "t"))

@@ -1,6 +1,7 @@
 package formats
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 	"github.com/stompd/stompd/internal/testing/peer"
 	"github.com/stompd/stompd/internal/testing/process"
 	"github.com/stompd/stompd/queue"
+	"github.com/stompd/stompd/queue/internal/record"
 )
 
 var (
@@ -21,7 +23,10 @@ var (
 )
 
 // newestSample is the newest format that a client can make the broker use.
-const newestSample = 1
+const newestSample = 2
+
+// survivors is how many messages of each format's sample have been copied out of their entries.
+var survivors = map[int]uint64{1: 1, 2: 2}
 
 const subscription = "/subscription/client/shop/dear"
 
@@ -54,11 +59,11 @@ func TestEveryFormatOpensWhole(t *testing.T) {
 		t.Run(fmt.Sprint("directory ", format), func(t *testing.T) {
 			n := process.New(t)
 			copyDirectory(t, filepath.Join(samples, "data"), n.Dir)
-			if r, err := journal.Check(t.Context(), n.Dir, queue.NewAuditor()); err != nil || r.Survivors != 1 || r.Unapplied != 1 {
+			if r, err := journal.Check(t.Context(), n.Dir, queue.NewAuditor()); err != nil || r.Survivors != survivors[format] || r.Unapplied != 1 {
 				t.Fatalf("the check gives %+v, %v", r, err)
 			}
 			n.Restart()
-			verify(t, n, nil)
+			verify(t, n, format, nil)
 		})
 		t.Run(fmt.Sprint("backup ", format), func(t *testing.T) {
 			n := process.New(t)
@@ -66,7 +71,7 @@ func TestEveryFormatOpensWhole(t *testing.T) {
 				t.Fatal(r.Stderr)
 			}
 			n.Restart()
-			verify(t, n, map[string][]string{"/queue/unapplied": {"applied"}})
+			verify(t, n, format, map[string][]string{"/queue/unapplied": {"applied"}})
 		})
 		t.Run(fmt.Sprint("cluster ", format), func(t *testing.T) {
 			c := process.NewCluster(t, members)
@@ -76,7 +81,7 @@ func TestEveryFormatOpensWhole(t *testing.T) {
 					t.Fatalf("the check of %s gives %+v, %v", c.Name(n), r, err)
 				}
 			}
-			verify(t, c.Start().Live(), map[string][]string{"/queue/replicated": {"in the log of each member"}})
+			verify(t, c.Start().Live(), format, map[string][]string{"/queue/replicated": {"in the log of each member"}})
 		})
 	}
 }
@@ -87,14 +92,17 @@ func list(t *testing.T, n *process.Node, destination string) []api.Message {
 
 func bodies(messages []api.Message) (all []string) {
 	for _, m := range messages {
-		all = append(all, m.Body+string(m.BodyBase64))
+		all = append(all, cmp.Or(m.BodyJSON, string(m.Bytes())))
 	}
 	return all
 }
 
-func verify(t *testing.T, n *process.Node, differences map[string][]string) {
+func verify(t *testing.T, n *process.Node, format int, differences map[string][]string) {
 	want := maps.Clone(contents)
 	maps.Copy(want, differences)
+	if format >= record.FormatAMQP {
+		maps.Copy(want, amqpContents)
+	}
 	process.Eventually(t, "what fell due or expired meanwhile is dealt with", func() bool {
 		overdue := list(t, n, "/queue/overdue")
 		return len(overdue) == 1 && overdue[0].State == "ready" && len(list(t, n, "/queue/expiring")) == 1
@@ -113,6 +121,12 @@ func verify(t *testing.T, n *process.Node, differences map[string][]string) {
 	}
 	verifyMessages(t, n)
 	verifyBehaviour(t, n)
+	if format >= record.FormatAMQP {
+		verifyAMQP(t, n)
+	}
+	if got := call(t, n, api.StatusRoute, api.Nothing{}).Format; got != format {
+		t.Errorf("the format is now %d", got)
+	}
 }
 
 func verifyMessages(t *testing.T, n *process.Node) {
