@@ -136,6 +136,20 @@ func TestAnAMQPMessageCanBeRepublishedOnce(t *testing.T) {
 	}
 }
 
+func TestAnAMQPMessageCanBeRepublishedByTheTransactionThatAcksIt(t *testing.T) {
+	r := newRig(t, nil)
+	send := amqpOp(orders, "a", "_AMQ_DUPL_ID", stringSeven)
+	send.Message.DuplicateID = []byte("7")
+	r.expect("ok", send)
+	commit := Op{Kind: OpCommit, Tx: 1, Sends: []Message{send.Message}, WantReceipt: true}
+	r.expect(codeDuplicateID, commit)
+
+	cl := r.connect("")
+	ack := ackOp(OpAck, r.read(cl, subscribeOp(Subscription{From: orders, Mode: AckIndividual}))[0])
+	ack.Tx = 1
+	r.expectBodies(bodiesOf(r.read(cl, ack, commit)), "<a>")
+}
+
 func TestAnOperatorSeesAndMovesAnAMQPMessageWhole(t *testing.T) {
 	o := configuredOperator(t, func(s *Settings) { s.LastValue = true })
 	send := amqpOp(orders, "old", "_AMQ_LVQ_NAME", intSeven)
