@@ -14,17 +14,17 @@ linters:
           list-mode: lax
           files:
             - "${base-path}/{protocol,client,dupdetect}/**"
-            - "${base-path}/internal/{address,clock,display,journal,plaintext,selector,wildcard}/**"
+            - "${base-path}/internal/{address,clock,display,journal,plaintext,wildcard}/**"
             - "${base-path}/internal/amqp/wire/**"
             - "!$test"
           deny: &ours
             - pkg: github.com/stompd/stompd
               desc: imports run one way, as .golangci.yml lists them
-        # Headers, dialects, key files and the low-level connection know no broker.
+        # Headers, selectors, dialects, key files and the low-level connection know no broker.
         small-parts:
           list-mode: lax
           files:
-            - "${base-path}/internal/{credentials,dialect,headers,message,stompconn}/**"
+            - "${base-path}/internal/{credentials,dialect,headers,message,selector,stompconn}/**"
             - "!$test"
           deny: *ours
           allow:
