@@ -28,6 +28,7 @@ type batch struct {
 	hasLastValue bool
 	queueFirst   bool // some send has that set
 
+	began                int64  // by the wall clock: what was delayed then is, so that equal delays keep their order
 	listeners, relistens uint64 // the catalog's counts when planning began
 	wasKept              bool   // other ops have run since then
 	startedOver          bool

@@ -12,7 +12,7 @@ type delivery struct {
 	slot   *slot // nil once the delivery is over
 	id     MessageID
 	at     int64
-	source *source
+	source source
 	group  *group // nil if the message has none
 	tx     uint64 // the transaction that has reserved it
 }

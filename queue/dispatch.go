@@ -58,7 +58,7 @@ func (d *dispatcher) dispatch(q *queue) {
 	}
 	q.dispatching = true
 	finished := d.takeTurns(q)
-	// Consumers have the first chance at what drop-oldest would drop.
+	// Consumers have the first chance at what drop-oldest would drop, unless they scan or wait for the disk.
 	if len(q.turns.ready) == 0 && !q.turns.rousing && !d.commits.Jammed() {
 		finished = d.store.trim(q) && finished
 	}
@@ -249,7 +249,8 @@ func (d *dispatcher) selects(v *view, s *slot) bool {
 // deliver gives k a message that has been fetched. If that has a group, g counts it as held already.
 func (d *dispatcher) deliver(k *consumer, s *slot, g *group) found {
 	message, piece := d.store.load(s)
-	if message == nil {
+	var m record.Message
+	if message == nil || !d.ok(m.Decode(message)) {
 		return awaitingDisk // for ever: the epoch ends
 	}
 	d.budget.Charge(scheduler.Delivery)
@@ -258,8 +259,7 @@ func (d *dispatcher) deliver(k *consumer, s *slot, g *group) found {
 	s.Hold()
 	s.Become(backlog.Out)
 	k.lastNumber++
-	out := delivery{number: k.lastNumber, slot: s, group: g, at: d.clock.Now, source: sourceOf(q, message)}
-	out.id.epoch, out.id.number = record.MessageID(message)
+	out := delivery{number: k.lastNumber, slot: s, id: MessageID{m.Epoch, m.Number}, group: g, at: d.clock.Now, source: sourceOf(q, &m)}
 	k.outstanding.add(out)
 	k.window.Add(s.Size)
 	d.watchAcks(k)

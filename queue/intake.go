@@ -88,7 +88,7 @@ func (in *intake) commit(conn *connection, op *Op) outcome {
 		return outcome{waits: true}
 	}
 	b := in.resume(conn)
-	defer in.scratch.reset()
+	defer in.endStep()
 	if result := in.planAll(conn, b, op); result != (outcome{}) {
 		return result
 	}
@@ -151,6 +151,7 @@ func tooManyCopies(planned, sends, copies, limit int) *Error {
 }
 
 func (in *intake) newBatch() *batch {
+	in.scratch.began = in.clock.Wall()
 	in.scratch.listeners = in.catalog.listeners
 	in.scratch.relistens = in.catalog.relistens
 	return &in.scratch
@@ -204,16 +205,23 @@ func (q *queue) isDeleted() bool { return q.declared.Deleted }
 
 // endOp lets go of what a call kept for an op that is over.
 func (in *intake) endOp(c *call) {
-	in.takeKept(c)
-	if len(in.awaitingKept) > 0 && in.keptWeight < maxKeptWeight {
-		in.awaitingKept = wakeAll(in.awaitingKept)
+	if in.takeKept(c) != nil {
+		in.endStep()
 	}
 	c.rings.closeAll()
 }
 
+// endStep follows a step of a commit, which may have let go of its batch.
+func (in *intake) endStep() {
+	in.scratch.reset()
+	if in.keptWeight < maxKeptWeight {
+		in.awaitingKept = wakeAll(in.awaitingKept)
+	}
+}
+
 // plan adds a send to a batch.
 func (in *intake) plan(conn *connection, tx *transaction, b *batch, m *Message) *Error {
-	q, err := in.destinationOf(m)
+	q, err := in.destinationOf(m, m.DeliverAt > b.began)
 	if err != nil {
 		return err
 	}
@@ -240,7 +248,7 @@ func (in *intake) plan(conn *connection, tx *transaction, b *batch, m *Message) 
 	if q.settings.LastValue && len(m.LastValueKey) > 0 {
 		p.traits.LastValue = m.keyDigest
 	}
-	if m.DeliverAt > in.clock.Wall() {
+	if m.DeliverAt > b.began {
 		p.due = m.DeliverAt
 	}
 	first := len(b.targets)
@@ -254,14 +262,14 @@ func (in *intake) plan(conn *connection, tx *transaction, b *batch, m *Message) 
 }
 
 // destinationOf returns the queue of a send's destination, or nil for a reply queue that is gone.
-func (in *intake) destinationOf(m *Message) (*queue, *Error) {
+func (in *intake) destinationOf(m *Message, delayed bool) (*queue, *Error) {
 	cat := in.catalog
 	if m.QueueFirst {
 		m.To = cat.queueFirst(m.To)
 	}
 	q := cat.byAddress[m.To]
 	switch {
-	case m.To.Kind == Topic && m.DeliverAt > in.clock.Wall() && (q == nil || q.declared.ID == 0):
+	case m.To.Kind == Topic && delayed && (q == nil || q.declared.ID == 0):
 		if err := cat.checkCount(m.To); err != nil {
 			return nil, err
 		}

@@ -23,63 +23,72 @@ import (
 // its transaction acks it. A copy is filtered by an id of its own, made from the duplicate id and
 // the id of the original. So each message can be republished once, and the copy can be in its turn.
 
-// source says which sends can be copies of a delivered message. Only one with a duplicate id has any.
+// source says which sends can be copies of a delivered message. It is zero for one with no duplicate id.
 type source struct {
 	id uint64 // a hash of the duplicate id
 	// places holds hashes of where it came from: its queue, and its topic or the destination and
 	// subscription of which it is a dead letter.
-	places [3]uint64
+	places [3]uint32
 }
 
 var hashSeed = maphash.MakeSeed()
 
-func hashAddress(a Address) uint64 { return maphash.String(hashSeed, a.Name) + uint64(a.Kind) }
+func hashAddress(a Address) uint32 { return uint32(maphash.String(hashSeed, a.Name)) + uint32(a.Kind) }
 
-func (s *source) matches(m *Message) bool {
-	return s != nil && s.id == maphash.Bytes(hashSeed, m.DuplicateID) && slices.Contains(s.places[:], hashAddress(m.To))
+func (s source) exists() bool { return s.id != 0 }
+
+func (s source) matches(m *Message) bool {
+	return s.exists() && s.id == maphash.Bytes(hashSeed, m.DuplicateID) && slices.Contains(s.places[:], hashAddress(m.To))
 }
 
-// sourceOf returns the source of an encoded message in q, or nil if it has no duplicate id.
-func sourceOf(q *queue, encoded []byte) *source {
-	var m record.Message
-	if m.Decode(encoded) != nil {
-		return nil
+// sourceOf returns the source of a message in q. Every delivery pays for it, so it allocates
+// nothing unless the message has been moved.
+func sourceOf(q *queue, m *record.Message) source {
+	id, moved := duplicateIDIn(m)
+	if len(id) == 0 {
+		return source{}
 	}
-	id := duplicateIDIn(&m)
-	if id == "" {
-		return nil
-	}
-	s := &source{id: maphash.String(hashSeed, id)}
+	s := source{id: maphash.Bytes(hashSeed, id)}
 	s.places[0] = hashAddress(q.address)
-	destination, _ := headers.Block(m.Headers).Get(headerOriginalDestination)
-	topic, wasPublished := strings.CutPrefix(destination, Address{Kind: Topic}.String())
-	switch {
-	case len(m.Topic) > 0:
-		s.places[1] = hashAddress(Address{Topic, string(m.Topic)})
-	case wasPublished:
-		s.places[1] = hashAddress(Address{Topic, topic})
-	}
-	if destination != "" {
-		from, _ := undivert(&m)
+	if moved {
+		destination, _ := headers.Block(m.Headers).Get(headerOriginalDestination)
+		if topic, wasPublished := strings.CutPrefix(destination, Address{Kind: Topic}.String()); wasPublished {
+			s.places[1] = hashAddress(Address{Topic, topic})
+		}
+		from, _ := undivert(new(*m))
 		s.places[2] = hashAddress(from)
+	}
+	if len(m.Topic) > 0 {
+		s.places[1] = uint32(maphash.Bytes(hashSeed, m.Topic)) + uint32(Topic)
 	}
 	return s
 }
 
-func duplicateIDIn(m *record.Message) string {
-	names := m.Headers
-	if m.AMQP() {
-		names = m.Properties
-	}
-	if !bytes.Contains(names, []byte("_DUPL_ID")) && !bytes.Contains(names, []byte("dedup-id")) {
-		return ""
-	}
-	for _, name := range [...]message.Name{message.DuplicateID, message.HornetQDuplicateID, message.DedupID} {
-		if id := keyIn(m, name); id != "" {
-			return id
+// duplicateIDNames is in the order in which they count.
+var duplicateIDNames = [...]message.Name{message.DuplicateID, message.HornetQDuplicateID, message.DedupID}
+
+// duplicateIDIn returns a message's duplicate id, and whether it has the marks of a move.
+func duplicateIDIn(m *record.Message) (id []byte, moved bool) {
+	var ids [len(duplicateIDNames)][]byte
+	for rest := m.Headers; len(rest) > 0; {
+		var line []byte
+		line, rest, _ = bytes.Cut(rest, []byte{'\n'})
+		name, value, _ := bytes.Cut(line, []byte{':'})
+		moved = moved || string(name) == headerOriginalDestination
+		i := slices.Index(duplicateIDNames[:], message.Find(name))
+		if i >= 0 && ids[i] == nil {
+			ids[i] = headers.Unescape(value)
 		}
 	}
-	return ""
+	for i, name := range duplicateIDNames {
+		if m.AMQP() {
+			ids[i] = message.Properties(m.Properties).Get(name.String()).Key()
+		}
+		if len(ids[i]) > 0 {
+			return ids[i], moved
+		}
+	}
+	return nil, moved
 }
 
 // keyIn returns a header or a typed property as the engine was given it when the message was sent.
@@ -93,7 +102,7 @@ func keyIn(m *record.Message, name message.Name) string {
 
 // settledDelivery is a delivery that its consumer may still republish.
 type settledDelivery struct {
-	*source
+	source
 	id    MessageID
 	token Token
 }
@@ -113,7 +122,7 @@ type recentlySettled struct {
 }
 
 func (se *settler) noteSettled(k *consumer, d *delivery) {
-	if d.source == nil || k.conn.closed {
+	if !d.source.exists() || k.conn.closed {
 		return
 	}
 	recent := &k.conn.settled
@@ -131,20 +140,20 @@ func (se *settler) noteSettled(k *consumer, d *delivery) {
 // recentlyReturned is the last messages with a source that have come back to their queues. A consumer
 // that has lost its connection sends its copy on a new one, perhaps before it gets the original again.
 type recentlyReturned struct {
-	sources map[MessageID]*source
+	sources map[MessageID]source
 	order   fifo.List[MessageID]
 }
 
 const maxReturnedRemembered = 64 << 10
 
 func (r *recentlyReturned) add(d *delivery) {
-	if d.source == nil {
+	if !d.source.exists() {
 		return
 	}
 	if r.sources == nil {
-		r.sources = map[MessageID]*source{}
+		r.sources = map[MessageID]source{}
 	}
-	if r.sources[d.id] == nil {
+	if !r.sources[d.id].exists() {
 		r.order.Push(d.id)
 	}
 	r.sources[d.id] = d.source
@@ -231,7 +240,7 @@ func (tx *transaction) acked(m *Message) (MessageID, bool) {
 // noteAck lets acked find a delivery. A wide topic can give one consumer any number with one id,
 // and a few of those are enough.
 func (tx *transaction) noteAck(d *delivery) {
-	if d.source == nil || len(tx.sources[d.source.id]) >= 16 {
+	if !d.source.exists() || len(tx.sources[d.source.id]) >= 16 {
 		return
 	}
 	if tx.sources == nil {

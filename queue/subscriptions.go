@@ -234,6 +234,7 @@ type departure struct {
 	consumer *consumer
 	after    uint64  // the last delivery that has been dealt with
 	verdict  verdict // for the next one that the client has had
+	over     bool
 	task     scheduler.Task
 }
 
@@ -262,9 +263,10 @@ func (su *subscriptions) close(k *consumer, v verdict) {
 // depart returns as much as it can now of what a closed consumer holds.
 func (su *subscriptions) depart(dp *departure) {
 	k, q := dp.consumer, dp.consumer.queue
-	if !su.returnDeliveries(dp) {
+	if dp.over || !su.returnDeliveries(dp) {
 		return
 	}
+	dp.over = true
 	su.dispatcher.leaveGroups(k)
 	if q.volatile() {
 		su.pacer.dropBuffer(q)

@@ -27,7 +27,7 @@ func (b Block) All() iter.Seq2[[]byte, []byte] {
 	return func(yield func(name, value []byte) bool) {
 		for line := range bytes.Lines(b) {
 			name, value := split(line)
-			if !yield(unescape(name), unescape(value)) {
+			if !yield(Unescape(name), Unescape(value)) {
 				return
 			}
 		}
@@ -49,7 +49,7 @@ func (b Block) Without(names ...string) Block {
 	kept := make(Block, 0, len(b))
 	for line := range bytes.Lines(b) {
 		name, _ := split(line)
-		if !slices.Contains(names, string(unescape(name))) {
+		if !slices.Contains(names, string(Unescape(name))) {
 			kept = append(kept, line...)
 		}
 	}
@@ -61,8 +61,9 @@ func split(line []byte) (name, value []byte) {
 	return name, value
 }
 
-// unescape makes a copy if it must, since text is part of a block and may not be changed.
-func unescape(text []byte) []byte {
+// Unescape returns a name or value of a block as plain text. It makes a copy if it must, since a
+// block may not be changed.
+func Unescape(text []byte) []byte {
 	if bytes.IndexByte(text, '\\') < 0 {
 		return text
 	}

@@ -12,7 +12,8 @@
 //   - A ring is unloaded only when the ledger has all that it has, and nobody has it open.
 //   - No record is made about a ring while it loads, except the one that drops it, after which
 //     what was loaded is thrown away.
-//   - A horizon never falls, whether the ring is unloaded, dropped or never stored.
+//   - A horizon never falls, whether the ring is unloaded, dropped or never stored, unless no client can
+//     send to its destination again.
 package idcache
 
 import (

@@ -15,3 +15,16 @@ func TestEntriesWithDelayedMessagesAreSmall(t *testing.T) {
 		}
 	}
 }
+
+func TestSizeIsThatOfTheEncodedMessage(t *testing.T) {
+	for _, n := range []int{0, 1, 127, 128, 1 << 14, 1 << 21} {
+		text, number := make([]byte, n), uint64(n)<<35
+		m := Message{
+			Epoch: uint64(n), Number: number, Timestamp: -int64(n), Sender: number, Priority: 9, DeadLettered: true, HasLength: true,
+			SenderID: text, Topic: text, Group: text, Headers: text, Properties: text, Body: text,
+		}
+		if got, want := m.Size(), len(m.Append(nil)); got != want {
+			t.Errorf("with %d: the size is %d, want %d", n, got, want)
+		}
+	}
+}

@@ -3,6 +3,7 @@ package record
 import (
 	"encoding/binary"
 	"errors"
+	"math/bits"
 )
 
 // ErrDamaged says that stored bytes do not parse.
@@ -19,6 +20,14 @@ func AppendUints(b []byte, numbers ...uint64) []byte {
 // AppendBytes appends text behind its length.
 func AppendBytes[T ~string | ~[]byte](b []byte, text T) []byte {
 	return append(binary.AppendUvarint(b, uint64(len(text))), text...)
+}
+
+// uintsSize returns how many bytes AppendUints would append.
+func uintsSize(numbers ...uint64) (size int) {
+	for _, n := range numbers {
+		size += (bits.Len64(n|1) + 6) / 7
+	}
+	return size
 }
 
 // Flag returns bit if on, else 0.
@@ -41,6 +50,11 @@ func NewDecoder(data []byte) Decoder { return Decoder{rest: data} }
 
 // Uint reads a number.
 func (d *Decoder) Uint() uint64 {
+	if len(d.rest) > 0 && d.rest[0] < 0x80 { // as most are
+		n := d.rest[0]
+		d.rest = d.rest[1:]
+		return uint64(n)
+	}
 	n, width := binary.Uvarint(d.rest)
 	if width <= 0 {
 		d.Fail()

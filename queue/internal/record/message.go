@@ -44,10 +44,12 @@ func (m *Message) appendHead(b []byte) []byte {
 
 // Size returns the length of the encoded message.
 func (m *Message) Size() int {
-	var head [128]byte
-	size := len(m.appendHead(head[:0])) + m.ContentBytes()
+	const priorityAndFlags = 2
+	size := uintsSize(m.Epoch, m.Number, uint64(m.Timestamp), m.Sender) + priorityAndFlags + m.ContentBytes()
+	size += uintsSize(uint64(len(m.SenderID)), uint64(len(m.Topic)), uint64(len(m.Group)), uint64(len(m.Headers)))
+	size += len(m.SenderID) + len(m.Topic) + len(m.Group)
 	if m.AMQP() {
-		size += len(AppendUints(head[:0], uint64(len(m.Properties))))
+		size += uintsSize(uint64(len(m.Properties)))
 	}
 	return size
 }
@@ -76,10 +78,4 @@ func (m *Message) Decode(data []byte) error {
 	}
 	m.Body = d.rest[:len(d.rest):len(d.rest)]
 	return d.Err()
-}
-
-// MessageID returns the Epoch and Number of an encoded message without reading the rest.
-func MessageID(data []byte) (epoch, number uint64) {
-	d := NewDecoder(data)
-	return d.Uint(), d.Uint()
 }

@@ -1,6 +1,6 @@
 // Package scheduler shares out the time under the engine's one lock.
 //
-// The lock is held for one step at a time, and a step has a budget of half a millisecond. Whatever
+// The lock is held for one step at a time, and a step has a budget of a millisecond. Whatever
 // works under the lock charges what it does, at the prices in this package, and asks whether the
 // budget is spent. If so it stops, in a state from which it can go on later.
 //
@@ -40,7 +40,7 @@ const (
 	IndexRead    Price = 10_000 // of a few runs
 
 	// Step is the budget of one step.
-	Step Price = 500_000
+	Step Price = 1_000_000
 	// Prices are estimates. After this much the real clock is asked, in case they were far too low.
 	checkEvery Price = 25_000
 )
