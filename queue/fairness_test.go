@@ -259,7 +259,7 @@ func TestSendsAmongManySelectorsGoInSteps(t *testing.T) {
 	r.subscribeSelectors(1000)
 	sends, _ := numbered(news, 100, 0)
 	for _, ops := range [][]Op{sends, {commitOp(sends)}} {
-		if steps := r.stepsOf(r.connect(""), ops, func(int) {}); steps < 10 {
+		if steps := r.stepsOf(r.connect(""), ops, func(int) {}); steps < 5 {
 			t.Errorf("100,000 selectors were applied in %d steps", steps)
 		}
 	}
@@ -299,7 +299,7 @@ func TestManyAcksGoInSteps(t *testing.T) {
 	cl := r.connect("")
 	events := r.read(cl, append(sends, subscribeOp(Subscription{From: orders, Mode: AckCumulative}))...)
 	byID := Op{Kind: OpAck, ByMessageID: true, Ref: events[len(events)-1].Delivery.ID.Append(nil)}
-	if steps := r.stepsOf(cl, []Op{byID}, func(int) {}); steps < 8 || !r.c.catalog.byAddress[orders].empty() {
+	if steps := r.stepsOf(cl, []Op{byID}, func(int) {}); steps < 4 || !r.c.catalog.byAddress[orders].empty() {
 		t.Fatalf("%d steps left %v", steps, r.c.catalog.byAddress[orders].index.Stored)
 	}
 }

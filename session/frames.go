@@ -127,6 +127,11 @@ func appendUserHeaders(b []byte, version protocol.Version, stored message.Header
 	if version == protocol.V12 && stored.FitsWire() {
 		return append(b, stored...)
 	}
+	return appendEscapedAnew(b, version, stored)
+}
+
+// appendEscapedAnew is a function of its own because its loop moves b to the heap.
+func appendEscapedAnew(b []byte, version protocol.Version, stored message.Headers) []byte {
 	for name, value := range stored.All() {
 		// A client of 1.0 may trim names, and would take " ack" for ours.
 		if version != protocol.V10 || len(bytes.TrimSpace(name)) == len(name) {

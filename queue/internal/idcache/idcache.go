@@ -59,6 +59,7 @@ type Caches struct {
 	rings    map[record.RingKey]*Ring
 	order    list.List // of *Ring, least recently used first
 	bytes    int
+	digest   dupdetect.ID // scratch, so that an id need not move to the heap
 
 	newest          uint64 // no id has a higher position
 	horizon         uint64 // for a ring that is not stored: it may have been dropped
@@ -234,7 +235,10 @@ func (c *Caches) Remember(r *Ring, id dupdetect.ID, position uint64, policy Poli
 
 	ids := record.IDs{Ring: r.key, Stamp: stamp}
 	if policy.Persist && policy.Size > 0 {
-		ids.Digests, ids.Keep, ids.Horizon = id[:], uint64(r.Len()), max(r.Horizon(), r.lastUnstored)
+		c.digest = id
+		ids.Digests = c.digest[:]
+		ids.Keep = uint64(r.Len())
+		ids.Horizon = max(r.Horizon(), r.lastUnstored)
 		r.unstored = false
 	} else {
 		// One record says that ids are missing from here on, so that a later epoch knows it.

@@ -8,12 +8,17 @@ import (
 	"github.com/stompd/stompd/queue/internal/record"
 )
 
+// minMessageBytes bounds the guess at how many messages an entry has.
+const minMessageBytes = 128
+
 func (u *update) apply(entry journal.Entry) error {
 	p := &pin{size: uint64(len(entry.Data)), dirty: true}
 	u.cachePin(entry.Index, p)
 	u.dirtyPins = append(u.dirtyPins, entry.Index)
 
 	stored := &layout{entry: entry.Index, data: entry.Data}
+	// The entry before is a good guess, and spares growing the list.
+	stored.messages = make([]Slot, 0, len(entry.Data)/max(u.bytesPerMessage, minMessageBytes))
 	err := record.Read(entry.Data, func(r *record.Record) error {
 		switch r.Kind {
 		case record.MessageStored:
@@ -34,6 +39,9 @@ func (u *update) apply(entry journal.Entry) error {
 	})
 	if err != nil {
 		return err
+	}
+	if len(stored.messages) > 0 {
+		u.bytesPerMessage = len(entry.Data) / len(stored.messages) * 15 / 16
 	}
 	for fresh := range stored.runs() {
 		if err := u.addRun(fresh); err != nil {

@@ -41,8 +41,9 @@ type Ledger struct {
 	pins   map[uint64]*pin
 	cached int
 
-	tidyFrom uint64
-	news     *News // nil unless a live engine is watching
+	bytesPerMessage int // in the last entry that had any
+	tidyFrom        uint64
+	news            *News // nil unless a live engine is watching
 }
 
 // Load implements journal.Machine. It reads no backlog.
