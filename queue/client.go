@@ -132,20 +132,19 @@ func (c *core) describe(n *notice, position uint64, e *Event) {
 	}
 	var m record.Message
 	_ = m.Decode(n.message) // built by us, or read under the store's checksums
-	e.Delivery = Delivery{
-		ID:            MessageID{m.Epoch, m.Number},
-		Timestamp:     m.Timestamp,
-		Topic:         m.Topic,
-		Headers:       m.Headers,
-		Body:          m.Body,
-		Properties:    m.Properties,
-		HasLength:     m.HasLength,
-		Expires:       n.expires,
-		Priority:      m.Priority,
-		Count:         n.count,
-		AfterFailover: m.Epoch < c.crashEpoch,
-	}
+	d := &e.Delivery
+	d.ID = MessageID{m.Epoch, m.Number}
+	d.Timestamp = m.Timestamp
+	d.Topic = m.Topic
+	d.Headers = m.Headers
+	d.Body = m.Body
+	d.Properties = m.Properties
+	d.HasLength = m.HasLength
+	d.Expires = n.expires
+	d.Priority = m.Priority
+	d.Count = n.count
+	d.AfterFailover = m.Epoch < c.crashEpoch
 	if n.consumer.acks() {
-		e.Delivery.Token = Token{c.epoch, n.consumer.number, n.number}
+		d.Token = Token{c.epoch, n.consumer.number, n.number}
 	}
 }

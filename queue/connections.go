@@ -57,6 +57,7 @@ func (cs *connections) all() []*connection {
 // left, with the reason.
 func (cs *connections) do(conn *connection, c *call, ops []Op) (rest []Op, result outcome) {
 	conn.call = c
+	cost := cs.commits.Cost().Total
 	for i := range ops {
 		if conn.closed || cs.err != nil {
 			cs.intake.endOp(c)
@@ -65,9 +66,8 @@ func (cs *connections) do(conn *connection, c *call, ops []Op) (rest []Op, resul
 		if i > 0 && cs.budget.Spent() {
 			return ops[i:], outcome{yields: true}
 		}
-		costBefore := cs.commits.Cost().Total
 		result = cs.run(conn, &ops[i])
-		cs.commits.Credit(&conn.share, costBefore)
+		cost = cs.commits.Credit(&conn.share, cost)
 		if result.noRoom && c.tries {
 			cs.intake.endOp(c)
 		}

@@ -128,10 +128,6 @@ func (d *dispatcher) serve(k *consumer) {
 }
 
 func (d *dispatcher) look(k *consumer) found {
-	lookOnce := d.browseOnce
-	if !k.sub.Browse {
-		lookOnce = d.lookOnce
-	}
 	if !k.hasCredit() || !k.sub.Browse && !d.mayTake(k) {
 		d.endDrain(k)
 		return cannotTake
@@ -139,7 +135,7 @@ func (d *dispatcher) look(k *consumer) found {
 	for range looksPerTurn {
 		d.budget.Charge(scheduler.Look)
 		k.view.looks++
-		result := lookOnce(k)
+		result := d.lookOnce(k)
 		if result != lookFurther || d.budget.Spent() {
 			return result
 		}
@@ -156,6 +152,9 @@ func (d *dispatcher) mayTake(k *consumer) bool {
 // lookOnce deals with one message: a return that the view has not seen, or else the first of those
 // in the view and those assigned to the consumer. A recall goes on by one message too.
 func (d *dispatcher) lookOnce(k *consumer) found {
+	if k.sub.Browse {
+		return d.browseOnce(k)
+	}
 	q, cursor := k.queue, k.view.cursor
 	if returned := cursor.NextReturn(); returned != nil {
 		return d.lookAtReturn(k, returned)

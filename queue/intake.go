@@ -26,9 +26,10 @@ type intake struct {
 	store   *store
 	settler *settler
 
-	scratch      batch
-	keptWeight   int           // of the batches that connections keep between steps
-	awaitingKept []*connection // for keptWeight to fall
+	lastDestination *queue // most sends go where the one before went
+	scratch         batch
+	keptWeight      int           // of the batches that connections keep between steps
+	awaitingKept    []*connection // for keptWeight to fall
 }
 
 // maxKeptWeight bounds the batches that are kept between steps, but for one. It is in words of memory.
@@ -267,7 +268,11 @@ func (in *intake) destinationOf(m *Message, delayed bool) (*queue, *Error) {
 	if m.QueueFirst {
 		m.To = cat.queueFirst(m.To)
 	}
-	q := cat.byAddress[m.To]
+	q := in.lastDestination
+	if q == nil || q.address != m.To || q.declared.Deleted {
+		q = cat.byAddress[m.To]
+		in.lastDestination = q
+	}
 	switch {
 	case m.To.Kind == Topic && delayed && (q == nil || q.declared.ID == 0):
 		if err := cat.checkCount(m.To); err != nil {

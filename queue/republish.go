@@ -69,26 +69,28 @@ var duplicateIDNames = [...]message.Name{message.DuplicateID, message.HornetQDup
 
 // duplicateIDIn returns a message's duplicate id, and whether it has the marks of a move.
 func duplicateIDIn(m *record.Message) (id []byte, moved bool) {
-	var ids [len(duplicateIDNames)][]byte
-	for rest := m.Headers; len(rest) > 0; {
-		var line []byte
-		line, rest, _ = bytes.Cut(rest, []byte{'\n'})
-		name, value, _ := bytes.Cut(line, []byte{':'})
+	if m.AMQP() {
+		for _, name := range duplicateIDNames {
+			id = message.Properties(m.Properties).Get(name.String()).Key()
+			if len(id) > 0 {
+				break
+			}
+		}
+	}
+	best := len(duplicateIDNames)
+	for line := range bytes.Lines(m.Headers) {
+		if line[0] != '_' && line[0] != 'd' && line[0] != 'o' { // how the names that matter here begin
+			continue
+		}
+		name, value, _ := bytes.Cut(line[:len(line)-1], []byte{':'})
 		moved = moved || string(name) == headerOriginalDestination
-		i := slices.Index(duplicateIDNames[:], message.Find(name))
-		if i >= 0 && ids[i] == nil {
-			ids[i] = headers.Unescape(value)
+		rank := slices.Index(duplicateIDNames[:best], message.Find(name))
+		if rank >= 0 && len(value) > 0 {
+			id = headers.Unescape(value)
+			best = rank
 		}
 	}
-	for i, name := range duplicateIDNames {
-		if m.AMQP() {
-			ids[i] = message.Properties(m.Properties).Get(name.String()).Key()
-		}
-		if len(ids[i]) > 0 {
-			return ids[i], moved
-		}
-	}
-	return nil, moved
+	return id, moved
 }
 
 // keyIn returns a header or a typed property as the engine was given it when the message was sent.
@@ -170,6 +172,9 @@ func (se *settler) forgetSettled(conn *connection) {
 
 // originalOf returns the id of the message of which a send is a copy, if it is one.
 func (se *settler) originalOf(conn *connection, tx *transaction, p *plan) (original MessageID, isCopy bool) {
+	if len(p.sent.CopyOf) == 0 && tx == nil {
+		return MessageID{}, false
+	}
 	for ref := range bytes.FieldsSeq(p.sent.CopyOf) {
 		original, isCopy = se.findOriginal(conn, p, ref)
 		if isCopy {

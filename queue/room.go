@@ -9,8 +9,11 @@ func (in *intake) checkRoom(conn *connection, b *batch) outcome {
 	for i := range b.plans {
 		p := &b.plans[i]
 		stores = stores || p.ring != nil
-		size := p.message.Size()
+		size := 0 // until a target asks
 		for _, q := range p.targets {
+			if size == 0 && (q.volatile() || q.limited()) {
+				size = p.message.Size()
+			}
 			switch {
 			case q.volatile():
 				// Each is asked, so that the time of all that are full runs at once.

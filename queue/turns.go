@@ -2,7 +2,6 @@ package queue
 
 import (
 	"cmp"
-	"container/heap"
 
 	"github.com/stompd/stompd/queue/internal/backlog"
 	"github.com/stompd/stompd/queue/internal/fifo"
@@ -169,43 +168,59 @@ func compareTurns(a, b *consumer) int {
 func (l *line) add(k *consumer, round uint64) {
 	k.turn.in = l
 	k.turn.round = round
-	heap.Push(l, k)
+	*l = append(*l, k)
+	l.settle(k, len(*l)-1)
 }
 
-func (l *line) takeFirst() *consumer { return heap.Pop(l).(*consumer) }
+func (l *line) takeFirst() *consumer {
+	first := (*l)[0]
+	first.leaveLine()
+	return first
+}
 
 func (k *consumer) leaveLine() {
-	if k.turn.in != nil {
-		heap.Remove(k.turn.in, k.turn.place)
+	l := k.turn.in
+	if l == nil {
+		return
 	}
-}
-
-func (l line) Len() int { return len(l) }
-
-func (l line) Less(i, j int) bool {
-	if l[i].turn.round != l[j].turn.round {
-		return l[i].turn.round < l[j].turn.round
-	}
-	return compareTurns(l[i], l[j]) < 0
-}
-
-func (l line) Swap(i, j int) {
-	l[i], l[j] = l[j], l[i]
-	l[i].turn.place = i
-	l[j].turn.place = j
-}
-
-func (l *line) Push(x any) {
-	k := x.(*consumer)
-	k.turn.place = len(*l)
-	*l = append(*l, k)
-}
-
-func (l *line) Pop() any {
+	k.turn.in = nil
 	end := len(*l) - 1
-	k := (*l)[end]
+	last := (*l)[end]
 	(*l)[end] = nil
 	*l = (*l)[:end]
-	k.turn.in = nil
-	return k
+	if last != k {
+		l.settle(last, k.turn.place)
+	}
+}
+
+func (k *consumer) goesBefore(other *consumer) bool {
+	if k.turn.round != other.turn.round {
+		return k.turn.round < other.turn.round
+	}
+	return compareTurns(k, other) < 0
+}
+
+// settle puts k at a free place, or as far above or below it as the order demands. Every delivery
+// comes here twice, which is why this is not container/heap.
+func (l line) settle(k *consumer, place int) {
+	for place > 0 && k.goesBefore(l[(place-1)/2]) {
+		l.put(l[(place-1)/2], place)
+		place = (place - 1) / 2
+	}
+	for child := 2*place + 1; child < len(l); child = 2*place + 1 {
+		if child+1 < len(l) && l[child+1].goesBefore(l[child]) {
+			child++
+		}
+		if !l[child].goesBefore(k) {
+			break
+		}
+		l.put(l[child], place)
+		place = child
+	}
+	l.put(k, place)
+}
+
+func (l line) put(k *consumer, place int) {
+	l[place] = k
+	k.turn.place = place
 }

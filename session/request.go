@@ -71,7 +71,12 @@ func (r *request) raw(h message.Name) []byte {
 }
 
 // text is raw without blanks at its ends.
-func (r *request) text(h message.Name) []byte { return protocol.Trim(r.raw(h)) }
+func (r *request) text(h message.Name) []byte {
+	if !r.has(h) {
+		return nil
+	}
+	return protocol.Trim(r.raw(h))
+}
 
 // oneOf returns the first of some synonyms that has a value, or else the last.
 func (r *request) oneOf(synonyms ...message.Name) message.Name {

@@ -58,6 +58,7 @@ type Caches struct {
 	maxBytes int
 	rings    map[record.RingKey]*Ring
 	order    list.List // of *Ring, least recently used first
+	last     *Ring     // the last that was opened, if it is still in memory
 	bytes    int
 	digest   dupdetect.ID // scratch, so that an id need not move to the heap
 
@@ -111,11 +112,15 @@ func (c *Caches) Loaded(key record.RingKey) *Ring {
 
 // Open returns a destination's ring, and starts loading it if need be. It stays in memory until Close.
 func (c *Caches) Open(key record.RingKey, policy Policy) *Ring {
-	r := c.rings[key]
+	r := c.last
+	if r == nil || r.key != key {
+		r = c.rings[key]
+	}
 	if r == nil {
 		r = c.add(key)
 		c.load(r, policy)
 	}
+	c.last = r
 	if r.usedAt != c.parts.Clock.Now {
 		r.usedAt = c.parts.Clock.Now
 		c.order.MoveToBack(r.element)
@@ -283,6 +288,7 @@ func (c *Caches) Unload(key record.RingKey) {
 	if r.unstored { // and already forgotten, as with a size of 0
 		c.unstoredHorizon = max(c.unstoredHorizon, r.lastUnstored)
 	}
+	c.last = nil
 	delete(c.rings, key)
 	c.order.Remove(r.element)
 	c.bytes -= r.bytes

@@ -92,6 +92,7 @@ func (u *update) applyRare(r *record.Record) error {
 		if q := u.queues[r.Number]; q == nil || q.Tally != (Tally{}) {
 			return fmt.Errorf("queue %d is removed, but is missing or not empty", r.Number)
 		}
+		u.lastQueue = nil
 		delete(u.queues, r.Number)
 		u.delete(key(spaceQueue, r.Number))
 		u.delete(key(spaceTally, r.Number))

@@ -21,7 +21,11 @@ type update struct {
 	dirtyRuns   []*Run
 	dirtyPins   []uint64
 	dirtyQueues []*Queue
-	lastRun     *Run
+	// The last of each that changed. The next record is likely to be about them too.
+	lastRun    *Run
+	lastQueue  *Queue
+	lastPin    *pin
+	lastPinned uint64
 
 	spareRun   Run
 	spareValue []byte
@@ -111,6 +115,9 @@ func (u *update) markRun(run *Run) {
 }
 
 func (u *update) changePin(index uint64) (*pin, error) {
+	if u.lastPin != nil && u.lastPinned == index {
+		return u.lastPin, nil
+	}
 	p := u.pins[index]
 	if p == nil {
 		p = new(pin)
@@ -123,6 +130,8 @@ func (u *update) changePin(index uint64) (*pin, error) {
 		p.dirty = true
 		u.dirtyPins = append(u.dirtyPins, index)
 	}
+	u.lastPin = p
+	u.lastPinned = index
 	return p, nil
 }
 
@@ -132,6 +141,9 @@ func (u *update) cachePin(index uint64, p *pin) {
 }
 
 func (u *update) changeQueue(id uint64) (*Queue, error) {
+	if u.lastQueue != nil && u.lastQueue.ID == id {
+		return u.lastQueue, nil
+	}
 	q := u.queues[id]
 	if q == nil {
 		return nil, fmt.Errorf("queue %d is not declared", id)
@@ -140,6 +152,7 @@ func (u *update) changeQueue(id uint64) (*Queue, error) {
 		q.dirty = true
 		u.dirtyQueues = append(u.dirtyQueues, q)
 	}
+	u.lastQueue = q
 	return q, nil
 }
 

@@ -159,12 +159,15 @@ func (p *Pipeline) FullFor(s *Share) bool {
 	return p.overfull()
 }
 
-// Credit adds to a client's share what the commit's cost has risen by since it was costBefore.
-func (p *Pipeline) Credit(s *Share, costBefore int) {
+// Credit adds to a client's share what the commit's cost has risen by since it was costBefore, and
+// returns what it is now.
+func (p *Pipeline) Credit(s *Share, costBefore int) (cost int) {
 	if s.ticket != p.ticket {
 		*s = Share{ticket: p.ticket}
 	}
-	s.cost += p.Cost().Total - costBefore
+	cost = p.Cost().Total
+	s.cost += cost - costBefore
+	return cost
 }
 
 // AwaitRoom wakes w when the gathering commit has been taken.

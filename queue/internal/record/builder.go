@@ -174,7 +174,11 @@ func (b *Builder) Count(ref Ref, counts Counts) {
 
 // Remember adds to the entry's IDsRemembered record for ids.Ring.
 func (b *Builder) Remember(ids *IDs) {
-	at, ok := b.idsAt[ids.Ring]
+	at := len(b.ids) - 1
+	ok := at >= 0 && b.ids[at].Ring == ids.Ring
+	if !ok {
+		at, ok = b.idsAt[ids.Ring]
+	}
 	if !ok {
 		if b.idsAt == nil {
 			b.idsAt = map[RingKey]int{}

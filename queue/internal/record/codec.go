@@ -41,26 +41,26 @@ func Flag(on bool, bit uint64) uint64 {
 // Decoder reads what the Append functions wrote. Past a fault it gives zeros, so one look at Err
 // at the end is enough.
 type Decoder struct {
-	rest    []byte
+	data    []byte
+	at      int
 	damaged bool
 }
 
 // NewDecoder returns a decoder whose results share memory with data.
-func NewDecoder(data []byte) Decoder { return Decoder{rest: data} }
+func NewDecoder(data []byte) Decoder { return Decoder{data: data} }
 
 // Uint reads a number.
 func (d *Decoder) Uint() uint64 {
-	if len(d.rest) > 0 && d.rest[0] < 0x80 { // as most are
-		n := d.rest[0]
-		d.rest = d.rest[1:]
-		return uint64(n)
+	if d.at < len(d.data) && d.data[d.at] < 0x80 { // as most are
+		d.at++
+		return uint64(d.data[d.at-1])
 	}
-	n, width := binary.Uvarint(d.rest)
+	n, width := binary.Uvarint(d.data[d.at:])
 	if width <= 0 {
 		d.Fail()
 		return 0
 	}
-	d.rest = d.rest[width:]
+	d.at += width
 	return n
 }
 
@@ -70,7 +70,7 @@ func (d *Decoder) Int() int64 { return int64(d.Uint()) }
 // Count reads the length of a list, which cannot have more items than there are bytes left.
 func (d *Decoder) Count() int {
 	n := d.Uint()
-	if n > uint64(len(d.rest)) {
+	if n > uint64(d.Left()) {
 		d.Fail()
 		return 0
 	}
@@ -80,9 +80,8 @@ func (d *Decoder) Count() int {
 // Bytes reads text behind its length.
 func (d *Decoder) Bytes() []byte {
 	n := d.Count()
-	text := d.rest[:n:n]
-	d.rest = d.rest[n:]
-	return text
+	d.at += n
+	return d.data[d.at-n : d.at : d.at]
 }
 
 // Digest reads a digest behind its length.
@@ -94,10 +93,10 @@ func (d *Decoder) Digest() (digest Digest) {
 }
 
 // Left returns the number of unread bytes.
-func (d *Decoder) Left() int { return len(d.rest) }
+func (d *Decoder) Left() int { return len(d.data) - d.at }
 
 // Fail marks the input as damaged.
-func (d *Decoder) Fail() { d.rest, d.damaged = nil, true }
+func (d *Decoder) Fail() { *d = Decoder{damaged: true} }
 
 // Err returns ErrDamaged if any read failed.
 func (d *Decoder) Err() error {

@@ -5,11 +5,11 @@ import "slices"
 // What applying a record costs a node, in about nanoseconds. Bytes alone say little: a subscription
 // that keeps a message adds two bytes to its record, and a key to the ledger.
 const (
-	costPerByte   = 1
+	costPerByte   = 2
 	costRecord    = 150
 	costCopy      = 60   // of a message, in one queue
 	costKey       = 2000 // written, with the counts of its queue
-	costLastValue = 3000 // a key that is read and then written
+	costLastValue = 6000 // a key that is read and then written
 )
 
 // Cost is the work of applying records, in about nanoseconds.

@@ -76,6 +76,6 @@ func (m *Message) Decode(data []byte) error {
 	if flags&messageAMQP != 0 {
 		m.Properties = d.Bytes()
 	}
-	m.Body = d.rest[:len(d.rest):len(d.rest)]
+	m.Body = d.data[d.at:len(d.data):len(d.data)]
 	return d.Err()
 }
