@@ -52,6 +52,8 @@ func (op *Op) verdict() verdict {
 		return verdictUnsent
 	case op.DeadLetter:
 		return verdictReject
+	case op.Redeliver && op.Tx == 0:
+		return verdictRollBack
 	}
 	return verdictFail
 }

@@ -149,7 +149,7 @@ func (cs *connections) answer(conn *connection, op *Op, result outcome) {
 	case cs.err != nil:
 	case op.Kind == OpDisconnect:
 		cs.close(conn, n, op.returnVerdict())
-	case op.Kind == OpHangUp || n.err != nil && !op.KeepOpen:
+	case op.Kind == OpHangUp || n.err != nil && (!op.KeepOpen || n.err.Code == codeSlowConsumer):
 		n.hasReceipt = n.hasReceipt && n.err != nil
 		v := verdictAfter(n.err)
 		if op.Blameless {

@@ -141,6 +141,8 @@ func (m *model) acknowledge(named *modelDelivery, v verdict, tx uint64, redelive
 			d.verdict = v
 			d.redeliver = redeliver
 			k.client.acks[tx] = append(k.client.acks[tx], d)
+		case v == verdictFail && redeliver:
+			m.conclude(d, verdictRollBack)
 		default:
 			m.conclude(d, v)
 		}

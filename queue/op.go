@@ -150,7 +150,7 @@ const (
 	OpDisconnect                    // an orderly end: the receipt, if any, then EventClosed. Uncounted
 	OpHangUp                        // the connection is lost, or refused with Err: EventClosed. Blameless
 	OpCredit                        // Subscription, which is a Link; Credit, Drain
-	OpDeleteTemporary               // Name, of a reply queue that this client made. Ends its consumers
+	OpDeleteTemporary               // Name, of a reply queue that this client made, whose consumers it ends; or of a temporary topic
 )
 
 // Op is one request of a client. Its byte slices need to last only until Do returns.
@@ -170,7 +170,8 @@ type Op struct {
 	DeadLetter   bool
 	Single       bool // covers no earlier delivery, even with AckCumulative
 	// Redeliver has an OpAbort return all that its transaction acked, as a NACK does. On an ack in a
-	// transaction it returns that one delivery at a rollback, with no back-off the first time.
+	// transaction it returns that one delivery at a rollback, with no back-off the first time. So does an
+	// OpNack outside a transaction, at once.
 	Redeliver bool
 	// Tx is the caller's number for an open transaction, 0 for none. The caller keeps its
 	// messages until OpCommit; the engine keeps its acks.
@@ -182,6 +183,7 @@ type Op struct {
 	Blameless bool
 	// KeepOpen leaves the client open if the Op fails. Its EventReceipt, if it wants one, then has Err.
 	// A failed OpCommit is rolled back, and a failed ack in a transaction makes its OpCommit fail.
+	// A client that leaves its receipts unread is closed all the same.
 	KeepOpen bool
 	// Uncounted returns messages as if they had not been delivered, and with no back-off.
 	Uncounted bool

@@ -3,6 +3,7 @@ package queue
 import (
 	"slices"
 
+	"github.com/stompd/stompd/internal/address"
 	"github.com/stompd/stompd/internal/wildcard"
 	"github.com/stompd/stompd/queue/internal/scheduler"
 )
@@ -183,6 +184,9 @@ func (su *subscriptions) makeTemporary(conn *connection, name string) *Error {
 }
 
 func (su *subscriptions) deleteTemporary(conn *connection, name string) {
+	if topic := su.catalog.byAddress[Address{Topic, name}]; topic != nil && address.IsTemporaryTopic(name) {
+		su.deleteQueue(topic)
+	}
 	q := su.catalog.byAddress[Address{Temporary, name}]
 	if q != nil && q.owner == conn {
 		conn.temporaries = slices.DeleteFunc(conn.temporaries, func(other *queue) bool { return other == q })

@@ -41,7 +41,7 @@ func (s *session) readFirst() (*protocol.Frame, error) {
 	s.reader.Frugal = true
 	for {
 		if name := frontend.ForeignProtocol(s.reader.Buffered()); name != "" {
-			return nil, frontend.Refuse(codeWrongProtocol, "Use a STOMP client.", "the client speaks %s, and this port takes only STOMP", name)
+			return nil, frontend.Refuse(codeWrongProtocol, "Use a client of STOMP or AMQP 1.0.", "the client speaks %s, which this port does not take", name)
 		}
 		f, err := s.reader.Next()
 		if f != nil || err != nil {

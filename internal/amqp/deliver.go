@@ -185,30 +185,6 @@ func (w *writer) sayNextFrame(k *consumer) {
 	}
 }
 
-func (w *writer) encode(k *consumer, d *queue.Delivery) (mapping.Payload, error) {
-	about := mapping.Delivery{Count: d.Count, AfterFailover: d.AfterFailover, Expires: d.Expires, Now: w.now}
-	if len(d.Properties) > 0 {
-		return mapping.Stored{Body: d.Body, Properties: d.Properties, Headers: d.Headers}.Forward(w.head, about)
-	}
-	to := k.sub.From
-	switch {
-	case len(d.Topic) > 0 && (to.Kind == queue.Topic || to.Kind == queue.Durable):
-		to = queue.Address{Kind: queue.Topic, Name: string(d.Topic)}
-	case k.sub.QueueFirst:
-		to.Kind = queue.Queue
-	}
-	return mapping.FromSTOMP(w.head, mapping.STOMP{
-		Headers:     d.Headers,
-		Body:        d.Body,
-		HasLength:   d.HasLength,
-		ID:          string(d.ID.Append(nil)),
-		Timestamp:   d.Timestamp,
-		Priority:    d.Priority,
-		To:          addressOf(to),
-		ReadReplyTo: w.c.router.readReplyTo,
-	}, about), nil
-}
-
 // sayTransfer writes the next frame of the current delivery.
 func (k *consumer) sayTransfer() {
 	c, s, t := k.c, k.session, &k.current

@@ -6,10 +6,11 @@
 //
 //	handshake, open, clientids   the protocol header, SASL, and the open frame
 //	reader, submit               frames become operations, each with the reply that it is owed
-//	session, link                begin and end, attach and detach
+//	session, link, flows         begin and end, attach and detach, and the flows that they owe
 //	route, temporary             what an address means
 //	producer, send, parking      links on which the client sends
 //	consumer, credit, deliver    links on which it receives
+//	durable                      subscriptions that outlast their links
 //	settle, unsettled            what it says of its deliveries
 //	transaction                  declare and discharge
 //	writer, errands              events become frames; and what the writer needs of the engine

@@ -58,8 +58,8 @@ func (s *session) attach(body []byte) *queue.Error {
 	answer := &attachAnswer{link: l, refusing: wire.AppendFrame(nil, s.channel, ours)}
 	var refusal *queue.Error
 	switch {
-	case c.links > maxLinks:
-		refusal = frontend.OverLimit("links on this connection", c.links, maxLinks, "max-subscriptions", "Close some")
+	case c.links+len(c.parked) > maxLinks: // one that is parked outlasts its detach
+		refusal = frontend.OverLimit("links on this connection", c.links+len(c.parked), maxLinks, "max-subscriptions", "Close some")
 	case theirs.Role == wire.Sender:
 		refusal = l.attachProducer(&theirs, &ours, answer)
 	default:

@@ -122,6 +122,11 @@ func (c *connection) disconnect() {
 func (c *connection) hangUp(refusal *queue.Error) {
 	c.giveUpID()
 	c.takeTurn(func() {
+		for made := range c.temporaries {
+			if made.Kind == queue.Topic { // the engine knows only whose a reply queue is
+				c.add(queue.OpDeleteTemporary, reply{}).Name = made.Name
+			}
+		}
 		c.conn.HangUp(c.batch, refusal)
 		c.replies = append(c.replies, reply{})
 	})

@@ -23,8 +23,9 @@ type broker struct {
 }
 
 func start(t *testing.T, settings ...string) broker {
+	t.Helper()
 	t.Parallel()
-	b := stompdtest.New(t, append(settings, "redelivery-delay=0s")...)
+	b := stompdtest.New(t, settings...)
 	return broker{t, b.Addr(), b.HTTPAddr()}
 }
 

@@ -62,6 +62,7 @@ func (p *producer) readMessage(payload []byte, m *queue.Message) *queue.Error {
 		Body:         in.Body,
 		Properties:   in.Properties,
 		DuplicateID:  in.DuplicateID,
+		CopyOf:       in.CopyOf,
 		Group:        in.Group,
 		LastValueKey: in.LastValueKey,
 		Expires:      in.Expires,

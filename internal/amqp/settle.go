@@ -15,7 +15,7 @@ const (
 	noOutcome     outcome = iota
 	accepted              // ack
 	released              // back in its place, as if it had not been delivered
-	failed                // a NACK
+	failed                // a NACK, with no back-off the first time
 	undeliverable         // a dead letter, unless it has expired
 	rejected              // a dead letter
 )
@@ -111,7 +111,7 @@ func (s *session) settleInTransaction(d *delivery, theirs *wire.Disposition) {
 		op.Tx = reserved.Tx
 		op.Redeliver = theirs.Settled
 	case theirs.Settled: // it returns, as it would at the rollback
-		c.addAck(queue.OpNack, d.token, reply{})
+		c.addAck(queue.OpNack, d.token, reply{}).Redeliver = true
 	}
 	if theirs.Settled {
 		s.unsettled.remove(d)
@@ -132,6 +132,7 @@ func (c *connection) addOutcome(d *delivery, state *wire.State, r reply) *queue.
 	}
 	op := c.addAck(queue.OpNack, d.token, r)
 	op.Uncounted = asked == released
+	op.Redeliver = asked == failed // JMS says this of a closing session's messages, which should keep their order
 	op.DeadLetter = asked == undeliverable || asked == rejected
 	return op
 }

@@ -43,6 +43,7 @@ func (l *link) deleteTemporary() {
 				k.fail(frontend.Refuse(codeDeleted, "Make another.", "%q was deleted", l.made))
 			}
 		}
+		c.add(queue.OpDeleteTemporary, reply{}).Name = l.made.Name
 	}
 }
 

@@ -157,7 +157,7 @@ func (tx *transaction) conclude(committed bool) {
 		case committed && !was.abandoned:
 			was.consumer.saySettled(ack.id, ack.outcome)
 		case !committed && was.abandoned:
-			s.c.later(func() { s.c.addAck(queue.OpNack, was.token, reply{}) })
+			s.c.later(func() { s.c.addAck(queue.OpNack, was.token, reply{}).Redeliver = true })
 		}
 	}
 }

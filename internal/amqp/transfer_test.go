@@ -173,6 +173,21 @@ func TestDuplicatesAreAcceptedAndDropped(t *testing.T) {
 	}
 }
 
+func TestAMessageThatIsSentBackAsItCameIsNoDuplicateOnce(t *testing.T) {
+	b := start(t)
+	p := b.connect()
+	producer, consumer := p.Attach(peer.To("q")), p.Attach(peer.From("q"))
+	original := peer.Text("job", peer.Property("_AMQ_DUPL_ID", "1"))
+	p.ExpectAccepted(producer.Send(nil, original))
+	d := consumer.Drain(5, "job")[0]
+	p.ExpectAccepted(producer.Send(nil, original))
+	consumer.Drain(5)
+	p.ExpectAccepted(producer.Send(nil, d.Payload))
+	p.ExpectAccepted(producer.Send(nil, d.Payload))
+	p.Say(d.Settle(accepted))
+	consumer.Drain(5, "job")
+}
+
 func TestAFullQueueHoldsUpOnlyItsLink(t *testing.T) {
 	b := start(t, "max-length=1")
 	p := b.connect()

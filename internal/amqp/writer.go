@@ -31,6 +31,7 @@ type writer struct {
 type buffers struct {
 	frames []byte
 	head   []byte // for the start of a message
+	token  [64]byte
 	events []queue.Event
 }
 

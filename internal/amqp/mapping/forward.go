@@ -13,6 +13,9 @@ type Delivery struct {
 	AfterFailover bool
 	Expires       int64 // epoch ms, 0 for never
 	Now           int64 // epoch ms
+	// Token, unless empty, names the delivery in a delivery annotation. A client that sends the message
+	// back as it came repeats that, and so shows that it is republishing: see Incoming.CopyOf.
+	Token string
 }
 
 // Payload is a message for an AMQP consumer: Head, and then Tail.
@@ -31,8 +34,8 @@ type Payload struct {
 // It fails only if the stored bytes are damaged.
 func (s Stored) Forward(buffer []byte, d Delivery) (Payload, error) {
 	priority := s.Properties.Field(message.FieldPriority)
-	b := d.header(s.Properties.Field(message.FieldDurable).Bool,
-		wire.Optional[uint8]{Value: uint8(priority.Uint), Set: priority.Type != message.TypeNull}).Append(buffer)
+	b := d.appendStart(buffer, s.Properties.Field(message.FieldDurable).Bool,
+		wire.Optional[uint8]{Value: uint8(priority.Uint), Set: priority.Type != message.TypeNull})
 
 	annotationBytes, propertyBytes, err := leadingSections(s.Body)
 	if err != nil {
@@ -61,13 +64,19 @@ func (s Stored) Forward(buffer []byte, d Delivery) (Payload, error) {
 	return Payload{b, s.Body[rewritten:]}, err
 }
 
-func (d Delivery) header(durable bool, priority wire.Optional[uint8]) wire.Header {
+// appendStart appends the sections that belong to this delivery alone.
+func (d Delivery) appendStart(b []byte, durable bool, priority wire.Optional[uint8]) []byte {
 	h := wire.Header{Durable: durable, Priority: priority, DeliveryCount: max(d.Count, 1) - 1}
 	// A ttl of 0 would mean never. One that does not fit is left to absolute-expiry-time.
 	if left := max(d.Expires-d.Now, 1); d.Expires != 0 && left <= math.MaxUint32 {
 		h.TTLMs = wire.Some(uint32(left))
 	}
-	return h
+	b = h.Append(b)
+	if d.Token == "" {
+		return b
+	}
+	b = wire.DescDeliveryAnnotations.Append(b)
+	return wire.WrapMap(wire.AppendString(wire.AppendSymbol(b, annotationToken), d.Token), len(b), 1)
 }
 
 // leadingSections returns the lengths of the message-annotations and the properties with which a

@@ -54,6 +54,9 @@ const (
 	annotationDelay       = "x-opt-delivery-delay"
 )
 
+// annotationToken is the one delivery annotation that the broker reads and writes.
+const annotationToken = "x-opt-delivery-token"
+
 // The times that a message may give, in epoch ms. They are those of a STOMP SEND.
 const (
 	year2000 = 946_684_800_000

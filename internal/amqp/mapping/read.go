@@ -33,6 +33,7 @@ type Incoming struct {
 	DuplicateID  []byte // empty for none, as are the next two
 	Group        []byte
 	LastValueKey []byte
+	CopyOf       []byte // the Delivery.Token that the message still has, if it was received and is being sent back
 }
 
 // maxProperties bounds the work of a selector, which walks them for each name that it reads.
@@ -75,6 +76,7 @@ func Read(payload []byte, a Arrival) (Incoming, error) {
 		return Incoming{}, err
 	}
 
+	in.CopyOf = s.token()
 	in.Body = payload[len(s.Header)+len(s.DeliveryAnnotations):]
 	in.Properties = s.typedProperties(in.MessageID, a.SpellReplyTo)
 	if in.Expires != 0 {
@@ -103,6 +105,19 @@ func (s *sections) decode(payload []byte, maxHeadBytes int) error {
 	}
 	s.application, err = wire.SectionMap(s.ApplicationProperties)
 	return err
+}
+
+func (s *sections) token() []byte {
+	const longestToken = 64
+	if s.DeliveryAnnotations == nil {
+		return nil
+	}
+	annotations, _ := wire.SectionMap(s.DeliveryAnnotations) // Check has passed it
+	token, _ := annotations.Get(annotationToken).Text()
+	if len(token) > longestToken {
+		return nil
+	}
+	return token
 }
 
 // headBytes is the length of the stored sections that come before the body.

@@ -32,7 +32,7 @@ func FromSTOMP(buffer []byte, m STOMP, d Delivery) Payload {
 	body := chooseBody(&h, m.Body, m.HasLength)
 
 	durable := !strings.EqualFold(word(h.take("persistent")), "false")
-	b := d.header(durable, wire.Some(m.Priority)).Append(buffer)
+	b := d.appendStart(buffer, durable, wire.Some(m.Priority))
 	h.take("priority")
 	h.take("expires")
 	h.take("expiration")

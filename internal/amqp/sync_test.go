@@ -1,0 +1,122 @@
+package amqp_test
+
+import (
+	"context"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
+
+	"github.com/stompd/stompd/internal/amqp/wire"
+	"github.com/stompd/stompd/internal/config"
+	"github.com/stompd/stompd/internal/server"
+	peer "github.com/stompd/stompd/internal/testing/amqppeer"
+)
+
+// gate holds up the syncs of a store's log while it is shut.
+type gate struct {
+	mu      sync.Mutex
+	opened  chan struct{} // nil unless it is shut
+	reached chan struct{}
+}
+
+func (g *gate) pass(op errorfs.Op) error {
+	g.mu.Lock()
+	opened := g.opened
+	g.mu.Unlock()
+	isSync := op.Kind == errorfs.OpFileSync || op.Kind == errorfs.OpFileSyncData
+	if opened != nil && isSync && strings.HasSuffix(op.Path, ".log") {
+		select {
+		case g.reached <- struct{}{}:
+		case <-opened:
+		}
+		<-opened
+	}
+	return nil
+}
+
+func (g *gate) shut() (open func()) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	opened := make(chan struct{})
+	g.opened = opened
+	return sync.OnceFunc(func() { close(opened) })
+}
+
+func startGated(t *testing.T) (b broker, g *gate, stop func()) {
+	t.Parallel()
+	g = &gate{reached: make(chan struct{})}
+	cfg, err := config.Embedded(map[string]string{"data": "data"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s, err := server.New(t.Context(), server.Options{Config: cfg, FS: errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(g.pass))})
+	if err != nil {
+		t.Fatal(err)
+	}
+	running, stop := context.WithCancel(t.Context())
+	ended := make(chan error, 1)
+	go func() { ended <- s.Run(running) }()
+	select {
+	case addresses := <-s.Listening():
+		b = broker{t: t, address: addresses.STOMP}
+	case err := <-ended:
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := <-ended; err != nil {
+			t.Error(err)
+		}
+	})
+	return b, g, stop
+}
+
+func TestNothingIsConfirmedBeforeItsSync(t *testing.T) {
+	b, g, _ := startGated(t)
+	b.put("in", "settled second", "before a detach")
+	w := newWorker(b)
+	got := w.in.Drain(2, "settled second", "before a detach")
+	// A flow needs no sync, and is written behind any answer that is ready.
+	expectSilence := func() {
+		t.Helper()
+		echo := w.in.Flow(0, false)
+		echo.Echo = true
+		for range 3 {
+			w.Say(echo)
+			w.in.ExpectFlow()
+		}
+	}
+	confirm := func(id wire.Serial, request wire.Appender) {
+		t.Helper()
+		open := g.shut()
+		defer open()
+		w.Say(request)
+		<-g.reached
+		expectSilence()
+		open()
+		w.ExpectAccepted(w.Outcome(id))
+	}
+	send := w.out.Transfer(peer.Text("m"))
+	confirm(send.DeliveryID.Value, send)
+	w.send(peer.Text("in a transaction"))
+	commit := w.coordinator.Transfer(peer.Discharge(w.tx, false))
+	confirm(commit.DeliveryID.Value, commit)
+	confirm(got[0].ID, wire.Disposition{Role: wire.Receiver, First: got[0].ID, State: accepted})
+
+	open := g.shut()
+	defer open()
+	w.Say(got[1].Settle(accepted), wire.Detach{Handle: w.out.Handle, Closed: true})
+	<-g.reached
+	expectSilence()
+	open()
+	peer.Expect[wire.Detach](w.Peer)
+}
+
+func TestAStoppingBrokerClosesWithoutEndingLinks(t *testing.T) {
+	b, _, stop := startGated(t)
+	w := newWorker(b)
+	stop()
+	expectClose(w.Peer, wire.ConnectionForced)
+}
