@@ -8,8 +8,10 @@
 //	reader, submit               frames become operations, each with the reply that it is owed
 //	session, link, flows         begin and end, attach and detach, and the flows that they owe
 //	route, temporary             what an address means
-//	producer, send, parking      links on which the client sends
+//	producer, arrival, send      links on which the client sends
+//	parking                      sends that wait for room
 //	consumer, credit, deliver    links on which it receives
+//	encode                       what a stored message looks like to it
 //	durable                      subscriptions that outlast their links
 //	settle, unsettled            what it says of its deliveries
 //	transaction                  declare and discharge

@@ -73,6 +73,9 @@ func addToTrace(trace *frontend.Trace, fromClient bool, f wire.Frame) {
 
 // yieldFields yields those that are not null. What a field holds follows it, as in source.address.
 func yieldFields(prefix string, kind wire.Descriptor, list wire.Value, yield func(name, value []byte) bool) bool {
+	if fieldNames[kind] == "" {
+		return true
+	}
 	values := list.Elements()
 	for name := range strings.FieldsSeq(fieldNames[kind]) {
 		v := values.Next()
@@ -80,10 +83,7 @@ func yieldFields(prefix string, kind wire.Descriptor, list wire.Value, yield fun
 			continue
 		}
 		inner, content := v.Descriptor()
-		if inner == wire.DescUnknown && !yield([]byte(prefix+name), tracedValue(v)) {
-			return false
-		}
-		if inner != wire.DescUnknown && !(yield([]byte(prefix+name), []byte(inner.String())) && yieldFields(prefix+name+".", inner, content, yield)) {
+		if !yield([]byte(prefix+name), tracedValue(v)) || !yieldFields(prefix+name+".", inner, content, yield) {
 			return false
 		}
 	}
@@ -91,6 +91,9 @@ func yieldFields(prefix string, kind wire.Descriptor, list wire.Value, yield fun
 }
 
 func tracedValue(v wire.Value) []byte {
+	if kind, _ := v.Descriptor(); kind != wire.DescUnknown {
+		return []byte(kind.String())
+	}
 	if text, isText := v.Text(); isText {
 		return text
 	}
