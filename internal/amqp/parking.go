@@ -10,12 +10,12 @@ import (
 )
 
 // A send or a commit that finds its queue full is parked with its link, and all that follows on that
-// link lines up behind it. The reader goes on, since the acks that would make room may be the next frames.
+// link lines up behind it. The reader goes on, since the credit that would make room may be in the next frame.
 //
 //   - A link that is parked gets no more credit, and loses what it has once it holds revokeAtBytes.
 //     What it holds counts against the memory budget.
 //   - A send waits for as long as it takes, even after its link has ended.
-//   - A commit waits for block-timeout, since it may be its own acks that keep the queue full.
+//   - A commit waits for block-timeout, since the messages that it acks are kept from everyone meanwhile.
 
 const (
 	revokeAtBytes     = 1 << 20

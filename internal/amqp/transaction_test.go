@@ -135,8 +135,8 @@ func TestACommitWaitsForRoom(t *testing.T) {
 	commit := w.coordinator.Transfer(peer.Discharge(w.tx, false))
 	w.Say(commit)
 	w.Sync()
-	consumer := w.Attach(peer.From("out"))
-	w.Say(consumer.Drain(1, "fills it")[0].Settle(accepted))
+	consumer := b.connect().Attach(peer.From("out"))
+	consumer.Drain(1, "fills it")
 	w.ExpectAccepted(w.Outcome(commit.DeliveryID.Value))
 	consumer.Drain(1, "output")
 }

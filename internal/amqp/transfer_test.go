@@ -192,12 +192,12 @@ func TestAFullQueueHoldsUpOnlyItsLink(t *testing.T) {
 	b := start(t, "max-length=1")
 	p := b.connect()
 	full, other := p.Attach(peer.To("q")), p.Attach(peer.To("other"))
-	consumer := p.Attach(peer.From("q"))
+	consumer := b.connect().Attach(peer.From("q"))
 	full.Put("0")
 	p.Say(full.Transfer(peer.Text("1")), full.Transfer(peer.Text("2")))
 	other.Put("passes")
 	for i := range 2 {
-		p.Say(consumer.Drain(1, strconv.Itoa(i))[0].Settle(accepted))
+		consumer.Drain(1, strconv.Itoa(i))
 		p.ExpectAccepted(p.Outcome(wire.Serial(i + 1)))
 	}
 	consumer.Drain(5, "2")
@@ -235,9 +235,8 @@ func TestACloseWaitsForParkedSendsOrSaysThatTheyAreLost(t *testing.T) {
 	p.ExpectError(peer.Expect[wire.Close](p).Error, wire.ResourceLimitExceeded)
 
 	consumer := b.connect().Attach(peer.From("q"))
-	first := consumer.Drain(1, "0")[0]
 	p = sendAndClose("kept")
-	consumer.Say(first.Settle(accepted))
+	consumer.Drain(1, "0")
 	p.ExpectError(peer.Expect[wire.Close](p).Error, "")
 	consumer.Drain(5, "kept")
 }
