@@ -3,6 +3,7 @@ package queue
 import (
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/stompd/stompd/internal/clock"
@@ -35,7 +36,8 @@ type Engine struct {
 	core *core
 	// turn is taken before mu by whoever has just had a whole step and wants another. So however many
 	// have long work, anyone else waits for one step of it.
-	turn sync.Mutex
+	turn    sync.Mutex
+	waiting atomic.Int32 // for mu
 
 	ledger     *ledger.Ledger
 	news       *ledger.News // the committer's copy
@@ -111,7 +113,9 @@ func (e *Engine) elapsed() time.Duration { return time.Since(e.began) }
 
 // lock begins a step.
 func (e *Engine) lock() {
+	e.waiting.Add(1)
 	e.mu.Lock()
+	e.waiting.Add(-1)
 	c := e.core
 	c.clock.Now = c.beganAt + e.elapsed().Milliseconds()
 	c.clock.Skew = clock.Wall() - c.clock.Now
@@ -120,8 +124,13 @@ func (e *Engine) lock() {
 
 // lockAgain begins one more step of some long work, after those of everyone else.
 func (e *Engine) lockAgain() {
-	runtime.Gosched()
+	const patience = 100
 	e.turn.Lock()
+	runtime.Gosched()
+	// A mutex lets a goroutine that is running pass those that sleep on it.
+	for tries := 0; tries < patience && e.waiting.Load() > 0; tries++ {
+		runtime.Gosched()
+	}
 	e.lock()
 	e.turn.Unlock()
 }
@@ -211,7 +220,7 @@ func (e *Engine) commit(log journal.Log) (over bool, err error) {
 }
 
 func (e *Engine) takeEntries() (entries [][]byte, readErr error) {
-	e.mu.Lock()
+	e.lock()
 	defer e.mu.Unlock()
 	entries = e.core.commits.Take()
 	if e.core.budget.Busy() { // with the tasks that waited for room, which the commit need not wait for

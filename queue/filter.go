@@ -47,7 +47,26 @@ type matcher struct {
 	message selectable // a copy, so that callers' messages stay off the heap
 }
 
+// passes reports whether a message passes one filter.
 func (mr *matcher) passes(f *filter, m *record.Message, expires int64) bool {
+	if f.all() {
+		return true
+	}
+	mr.show(m, expires)
+	defer mr.forget()
+	return mr.takes(f)
+}
+
+// show gives takes its message, until forget.
+func (mr *matcher) show(m *record.Message, expires int64) {
+	mr.message.Message = *m
+	mr.message.expires = expires
+}
+
+func (mr *matcher) forget() { mr.message = selectable{} }
+
+func (mr *matcher) takes(f *filter) bool {
+	m := &mr.message
 	switch {
 	case f.notFrom != 0 && f.notFrom == m.Sender && m.Epoch == mr.epoch:
 		return false
@@ -57,23 +76,22 @@ func (mr *matcher) passes(f *filter, m *record.Message, expires int64) bool {
 		return true
 	}
 	mr.budget.Charge(priceOf(len(f.selector.String()), scheduler.SelectorByte) + priceOf(len(m.Headers)/4, scheduler.Byte))
-	mr.message = selectable{*m, expires}
-	var matches bool
-	if m.AMQP() {
-		// Each name that the selector reads is a walk of the list.
-		mr.budget.Charge(priceOf(f.selector.Names()*len(m.Properties), scheduler.Byte))
-		matches = f.selector.MatchesTyped(&mr.message, m.Properties)
-	} else {
-		matches = f.selector.Matches(&mr.message)
+	if !m.AMQP() {
+		return f.selector.Matches(m)
 	}
-	mr.message = selectable{}
-	return matches
+	// Each name that the selector reads is a walk of the list.
+	mr.budget.Charge(priceOf(f.selector.Names()*len(m.Properties), scheduler.Byte))
+	return f.selector.MatchesTyped(m, m.Properties)
 }
 
 // selectable is a message as a selector sees it.
 type selectable struct {
 	record.Message
 	expires int64
+
+	// The last header that was asked for. A topic's selectors mostly ask for the same.
+	name, value string
+	found       bool
 }
 
 func (m *selectable) Header(name string) (string, bool) {
@@ -89,5 +107,9 @@ func (m *selectable) Header(name string) (string, bool) {
 	case "message-id":
 		return string(MessageID{m.Epoch, m.Number}.Append(nil)), true
 	}
-	return headers.Block(m.Headers).Get(name)
+	if name != m.name {
+		m.name = name
+		m.value, m.found = headers.Block(m.Headers).Get(name)
+	}
+	return m.value, m.found
 }

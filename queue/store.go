@@ -108,11 +108,13 @@ func (st *store) appendTargets(targets []*queue, destination *queue, r *routed, 
 	targets = st.catalog.appendListeners(targets, destination.address.Name)
 	// Anyone may make a temporary topic and send to it, so no wildcard must match one.
 	private := address.IsTemporaryTopic(destination.address.Name)
+	st.matcher.show(&r.message, r.traits.Expires)
+	defer st.matcher.forget()
 	taking := slices.DeleteFunc(targets[first:], func(q *queue) bool {
 		if private && q.listener.pattern != destination.address.Name {
 			return true
 		}
-		return q.listener.since > upTo || !st.matcher.passes(&q.listener.filter, &r.message, r.traits.Expires)
+		return q.listener.since > upTo || !st.matcher.takes(&q.listener.filter)
 	})
 	r.message.SenderID = nil
 	return targets[:first+len(taking)]

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"runtime"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -120,5 +122,20 @@ func (s source) ReadEntry(index uint64) ([]byte, error) {
 	}
 	defer closer.Close()
 	e, err := decodeEntry(key, value)
-	return bytes.Clone(e.Data), err
+	return clonePolitely(e.Data), err
+}
+
+// clonePolitely copies a large entry in pieces. One copy cannot be interrupted, and a garbage
+// collection that begins meanwhile would stop every goroutine until its end.
+func clonePolitely(data []byte) []byte {
+	const pieceBytes = 1 << 20
+	if len(data) <= pieceBytes {
+		return bytes.Clone(data)
+	}
+	clone := make([]byte, 0, len(data))
+	for piece := range slices.Chunk(data, pieceBytes) {
+		clone = append(clone, piece...)
+		runtime.Gosched()
+	}
+	return clone
 }

@@ -17,14 +17,19 @@ package bodies
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/stompd/stompd/queue/internal/loader"
 	"github.com/stompd/stompd/queue/internal/record"
 	"github.com/stompd/stompd/queue/internal/scheduler"
 )
 
-// windowBytes is how much of a large entry one read keeps.
-const windowBytes = cacheBytes / 4
+const (
+	// windowBytes is the most that one read keeps of a large entry.
+	windowBytes = cacheBytes / 4
+	// sideBySide is the most large entries that get a share of the cache each.
+	sideBySide = 64
+)
 
 // Disk is the part of ledger.Reader that has bodies.
 type Disk interface {
@@ -47,6 +52,7 @@ type Bodies struct {
 	budget  *scheduler.Scheduler
 	cache   cache
 	loading map[source]*scheduler.Waiters
+	large   []source // the entries of which a window was last kept, newest first
 }
 
 // New returns an empty cache.
@@ -91,10 +97,11 @@ func (b *Bodies) Fetch(at Location, w scheduler.Waiter) bool {
 
 func (b *Bodies) load(src source, at Location) {
 	var pieces []*Piece
+	window := b.window(src)
 	b.loader.Add(&loader.Job{
 		Kind: loader.Bodies,
 		Read: func() (err error) {
-			pieces, err = read(b.disk, src, at)
+			pieces, err = read(b.disk, src, at, window)
 			return err
 		},
 		Done: func() {
@@ -105,6 +112,18 @@ func (b *Bodies) load(src source, at Location) {
 	})
 }
 
+// window returns how much of an entry to keep. It shares the cache with the large entries that have
+// been read since this one last was, since those are being read side by side with it.
+func (b *Bodies) window(src source) int {
+	return min(windowBytes, cacheBytes*3/4/max(1, 1+slices.Index(b.large, src)))
+}
+
+func (b *Bodies) noteWindow(src source) {
+	b.large = slices.DeleteFunc(b.large, func(other source) bool { return other == src })
+	b.large = slices.Insert(b.large[:min(len(b.large), sideBySide-1)], 0, src)
+	b.cache.dropRead(src)
+}
+
 // keepAll caches what a read gave. The wanted piece is the first, and goes in last.
 func (b *Bodies) keepAll(pieces []*Piece) {
 	for _, p := range pieces[1:] {
@@ -112,11 +131,14 @@ func (b *Bodies) keepAll(pieces []*Piece) {
 			b.cache.put(p)
 		}
 	}
+	if pieces[0].partial {
+		b.noteWindow(pieces[0].source)
+	}
 	b.cache.put(pieces[0])
 }
 
 // read returns at least one piece. It uses nothing but the disk.
-func read(disk Disk, src source, at Location) ([]*Piece, error) {
+func read(disk Disk, src source, at Location, window int) ([]*Piece, error) {
 	if src.entry == 0 {
 		return readSurvivors(disk, src)
 	}
@@ -130,11 +152,11 @@ func read(disk Disk, src source, at Location) ([]*Piece, error) {
 	case to > len(data):
 		return nil, record.ErrDamaged
 	}
-	to = min(max(to, from+windowBytes), len(data))
-	if len(data) <= windowBytes || len(data) <= (to-from)*3/2 {
+	to = min(max(to, from+window), len(data))
+	if len(data) <= window || len(data) <= (to-from)*3/2 {
 		return []*Piece{{source: src, data: data}}, nil
 	}
-	return []*Piece{{source: src, start: from, data: bytes.Clone(data[from:to])}}, nil
+	return []*Piece{{source: src, start: from, data: bytes.Clone(data[from:to]), partial: true}}, nil
 }
 
 // readSurvivors reads a survivor, and a few that follow it in its queue.
@@ -155,7 +177,7 @@ func readSurvivors(disk Disk, src source) ([]*Piece, error) {
 func (b *Bodies) Get(at Location) ([]byte, *Piece, error) {
 	p, src := b.find(at)
 	for p == nil {
-		pieces, err := read(b.disk, src, at)
+		pieces, err := read(b.disk, src, at, b.window(src))
 		if err != nil {
 			return nil, nil, err
 		}

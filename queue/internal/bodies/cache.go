@@ -18,11 +18,12 @@ type source struct{ entry, queue, number uint64 }
 
 // Piece is some bytes of an entry, or a survivor. A slice of it keeps all of it in memory.
 type Piece struct {
-	source source
-	start  int // where data lies in the entry
-	data   []byte
-	gone   bool // the source is no longer on disk
-	readTo int  // the end of the last message that was taken from it
+	source  source
+	start   int // where data lies in the entry
+	data    []byte
+	gone    bool // the source is no longer on disk
+	partial bool // data is a window of its entry
+	readTo  int  // the end of the last message that was taken from it
 
 	element *list.Element
 }
@@ -82,6 +83,15 @@ func (p *Piece) unread() *Piece {
 		return nil
 	}
 	return &Piece{source: p.source, start: p.readTo, readTo: p.readTo, data: bytes.Clone(rest)}
+}
+
+// dropRead drops the pieces of a source that have been read nearly to their end.
+func (c *cache) dropRead(src source) {
+	for _, p := range slices.Clone(c.pieces[src]) {
+		if p.readTo-p.start > len(p.data)*7/8 {
+			c.remove(p)
+		}
+	}
 }
 
 func (c *cache) add(p *Piece) {

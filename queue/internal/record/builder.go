@@ -17,7 +17,7 @@ const (
 	// A message that more than sharedQueues keep cannot be copied out of its entry without being
 	// copied for each. So it shares that with at most sharedEntryBytes of messages for other queues.
 	sharedQueues     = 4
-	sharedEntryBytes = 8 << 10
+	sharedEntryBytes = 4 << 10
 	// When nearly every message of an entry was for another queue, a large entry saves no keys, and
 	// is read whole for each message. So the next scatteredEntries take scatteredMessages each, and
 	// then a large one is tried again.

@@ -8,7 +8,7 @@ const (
 	costPerByte   = 2
 	costRecord    = 150
 	costCopy      = 60   // of a message, in one queue
-	costKey       = 2000 // written, with the counts of its queue
+	costKey       = 4000 // written, with the counts of its queue
 	costLastValue = 6000 // a key that is read and then written
 )
 
@@ -60,7 +60,7 @@ func (c *costs) store(s *Stored) {
 func (c *costs) change(run RunKey) {
 	if run != c.lastRun {
 		c.lastRun = run
-		c.Total += costKey / 2
+		c.Total += costKey / 4
 	}
 }
 
