@@ -13,7 +13,8 @@ import (
 )
 
 // expectFailedOpen expects the broker's way of refusing an open.
-func expectFailedOpen(p *peer.Peer, condition string) *wire.Error {
+// It returns the info of the error, as expectClose does.
+func expectFailedOpen(p *peer.Peer, condition string) wire.Map {
 	p.T.Helper()
 	if failed, _ := peer.Expect[wire.Open](p).Properties.Get("amqp:connection-establishment-failed").Bool(); !failed {
 		p.T.Fatal("the open does not say that a close follows")
@@ -21,12 +22,15 @@ func expectFailedOpen(p *peer.Peer, condition string) *wire.Error {
 	return expectClose(p, condition)
 }
 
-func expectClose(p *peer.Peer, condition string) *wire.Error {
+func expectClose(p *peer.Peer, condition string) wire.Map {
 	p.T.Helper()
 	cause := peer.Expect[wire.Close](p).Error
 	p.ExpectError(cause, condition)
 	p.ExpectEOF()
-	return cause
+	if cause == nil {
+		return wire.Map{}
+	}
+	return cause.Info
 }
 
 func TestAnotherVersionIsAnsweredWithOurHeader(t *testing.T) {
@@ -162,7 +166,7 @@ func TestAClientIDIsUniqueOnlyWhereOneAsks(t *testing.T) {
 		p := peer.Dial(t, b.address)
 		p.Greet(wire.HeaderAMQP)
 		p.Say(open)
-		if field := expectFailedOpen(p, wire.InvalidField).Info.Get("invalid-field"); field.Type() != wire.TypeSymbol || string(field.Bytes()) != "container-id" {
+		if field := expectFailedOpen(p, wire.InvalidField).Get("invalid-field"); field.Type() != wire.TypeSymbol || string(field.Bytes()) != "container-id" {
 			t.Errorf("the invalid-field is %q", field.Bytes())
 		}
 	}

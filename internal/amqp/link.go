@@ -43,7 +43,8 @@ func (s *session) attach(body []byte) *queue.Error {
 		return fromWire(err)
 	}
 	if s.links[theirs.Handle] != nil {
-		return s.fail(violation(wire.HandleInUse, "an attach has the handle %d, which another link has", theirs.Handle))
+		s.fail(violation(wire.HandleInUse, "an attach has the handle %d, which another link has", theirs.Handle))
+		return nil
 	}
 	maxLinks := c.config.Subscriptions + maxOtherLinks
 	if c.links >= 2*maxLinks {
@@ -132,7 +133,8 @@ func (s *session) detach(body []byte) *queue.Error {
 	}
 	l := s.links[theirs.Handle]
 	if l == nil {
-		return s.fail(unattached("detach", theirs.Handle))
+		s.fail(unattached("detach", theirs.Handle))
+		return nil
 	}
 	l.forget()
 	if l.over { // this answers our detach, or has crossed it

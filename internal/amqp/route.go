@@ -173,7 +173,7 @@ func (r *router) spellReplyTo(a mapping.Address) string {
 	case r.spelling.Literal && parsed.Kind != address.Temporary:
 		return parsed.Name
 	}
-	return parsed.Address.String()
+	return parsed.String()
 }
 
 // readReplyTo returns the address with which an AMQP client can send to a STOMP destination. It needs no lock.

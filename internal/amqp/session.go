@@ -85,11 +85,10 @@ func (s *session) end(body []byte) *queue.Error {
 	return nil
 }
 
-// fail ends the session from our side. It returns nil, since the connection goes on.
-func (s *session) fail(refusal *queue.Error) *queue.Error {
+// fail ends the session from our side.
+func (s *session) fail(refusal *queue.Error) {
 	s.stop(false)
 	s.oweEnd(refusal)
-	return nil
 }
 
 // stop releases the links. See link.release for orderly.
@@ -125,7 +124,8 @@ func (s *session) flow(body []byte) *queue.Error {
 	l := s.links[theirs.Handle.Value]
 	switch {
 	case l == nil:
-		return s.fail(unattached("flow", theirs.Handle.Value))
+		s.fail(unattached("flow", theirs.Handle.Value))
+		return nil
 	case l.over:
 		return nil
 	case l.consumer != nil:

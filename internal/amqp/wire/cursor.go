@@ -50,11 +50,23 @@ func (c *Cursor) Rest() []byte { return c.rest }
 func (c *Cursor) Err() error { return c.err }
 
 func cutValue(b []byte) (v Value, rest []byte, err error) {
+	switch {
+	case len(b) > 0 && b[0] != codeDescribed && types[b[0]] != typeInvalid:
+		return cutData(b[:1:1], b[1:])
+	case hasShortDescriptor(b):
+		return cutData(b[:4:4], b[4:])
+	}
 	constructor, rest, err := cutConstructor(b)
 	if err != nil {
 		return Value{}, nil, err
 	}
 	return cutData(constructor, rest)
+}
+
+// hasShortDescriptor reports whether b starts with the constructor of nearly every performative and
+// section: one descriptor that is a number of one byte, at b[2], and then a format code.
+func hasShortDescriptor(b []byte) bool {
+	return len(b) >= 4 && b[0] == codeDescribed && b[1] == codeUlong8 && b[3] != codeDescribed && types[b[3]] != typeInvalid
 }
 
 func cutConstructor(b []byte) (constructor, rest []byte, err error) {

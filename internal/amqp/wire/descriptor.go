@@ -142,6 +142,9 @@ func (d Descriptor) Append(b []byte) []byte { return AppendUlong(append(b, codeD
 
 // Descriptor returns the descriptor of a value, and the value without it.
 func (v Value) Descriptor() (Descriptor, Value) {
+	if hasShortDescriptor(v.constructor) {
+		return Descriptor(v.constructor[2]), Value{v.constructor[3:], v.data}
+	}
 	descriptor, inner := v.Described()
 	if symbol, ok := descriptor.Text(); ok {
 		return descriptors[string(symbol)], inner
@@ -152,6 +155,9 @@ func (v Value) Descriptor() (Descriptor, Value) {
 
 // Peek returns the descriptor at the start of b, such as that of the performative in a frame's body.
 func Peek(b []byte) (Descriptor, error) {
+	if hasShortDescriptor(b) {
+		return Descriptor(b[2]), nil
+	}
 	constructor, _, err := cutConstructor(b)
 	d, _ := Value{constructor: constructor}.Descriptor()
 	return d, err

@@ -41,6 +41,13 @@ type fieldReader struct {
 }
 
 func readFields(b []byte, composite Descriptor) fieldReader {
+	// The usual form: a short descriptor, and a list whose size and count take a byte each.
+	if len(b) >= 6 && hasShortDescriptor(b) && Descriptor(b[2]) == composite && b[3] == codeList {
+		end, count := 5+int(b[4]), int(b[5])
+		if end <= len(b) && count <= end-6 {
+			return fieldReader{list: Cursor{rest: b[6:end:end], counted: true, left: count}, composite: composite, after: b[end:]}
+		}
+	}
 	v, after, err := cutValue(b)
 	found, list := v.Descriptor()
 	f := fieldReader{composite: composite, after: after}
@@ -84,6 +91,37 @@ func (f *fieldReader) next(name string) Value {
 	return v
 }
 
+// peek returns the format code of the next field. It is null beyond the end of the list, and described
+// if the bytes have run out, which next reports. Every message has dozens of fields, and nearly all are
+// null, flags or small numbers, so those are read from their code without making a Value.
+func (f *fieldReader) peek() byte {
+	switch {
+	case f.list.left == 0:
+		return codeNull
+	case len(f.list.rest) == 0:
+		return codeDescribed
+	}
+	return f.list.rest[0]
+}
+
+// pass steps over a field that has been read in place.
+func (f *fieldReader) pass(bytes int) {
+	f.list.rest = f.list.rest[bytes:]
+	f.list.left--
+	f.needed = false
+}
+
+// passNull steps over the next field if it is null, and may be.
+func (f *fieldReader) passNull() bool {
+	if f.needed || f.peek() != codeNull {
+		return false
+	}
+	if f.list.left > 0 {
+		f.pass(1)
+	}
+	return true
+}
+
 // expect fails a field that is neither null nor of the wanted type.
 func (f *fieldReader) expect(name string, v Value, ok bool, wanted string) {
 	if !ok && !v.IsNull() {
@@ -93,6 +131,9 @@ func (f *fieldReader) expect(name string, v Value, ok bool, wanted string) {
 
 // encoded returns a field for another Decode method to read, or nil if it is null.
 func (f *fieldReader) encoded(name string) []byte {
+	if f.passNull() {
+		return nil
+	}
 	before := f.list.rest
 	if f.next(name).IsNull() {
 		return nil
@@ -103,6 +144,9 @@ func (f *fieldReader) encoded(name string) []byte {
 
 // value reads a field of any type.
 func (f *fieldReader) value(name string) Value {
+	if f.passNull() {
+		return Value{}
+	}
 	v := f.next(name)
 	if v.IsNull() {
 		return Value{}
@@ -112,6 +156,13 @@ func (f *fieldReader) value(name string) Value {
 }
 
 func (f *fieldReader) bool(name string) bool {
+	if f.passNull() {
+		return false
+	}
+	if code := f.peek(); code == codeTrue || code == codeFalse {
+		f.pass(1)
+		return code == codeTrue
+	}
 	v := f.next(name)
 	b, ok := v.Bool()
 	f.expect(name, v, ok, "boolean")
@@ -120,13 +171,32 @@ func (f *fieldReader) bool(name string) bool {
 
 // unsigned takes a number of any unsigned type, if it is within the limit.
 func unsigned[T ~uint8 | ~uint16 | ~uint32 | ~uint64](f *fieldReader, name string, limit T) Optional[T] {
-	v := f.next(name)
-	n, ok := v.Uint()
-	f.expect(name, v, ok, "an unsigned number")
+	if f.passNull() {
+		return Optional[T]{}
+	}
+	n, ok := f.number(name)
 	if n > uint64(limit) {
 		f.fail(name, Errorf(InvalidField, "it is %d, but may be at most %d", n, uint64(limit)))
 	}
 	return Optional[T]{T(n), ok}
+}
+
+func (f *fieldReader) number(name string) (uint64, bool) {
+	switch code, rest := f.peek(), f.list.rest; {
+	case code == codeUint0:
+		f.pass(1)
+		return 0, true
+	case code == codeUint8 && len(rest) >= 2:
+		f.pass(2)
+		return uint64(rest[1]), true
+	case code == codeUint && len(rest) >= 5:
+		f.pass(5)
+		return bigEndian(rest[1:5]), true
+	}
+	v := f.next(name)
+	n, ok := v.Uint()
+	f.expect(name, v, ok, "an unsigned number")
+	return n, ok
 }
 
 func (f *fieldReader) uint(name string) uint32 { return f.optionalUint(name).Value }
@@ -140,6 +210,9 @@ func (f *fieldReader) serial(name string) Optional[Serial] {
 }
 
 func (f *fieldReader) timestamp(name string) Optional[int64] {
+	if f.passNull() {
+		return Optional[int64]{}
+	}
 	v := f.next(name)
 	ms, ok := v.Int()
 	f.expect(name, v, ok, "timestamp")
@@ -154,6 +227,9 @@ func (f *fieldReader) binary(name string) []byte {
 
 // text reads a string or a symbol in place. Peers mix the two up, so either will do for either.
 func (f *fieldReader) text(name string) []byte {
+	if f.passNull() {
+		return nil
+	}
 	v := f.next(name)
 	text, ok := v.Text()
 	f.expect(name, v, ok, "string or symbol")

@@ -48,6 +48,9 @@ func (m Map) All() iter.Seq2[Value, Value] {
 
 // Get returns the value of the first key that is this string or symbol, or else null.
 func (m Map) Get(name string) Value {
+	if m.pairs == 0 {
+		return Value{}
+	}
 	for key, value := range m.All() {
 		if text, ok := key.Text(); ok && string(text) == name {
 			return value

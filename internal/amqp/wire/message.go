@@ -99,7 +99,14 @@ func (m *Message) section(d Descriptor) *[]byte {
 
 // Check applies Value.Check to what each section holds, the body too.
 func (m *Message) Check() error {
-	for _, sections := range [...][]byte{m.Header, m.DeliveryAnnotations, m.Annotations, m.Properties, m.ApplicationProperties, m.Body, m.Footer} {
+	body := m.Body
+	if m.BodyKind == DescData { // Split has seen all that there is to see
+		body = nil
+	}
+	for _, sections := range [...][]byte{m.Header, m.DeliveryAnnotations, m.Annotations, m.Properties, m.ApplicationProperties, body, m.Footer} {
+		if sections == nil {
+			continue
+		}
 		for c := NewCursor(sections); c.More(); {
 			d, content := c.Next().Descriptor()
 			if err := content.Check(); err != nil {
@@ -125,6 +132,9 @@ func (m *Message) BodyValues() iter.Seq2[Value, int] {
 
 // SectionMap reads annotations, application-properties or a footer. A nil section is an empty map.
 func SectionMap(section []byte) (Map, error) {
+	if section == nil {
+		return Map{}, nil
+	}
 	c := NewCursor(section)
 	d, content := c.Next().Descriptor()
 	if c.err != nil {

@@ -5,6 +5,7 @@ package amqppeer
 import (
 	"bytes"
 	"crypto/rand"
+	"errors"
 	"io"
 	"math"
 	"net"
@@ -165,7 +166,7 @@ func Expect[T any, P decoder[T]](p *Peer) T {
 func (p *Peer) ExpectEOF() {
 	p.T.Helper()
 	p.Check(p.Conn.SetReadDeadline(time.Now().Add(patience)))
-	if f, err := p.Frames.Next(); err != io.EOF {
+	if f, err := p.Frames.Next(); !errors.Is(err, io.EOF) {
 		p.T.Fatalf("got %q and %v, want the end", f.Body, err)
 	}
 }
