@@ -59,7 +59,7 @@ func TestALockedDirectoryIsAClearError(t *testing.T) {
 func TestNewerAndForeignDirectoriesAreRefusedUntouched(t *testing.T) {
 	t.Parallel()
 	for says, file := range map[string][2]string{
-		"written by a newer stompd": {"stompd.marker", "stompd data directory\nformat 2\nmore to come\n"},
+		"written by a newer stompd": {"stompd.marker", "stompd data directory\nformat 99\nmore to come\n"},
 		"not made by stompd":        {"thesis.txt", "the only copy"},
 	} {
 		for _, flags := range [][]string{nil, {"--standby"}} {
