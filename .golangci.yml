@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [overload, peers, released]
+  build-tags: [browser, overload, peers, released]
 linters:
   default: standard
   enable: [bodyclose, copyloopvar, depguard, errorlint, forbidigo, intrange, misspell, nilerr, nolintlint, revive, unconvert, usestdlibvars, wastedassign]

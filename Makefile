@@ -12,15 +12,15 @@ actionlint := $(tools)/actionlint-$(actionlint_version)/actionlint
 install := go install -gcflags=all=-dwarf=false -ldflags=-s
 
 # The tags of the slow tests. The tag torture replaces code, so it is checked apart.
-tags := overload,peers,released
-torture_packages := ./internal/clock ./ha/internal/link
+tags := browser,overload,peers,released
+torture_packages := ./internal/clock ./ha/internal/link ./internal/testing/torture
 # These import every public package, and their own tests need no Unix.
 portable := ./cmd/stompd ./stompdtest
 # These two are modules of their own.
 api := internal/testing/compat/api
 outside := internal/testing/compat/outside
 
-.PHONY: build test verify tools format tidy lint vet workflows race compat overload peers torture compose
+.PHONY: build test verify tools format tidy lint vet workflows race browser compat overload peers torture compose
 # Tests that measure or wait must not share the processors with another target.
 .NOTPARALLEL:
 
@@ -66,6 +66,10 @@ workflows: $(actionlint)
 race:
 	CGO_ENABLED=1 CGO_CFLAGS=-O0 go test -race -short ./...
 
+browser:
+	go test -tags browser ./internal/admin/console
+	go test -tags browser -run Browser ./internal/testing/interop
+
 # -count=1, since go test does not see a change in another module. -v shows the names that are new.
 compat:
 	go test -C $(api) -count=1 -v
@@ -82,6 +86,7 @@ peers:
 	go test -tags peers -p 1 -run '^($(peers_tests))$$' $(sort $(dir $(peers_files)))
 
 torture:
+	go test -tags torture ./internal/testing/torture
 	go run ./internal/testing/torture -duration 40s
 
 compose:

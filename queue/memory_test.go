@@ -111,8 +111,8 @@ func TestStalledJournalDoesNotGatherExpiredBodies(t *testing.T) {
 }
 
 func TestTransactionReturnsTheRejectsThatItHasNoRoomToCopy(t *testing.T) {
-	const size = 16 << 20
-	r := newLargeRig(t)
+	const size = 1 << 20
+	r := newRigOn(t, vfs.NewMem(), func(cfg *Config, _ *Settings) { cfg.OutboundBytes = 4 << 20 })
 	moved := int64(r.c.store.maxDeadLetterBytes() / size)
 	count := moved + 1
 	for range count {

@@ -17,7 +17,7 @@ func TestEveryErrorCodeIsDocumentedAndNoOther(t *testing.T) {
 	declared := map[string]bool{}
 	documented := map[string]bool{}
 	files, _ := filepath.Glob("../*/error*.go")
-	for _, file := range append(files, "../internal/frontend/errors.go") {
+	for _, file := range append(files, "../internal/frontend/errors.go", "../internal/amqp/errors.go") {
 		for _, match := range regexp.MustCompile(`(?:\bcode\w+ +=|Code:) +"([a-z-]+)"`).FindAllStringSubmatch(readText(t, file), -1) {
 			declared[match[1]] = true
 		}

@@ -1,3 +1,5 @@
+//go:build browser
+
 // Package chromium starts the headless browser that tests drive.
 package chromium
 

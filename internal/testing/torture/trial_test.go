@@ -1,3 +1,5 @@
+//go:build torture
+
 package main
 
 import (
@@ -5,11 +7,8 @@ import (
 	"time"
 )
 
-// The long run is a step of its own in .ci/run. This keeps the harness itself working.
+// This keeps the harness itself working. It has a tag because it builds a broker of its own.
 func TestAShortTrialFindsNoViolation(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it builds a broker of its own")
-	}
 	binary, err := buildBroker()
 	if err != nil {
 		t.Fatal(err)
