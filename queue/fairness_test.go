@@ -378,3 +378,12 @@ func TestAReceiptComesBeforeWhatItsOpCausesHoweverManyStepsThatTakes(t *testing.
 		t.Fatalf("after %d steps: %+v", steps, events)
 	}
 }
+
+func TestAMessageThatWasJustSentNeedsNoRead(t *testing.T) {
+	r := newRig(t, nil)
+	r.expect("ok", sendOp(orders, "reply"))
+	r.expectBodies(r.drain(Subscription{From: orders}), "reply")
+	if reads := r.live.disk.entryReads; reads > 0 {
+		t.Fatalf("%d entries were read", reads)
+	}
+}

@@ -176,6 +176,8 @@ func (st *store) learn(news *ledger.News) {
 	st.superseded.add(news.Superseded)
 }
 
+const smallEntryBytes = 8 << 10
+
 // arrive makes the messages of a new run available.
 func (st *store) arrive(q *queue, fresh ledger.FreshRun) {
 	expires := int64(never)
@@ -186,8 +188,10 @@ func (st *store) arrive(q *queue, fresh ledger.FreshRun) {
 			expires = min(expires, s.Expires)
 		}
 	}
-	if q.index.Arrive(fresh) {
-		st.bodies.Keep(fresh.Entry())
+	inTail := q.index.Arrive(fresh)
+	// A small entry is cheap to keep, and is often a reply whose consumer is about to subscribe.
+	if entry, data := fresh.Entry(); inTail || len(data) <= smallEntryBytes {
+		st.bodies.Keep(entry, data)
 	}
 	st.watchExpiry(q, fresh.Key, expires)
 	if fresh.Key.Rank >= record.Priorities {
