@@ -137,13 +137,8 @@ func (e *Engine) lockAgain() {
 
 // unlock lets every change end in a step of the tasks that it woke, and wakes whoever has work.
 func (e *Engine) unlock() {
-	e.core.step()
-	e.handOn()
-}
-
-// handOn unlocks, and wakes whoever has work.
-func (e *Engine) handOn() {
 	c := e.core
+	c.step()
 	for job := c.loader.Next(); job != nil; job = c.loader.Next() {
 		e.loading.Go(func() { e.load(job) })
 	}
@@ -207,14 +202,8 @@ func (e *Engine) commit(log journal.Log) (over bool, err error) {
 		e.news.Superseded = append(e.news.Superseded, news.Superseded...)
 	})
 	e.lock()
+	defer e.unlock()
 	e.core.release(e.news)
-	if e.core.commits.Due() {
-		// The disk should not wait for dispatch, which the next to take the lock will do.
-		e.core.outboxes.wakeWriters()
-		defer e.handOn()
-	} else {
-		defer e.unlock()
-	}
 	*e.news = ledger.News{Runs: emptied(e.news.Runs), Superseded: e.news.Superseded[:0]}
 	return e.core.phase == finished && e.core.commits.Size() == 0, nil
 }
