@@ -54,7 +54,11 @@ func (ds *deliveries) remove(d *delivery) {
 	for ds.head < len(ds.list) && ds.list[ds.head].slot == nil {
 		ds.head++
 	}
-	if ds.count == 0 && cap(ds.list) > 4096 {
+}
+
+// shrink gives up the list's memory if it is empty, and has room for more than limit deliveries.
+func (ds *deliveries) shrink(limit int) {
+	if ds.count == 0 && cap(ds.list) > limit {
 		ds.list = nil
 		ds.head = 0
 	}

@@ -34,6 +34,9 @@ const (
 	verdictReject           // dead-letter it
 )
 
+// spareDeliveries is how many deliveries all idle consumers together keep room for.
+const spareDeliveries = 128 << 10
+
 // conclude ends a delivery that is not reserved.
 func (se *settler) conclude(k *consumer, d *delivery, v verdict) {
 	se.budget.Charge(scheduler.Record)
@@ -46,6 +49,7 @@ func (se *settler) conclude(k *consumer, d *delivery, v verdict) {
 		se.returned.add(d)
 	}
 	k.outstanding.remove(d)
+	k.outstanding.shrink(min(4096, max(leastWindow, spareDeliveries/(1+len(se.dispatcher.consumers)))))
 	switch {
 	case v == verdictSettle:
 		q.counters.Settled++
