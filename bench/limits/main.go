@@ -1,19 +1,20 @@
-// Limits measures what no broker can beat on this machine.
+//go:build linux
+
+// Limits is the floor: the least that a durable broker must do for `stompd bench`. A broker's rate
+// is given as a share of the floor's on the same machine.
 //
-//	limits disk DIR BATCH SECONDS   1 KiB messages a second, written and synced BATCH at a time
-//	limits relay HOST:PORT          a STOMP server that passes messages on and stores nothing
+//	limits DIR HOST:PORT
+//
+// It reads frames. One reader writes all the messages that wait, with one direct write to a
+// preallocated file and one fdatasync, and then writes their receipts and deliveries itself. It
+// keeps no index, and ignores acks, prefetch and transactions.
 package main
 
 import (
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net"
 	"os"
-	"strconv"
-	"time"
-
-	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
 func main() {
@@ -24,52 +25,17 @@ func main() {
 }
 
 func run(args []string) error {
-	switch {
-	case len(args) == 2 && args[0] == "relay":
-		listener, err := net.Listen("tcp", args[1])
-		if err != nil {
-			return err
-		}
-		return serveRelay(listener)
-	case len(args) == 4 && args[0] == "disk":
-		batch, _ := strconv.Atoi(args[2])
-		seconds, _ := strconv.Atoi(args[3])
-		if batch > 0 && batch<<10 <= fileBytes && seconds > 0 {
-			return measureDisk(args[1], batch, time.Duration(seconds)*time.Second)
-		}
+	if len(args) != 2 {
+		return errors.New("usage: limits DIR HOST:PORT")
 	}
-	return errors.New("usage: limits disk DIR BATCH SECONDS, or limits relay HOST:PORT")
-}
-
-const fileBytes = 64 << 20
-
-// measureDisk overwrites blocks that exist, as a recycled log does, so a sync writes no metadata.
-func measureDisk(dir string, batch int, duration time.Duration) error {
-	path := vfs.Default.PathJoin(dir, "limits.tmp")
-	file, err := vfs.Default.Create(path, vfs.WriteCategoryUnspecified)
+	log, err := createLog(args[0], 64<<20)
 	if err != nil {
 		return err
 	}
-	defer os.Remove(path)
-	defer file.Close()
-	noise := make([]byte, fileBytes)
-	_, _ = rand.NewChaCha8([32]byte{}).Read(noise) // never fails
-	write := func(offset, size int) error {
-		_, err := file.WriteAt(noise[offset:][:size], int64(offset))
+	defer log.file.Close()
+	listener, err := net.Listen("tcp", args[1])
+	if err != nil {
 		return err
 	}
-	// In small pieces, or the kernel would cache large pages and write all of one at each sync.
-	for offset := 0; offset < fileBytes && err == nil; offset += 4 << 10 {
-		err = write(offset, 4<<10)
-	}
-	err = errors.Join(err, file.Sync())
-	batches, start := 0, time.Now()
-	for ; err == nil && time.Since(start) < duration; batches++ {
-		size := batch << 10
-		err = errors.Join(write(batches%(fileBytes/size)*size, size), file.SyncData())
-	}
-	if err == nil {
-		fmt.Printf("%.0f\n", float64(batches*batch)/time.Since(start).Seconds())
-	}
-	return err
+	return newFloor(log).serve(listener)
 }
