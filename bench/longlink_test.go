@@ -1,11 +1,15 @@
 package bench_test
 
 import (
+	"fmt"
 	"net"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/stompd/stompd/internal/testing/process"
 )
 
 // longLink is the network between two sites. It delays bytes without limiting their rate, and when it is
@@ -27,6 +31,22 @@ type parcel struct {
 }
 
 var parcelBuffers = sync.Pool{New: func() any { return new([parcelBytes]byte) }}
+
+// divertible returns a stompd whose links to other members can be given a detour.
+func divertible(b *testing.B) string {
+	binary, err := process.Compile("cmd/stompd", "torture")
+	if err != nil {
+		b.Fatal(err)
+	}
+	return binary
+}
+
+// detour returns the environment variable with which such a binary reaches a member over the link.
+func (l *longLink) detour(b *testing.B, member string) string {
+	_, address, _ := strings.Cut(member, "=")
+	_, port, _ := net.SplitHostPort(address)
+	return fmt.Sprintf("TORTURE_DETOUR_%s=%s", port, l.to(b, address))
+}
 
 // to returns an address that leads over the link to another, until the benchmark ends.
 func (l *longLink) to(b *testing.B, address string) string {

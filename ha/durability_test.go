@@ -82,6 +82,35 @@ func TestAppendReturnsOnlyOnceBothDisksHaveSynced(t *testing.T) {
 	}
 }
 
+func TestEachFlightIsDurableOnlyOnceBothDisksHaveSyncedIt(t *testing.T) {
+	disks := map[string]*vfs.MemFS{"a": vfs.NewCrashableMem(), "b": vfs.NewCrashableMem(), "w": vfs.NewCrashableMem()}
+	options := func(disk vfs.FS) journal.Options { return smallStore(disk, hoarder{}) }
+	epochs := startPair(t, func(name string) journal.Options { return options(disks[name]) })
+	log := (<-epochs).(journal.OverlappingLog)
+	payload := func(i int) []byte { return fmt.Appendf(nil, "payload %d", i) }
+	for first := 0; first < 12; first += 4 {
+		var flights []journal.Flight
+		for i := range 4 {
+			f, err := log.Start([][]byte{payload(first + i)})
+			if err != nil {
+				t.Fatal(err)
+			}
+			flights = append(flights, f)
+		}
+		for i, f := range flights {
+			if errors.Is(f.Durable(), journal.ErrEpochOver) {
+				log = (<-epochs).(journal.OverlappingLog)
+				break
+			}
+			a := disks["a"].CrashClone(vfs.CrashCloneCfg{})
+			b := disks["b"].CrashClone(vfs.CrashCloneCfg{})
+			if !survives(t, options(a), payload(first+i)) || !survives(t, options(b), payload(first+i)) {
+				t.Fatalf("a power loss would lose %q", payload(first+i))
+			}
+		}
+	}
+}
+
 // reader is a hoarder that lends the test its Source.
 type reader struct {
 	hoarder

@@ -3,11 +3,8 @@ package ha
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
-	"slices"
 
-	"github.com/stompd/stompd/ha/internal/link"
 	"github.com/stompd/stompd/internal/journal"
 )
 
@@ -22,11 +19,11 @@ type Broker interface {
 	Done() <-chan struct{}
 }
 
-// epoch is one spell of being live, and its journal.Log.
+// epoch is one spell of being live, and its journal.OverlappingLog.
 type epoch struct {
 	node   *Node
 	number uint64
-	// over ends when the node stops being live. From then on no Append succeeds.
+	// over ends when the node stops being live. From then on no flight gets further.
 	over context.Context
 	end  context.CancelFunc
 	// closing asks the broker to stop, which it may do in good order until over.
@@ -36,13 +33,7 @@ type epoch struct {
 
 	// The loop's.
 	broker  Broker
-	pending *proposal
-}
-
-type proposal struct {
-	payloads  [][]byte
-	last      uint64 // the index of the last payload, once proposed
-	confirmed chan struct{}
+	flights flights
 }
 
 func (e *epoch) Epoch() uint64 { return e.number }
@@ -56,45 +47,12 @@ func (e *epoch) hasEnded() bool {
 	}
 }
 
-func (e *epoch) Append(payloads [][]byte) error {
-	if i := slices.IndexFunc(payloads, func(p []byte) bool { return len(p) > link.MaxEntryBytes }); i >= 0 {
-		return fmt.Errorf("an entry of %d bytes is too large to replicate: keep max-body-size and max-transaction-size under 1GiB", len(payloads[i]))
-	}
-	if err := e.prepare(payloads); err != nil {
-		return err
-	}
-	// The list is copied because the loop may still look at it after an epoch's last Append has returned.
-	p := &proposal{payloads: slices.Clone(payloads), confirmed: make(chan struct{})}
-	e.node.post(func() { e.pending = p })
-	select {
-	case <-p.confirmed:
-		return nil
-	case <-e.over.Done():
-		return journal.ErrEpochOver
-	}
-}
-
-func (n *Node) propose() {
-	e := n.epoch
-	if e == nil || e.pending == nil || e.pending.last != 0 || n.replica.Epoch() != e.number || n.replica.Throttled() {
-		return
-	}
-	last, err := n.replica.Propose(e.pending.payloads)
-	if err != nil {
-		n.replica.Resign() // which ends the epoch, and so the Append
-	}
-	e.pending.last = last
-}
-
-// followEpoch confirms what has been applied, and ends and starts epochs as the replica does.
+// followEpoch tells flights how far they are, and ends and starts epochs as the replica does.
 func (n *Node) followEpoch() {
 	number := n.replica.Epoch()
 	e := n.epoch
 	if e != nil && e.number == number {
-		if p := e.pending; p != nil && p.last != 0 && n.replica.Confirmed() >= p.last {
-			close(p.confirmed)
-			e.pending = nil
-		}
+		e.flights.follow(n.replica)
 		return
 	}
 	if e != nil && e.over.Err() == nil {

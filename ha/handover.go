@@ -144,7 +144,8 @@ func (n *Node) handOver(e *epoch, to string) (string, error) {
 // stranded reports that a node which is leaving waits in vain for its last entries to be confirmed.
 // They are on its disk, and count if it is the next to be live.
 func (n *Node) stranded(e *epoch) bool {
-	return e.pending != nil && e.pending.last != 0 && n.replica.Stranded(e.pending.last)
+	newest := e.flights.newest()
+	return newest != 0 && n.replica.Stranded(newest)
 }
 
 // awaitLive reports whether this node comes to see the named one as live.

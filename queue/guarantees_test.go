@@ -45,7 +45,7 @@ func TestGuaranteesHoldInRandomRuns(t *testing.T) {
 		"blocked", "browsed", "redelivered", "after failover", "delayed", "grouped", "plain subscriber", "durable", "reply",
 		"moved for expired", "moved for rejected", "moved for max-delivery-attempts", "moved for consumer-lost",
 		"left on disk for its group", "left on disk for its back-off", "drained", "failed and stayed open",
-		"held for a confirmed commit", "several commits behind",
+		"held for a confirmed commit", "several commits behind", "several commits syncing", "ledger several commits ahead",
 		codeNoDestination, codeUnrouted, codeConflict, "moved for unrouted", "with a time to live",
 		"failed before", "dead with a reason", "front runner",
 		"AMQP", "AMQP, moved", "AMQP, delayed", "AMQP, after failover", "AMQP, selected",
@@ -68,9 +68,13 @@ type world struct {
 
 	backup  *replica
 	fed     int            // how many entries the backup has
-	sending [][]byte       // the commit that is taken and not synced
+	sending []takenCommit  // those that are taken and not synced
 	applies []func() error // of those that are synced and not applied
+	lengths []int          // in entries, of those that are synced and not released
 	staged  bool           // commits are confirmed apart from their release
+	// overlaps is as in a cluster: several commits are on their way to the disk, and the ledger may be
+	// several ahead of the last release.
+	overlaps bool
 
 	destinations         []Address
 	largeBody, groupOdds int
@@ -117,6 +121,7 @@ func newWorld(t *testing.T, seed uint64, seen map[string]int) *world {
 	w.groupBackOffs = map[groupIn]int64{}
 	w.batch = 1
 	w.staged = !w.oneIn(3)
+	w.overlaps = w.staged && w.oneIn(2)
 	w.note("steps of %d, and room for %d aside", w.taskStep, w.maxAside)
 	w.time = w.c.clock.Now
 	return w
@@ -232,16 +237,20 @@ func (w *world) advanceCommit() {
 	switch {
 	case w.staged && committerHasWork && !w.oneIn(3):
 		w.stepCommitter()
-	case w.applied == w.released && len(w.applies) > 0:
+	case len(w.applies) > 0 && (w.applied == w.released || w.overlaps && w.oneIn(2)):
 		w.note("commit %d is applied", w.applied+1)
 		w.live.must(w.applies[0]())
 		w.applies = w.applies[1:]
 		w.applied++
+		if w.applied > w.released+1 {
+			w.seen["ledger several commits ahead"]++
+		}
 	case w.applied > w.released && (w.confirmed > w.released || !w.staged):
-		w.note("commit %d is released", w.applied)
-		w.released = w.applied
+		w.released++
+		w.note("commit %d is released", w.released)
 		w.confirmed = max(w.confirmed, w.released)
-		w.watch(w.release)
+		w.watch(func() { w.live.ledger.Tell(w.lengths[0], w.c.release) })
+		w.lengths = w.lengths[1:]
 		if w.committed() && w.c.active() {
 			w.checkLedger()
 		}
@@ -252,14 +261,18 @@ func (w *world) advanceCommit() {
 
 func (w *world) stepCommitter() {
 	switch {
-	case w.sending != nil:
-		w.note("commit %d is durable", w.batch-1)
-		placed := func(apply func() error) { w.applies = append(w.applies, apply) }
-		w.live.must(w.live.log.(journal.StagedLog).Write(w.sending, placed))
-		w.entries = append(w.entries, w.sending...)
-		w.sending = nil
-		w.durable = w.syncing
+	case w.overlaps && w.c.commits.Size() > 0 && w.oneIn(2):
+		w.takeCommit()
+	case len(w.sending) > 0:
 		w.synced++
+		w.note("commit %d is durable", w.synced)
+		c := w.sending[0]
+		w.sending = w.sending[1:]
+		placed := func(apply func() error) { w.applies = append(w.applies, apply) }
+		w.live.must(w.live.log.(journal.StagedLog).Write(c.entries, placed))
+		w.entries = append(w.entries, c.entries...)
+		w.lengths = append(w.lengths, len(c.entries))
+		w.durable = c.queues
 	case w.confirmed < w.synced:
 		w.note("commit %d is confirmed", w.synced)
 		w.confirmed++
@@ -268,14 +281,26 @@ func (w *world) stepCommitter() {
 		}
 		w.watch(w.c.confirm)
 	default:
-		w.sending = w.c.commits.Take()
-		if w.sending != nil {
-			w.note("commit %d starts", w.batch)
-			w.syncing = snapshot(w.queues)
-			w.batch++
-		}
-		w.require(w.changed < w.batch, "a change made no record")
+		w.takeCommit()
 	}
+}
+
+// takenCommit is a commit, and the queues as they are after it.
+type takenCommit struct {
+	entries [][]byte
+	queues  map[Address]*modelQueue
+}
+
+func (w *world) takeCommit() {
+	if entries := w.c.commits.Take(); entries != nil {
+		w.note("commit %d starts", w.batch)
+		w.sending = append(w.sending, takenCommit{entries, snapshot(w.queues)})
+		w.batch++
+	}
+	if len(w.sending) > 1 {
+		w.seen["several commits syncing"]++
+	}
+	w.require(w.changed < w.batch, "a change made no record")
 }
 
 func (w *world) passTime(ms int64) {
@@ -307,6 +332,7 @@ func (w *world) restart() {
 	w.queues, w.listeners, w.consumers, w.clients, w.sending = snapshot(w.durable), nil, nil, nil, nil
 	w.synced, w.confirmed, w.applied, w.released = w.batch, w.batch, w.batch, w.batch
 	w.applies = nil
+	w.lengths = nil
 	w.changed = 0
 	w.workedAt = w.time
 	w.batch++

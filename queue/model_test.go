@@ -113,7 +113,7 @@ type model struct {
 	// is confirmed and applied in between, in either order.
 	batch, changed                       int
 	synced, confirmed, applied, released int
-	syncing, durable                     map[Address]*modelQueue
+	durable                              map[Address]*modelQueue
 
 	crashEpoch    uint64
 	workedAt      int64

@@ -3,6 +3,7 @@ package queue
 import (
 	"cmp"
 	"errors"
+	"math"
 	"slices"
 	"testing"
 
@@ -236,7 +237,7 @@ func (r *rig) work() (steps int) {
 }
 
 // release follows the append of a commit.
-func (r *rig) release() { r.live.ledger.Tell(r.c.release) }
+func (r *rig) release() { r.live.ledger.Tell(math.MaxInt, r.c.release) }
 
 func (r *rig) commitOnce() {
 	r.live.must(r.Append(r.c.commits.Take()))

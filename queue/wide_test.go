@@ -3,6 +3,7 @@ package queue
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"slices"
 	"testing"
 
@@ -214,7 +215,7 @@ func TestClientsGoOnWhileACommitToManyQueuesIsReleased(t *testing.T) {
 	r.live.must(r.Append(r.c.commits.Take()))
 	r.c.confirm()
 	steps := 0
-	r.live.ledger.Tell(func(news *ledger.News) {
+	r.live.ledger.Tell(math.MaxInt, func(news *ledger.News) {
 		rest := *news
 		for ; len(rest.Runs) > 0; steps++ {
 			r.c.budget.Step = 5 * scheduler.Op

@@ -41,6 +41,25 @@ type StagedLog interface {
 	Write(payloads [][]byte, placed func(apply func() error)) error
 }
 
+// OverlappingLog is a Log whose entries are durable only once other machines have them. It takes
+// more while it waits for those.
+type OverlappingLog interface {
+	Log
+	// Start is Append without the waiting. One call runs at a time, and none beside an Append. Flights
+	// reach each stage in the order in which they were started.
+	Start(payloads [][]byte) (Flight, error)
+}
+
+// Flight is entries on their way. Each method waits for a stage, and fails if the epoch ends first.
+type Flight interface {
+	// Written means that this node's disk has synced them, and is free for the next.
+	Written() error
+	// Durable means that a receipt may be given for them.
+	Durable() error
+	// Applied means that they are applied as well.
+	Applied() error
+}
+
 // MachinePrefix starts every key that a Machine writes. All other keys are the journal's.
 const MachinePrefix = 's'
 

@@ -77,7 +77,7 @@ func TestChangesOfMembers(t *testing.T) {
 				}
 				w.awaitReady()
 				w.drill(w.live())
-				w.live().checkAppliedAll()
+				w.checkLiveAppliesAll()
 			})
 		})
 	}

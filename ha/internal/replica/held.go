@@ -2,8 +2,8 @@ package replica
 
 import pb "go.etcd.io/raft/v3/raftpb"
 
-// heldAppends is the appends that the leader keeps back from witnesses and remote members, joined into
-// one for each name. Raft's limit on what is in flight bounds it.
+// heldAppends is the appends that the leader keeps back, joined into one for each name: entries for
+// witnesses and remote members, and notices for the others. Raft's limit on what is in flight bounds it.
 //
 // Holding back is safe, since Raft allows for any delay. So is sending a part: any run of the leader's
 // log, with the position before it, is an append that Raft could have made itself.

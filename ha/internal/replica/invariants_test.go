@@ -3,6 +3,7 @@ package replica
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	pb "go.etcd.io/raft/v3/raftpb"
 )
@@ -222,19 +223,29 @@ func (n *node) checkProcess() {
 	}
 	if r.Epoch() > h.lastEpoch {
 		h.lastEpoch = r.Epoch()
-		n.checkAppliedAll()
+		n.checkApplied(h.receipts)
 	}
 	if n.saysReady() {
 		n.checkAnyoneCouldDie()
 	}
 }
 
-func (n *node) checkAppliedAll() {
+// checkLiveAppliesAll demands that the live node soon has every receipted message in its state. Those
+// of its own epoch are confirmed first and applied after.
+func (w *world) checkLiveAppliesAll() {
+	live := w.live()
+	receipts := w.history.receipts
+	last := receipts[len(receipts)-1]
+	w.expect(w.runUntil(time.Second, func() bool { return live.written.Applied >= last.index }), "the live node applies what it has confirmed")
+	live.checkApplied(receipts)
+}
+
+func (n *node) checkApplied(receipts []proposal) {
 	have := map[string]bool{}
 	for s := n.written.state; s != nil; s = s.before {
 		have[s.payload] = true
 	}
-	for _, p := range n.history.receipts {
+	for _, p := range receipts {
 		if !have[p.payload] {
 			n.failf("%s is live without %q, which was confirmed in epoch %d", n.name, p.payload, p.epoch)
 		}

@@ -64,7 +64,7 @@ func (r *Replica) steer() {
 	r.readProgress()
 	r.reseat()
 	r.steerPairing()
-	if r.members.Formed && r.Confirmed() >= r.lead.first {
+	if r.members.Formed && min(r.Confirmed(), r.log.applied) >= r.lead.first {
 		r.lead.served = true
 	}
 }
@@ -78,6 +78,7 @@ func (r *Replica) tickLeader() {
 	r.lead.held.dropUnseated(r.members)
 	r.releaseToWitness(r.witnessLimit())
 	r.releaseToRemotes()
+	r.releaseNotices()
 }
 
 // Epoch is the term in which this node is live, or 0. A live node has applied every entry of the
@@ -112,13 +113,26 @@ func (r *Replica) Propose(payloads [][]byte) (uint64, error) {
 	return r.lead.last, nil
 }
 
-// Confirmed is the last entry for which the leader may give a receipt.
+// Synced is the last entry that the leader has on its own disk.
+func (r *Replica) Synced() uint64 {
+	if r.lead == nil {
+		return 0
+	}
+	return r.synced()
+}
+
+// Applied is the last entry that this member has applied.
+func (r *Replica) Applied() uint64 { return r.log.applied }
+
+// Confirmed is the last entry for which the leader may give a receipt: it is committed, and on the
+// leader's own disk. It need not be applied, since whoever leads next applies it before it serves.
 func (r *Replica) Confirmed() uint64 {
 	if r.lead == nil {
 		return 0
 	}
+	committed := min(r.state.GetCommit(), r.synced())
 	if !r.cfg.ForbidSolo {
-		return r.log.applied
+		return committed
 	}
 	var copied uint64
 	for _, p := range r.peers {
@@ -126,7 +140,7 @@ func (r *Replica) Confirmed() uint64 {
 			copied = max(copied, r.lead.progress[p.ID].Match)
 		}
 	}
-	return min(r.log.applied, copied)
+	return min(committed, copied)
 }
 
 // Successor returns the member that HandOver would choose: the one named, or else the data node

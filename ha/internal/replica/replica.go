@@ -279,6 +279,8 @@ func (r *Replica) send(m *pb.Message) {
 			r.lead.snapshots[m.GetTo()] = transfer{request: m}
 		}
 		r.host.SendSnapshot(p.name, Message{Cluster: r.members.Cluster, Raft: m})
+	case m.GetType() == pb.MsgApp:
+		r.sendAppend(p, m)
 	default:
 		r.transmit(p, m, false)
 	}

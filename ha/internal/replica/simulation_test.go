@@ -44,7 +44,7 @@ func simulate(seed uint64, prepare func(*world)) (w *world, err error) {
 		w.heal()
 		w.awaitReady()
 		w.awaitReceipt()
-		w.live().checkAppliedAll()
+		w.checkLiveAppliesAll()
 		last := w.history.receipts[len(w.history.receipts)-1]
 		w.expect(w.runUntil(recoveryLimit, func() bool { return w.remotesCaughtUp(last) }), "the remote members catch up")
 	})

@@ -174,7 +174,7 @@ type node struct {
 	pausedUntil     time.Duration
 	backlog         []func() // what has arrived during a pause
 
-	proposal *proposal
+	proposals []proposal // not yet confirmed
 }
 
 type proposal struct {
@@ -229,7 +229,7 @@ func (n *node) crash(linksClose bool) {
 	if n.replica == nil {
 		return
 	}
-	n.replica, n.proposal, n.backlog, n.pausedUntil, n.diskFreeAt = nil, nil, nil, 0, 0
+	n.replica, n.proposals, n.backlog, n.pausedUntil, n.diskFreeAt = nil, nil, nil, 0, 0
 	for _, job := range n.unsynced[:n.rand.IntN(len(n.unsynced)+1)] {
 		n.synced = n.synced.after(n, job, nil)
 	}
@@ -307,25 +307,43 @@ func (n *node) tick(r *Replica) {
 	n.later(r.TickInterval(), n.tick)
 	r.Tick()
 	r.SetClock(n.clock())
-	if n.proposal != nil || r.Epoch() == 0 || r.Throttled() || n.rand.Float64() >= n.load {
+	n.propose(r)
+}
+
+// maxProposals is how many of the engine's commits the simulator lets overlap.
+const maxProposals = 4
+
+func (n *node) propose(r *Replica) {
+	if len(n.proposals) == maxProposals || r.Epoch() == 0 || r.Throttled() || n.rand.Float64() >= n.load {
 		return
 	}
 	n.serial++
 	payload := fmt.Sprint("message ", n.serial)
-	if index, err := r.Propose([][]byte{[]byte(payload)}); err == nil {
-		n.proposal = &proposal{epoch: r.Epoch(), index: index, payload: payload, serial: n.serial, copies: n.leastCopies(), membersIndex: r.members.Index, voters: r.members.Voters}
+	index, err := r.Propose([][]byte{[]byte(payload)})
+	if err != nil {
+		return
+	}
+	n.proposals = append(n.proposals, proposal{
+		epoch: r.Epoch(), index: index, payload: payload, serial: n.serial,
+		copies: n.leastCopies(), membersIndex: r.members.Index, voters: r.members.Voters,
+	})
+	if n.rand.IntN(4) == 0 {
+		n.later(time.Duration(n.rand.IntN(2000))*time.Microsecond, n.propose)
 	}
 }
 
-// collectReceipt does what the engine's Append does.
+// collectReceipt does what the engine's flights do.
 func (n *node) collectReceipt() {
-	switch p := n.proposal; {
-	case p == nil:
-	case n.replica.Epoch() != p.epoch:
-		n.proposal = nil
-	case n.replica.Confirmed() >= p.index:
-		n.proposal = nil
-		n.receipt(*p)
+	for len(n.proposals) > 0 {
+		p := n.proposals[0]
+		isLive := n.replica.Epoch() == p.epoch
+		if isLive && n.replica.Confirmed() < p.index {
+			return
+		}
+		n.proposals = n.proposals[1:]
+		if isLive {
+			n.receipt(p)
+		}
 	}
 }
 

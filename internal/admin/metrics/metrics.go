@@ -59,39 +59,6 @@ func New(sources Sources) *Metrics {
 	return m
 }
 
-// Timed returns a log whose syncs are measured.
-func (m *Metrics) Timed(log journal.Log) journal.Log {
-	timed := timedLog{log, m.syncs}
-	if staged, ok := log.(journal.StagedLog); ok {
-		return timedStagedLog{timed, staged}
-	}
-	return timed
-}
-
-type timedLog struct {
-	journal.Log
-	syncs prometheus.Observer
-}
-
-func (l timedLog) Append(payloads [][]byte) error {
-	start := time.Now()
-	err := l.Log.Append(payloads)
-	l.syncs.Observe(time.Since(start).Seconds())
-	return err
-}
-
-type timedStagedLog struct {
-	timedLog
-	staged journal.StagedLog
-}
-
-func (l timedStagedLog) Write(payloads [][]byte, placed func(apply func() error)) error {
-	start := time.Now()
-	err := l.staged.Write(payloads, placed)
-	l.syncs.Observe(time.Since(start).Seconds())
-	return err
-}
-
 // scrape gathers samples.
 type scrape struct {
 	out   chan<- prometheus.Metric

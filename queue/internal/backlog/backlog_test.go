@@ -2,6 +2,7 @@ package backlog
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -68,7 +69,7 @@ func (r *rig) commit(meanwhile func()) {
 	r.commits.Nothing()
 	r.ok(r.log.Append(r.commits.Take()))
 	meanwhile()
-	r.ledger.Tell(func(news *ledger.News) {
+	r.ledger.Tell(math.MaxInt, func(news *ledger.News) {
 		r.shared.Released = news.Position
 		for _, fresh := range news.Runs {
 			r.index.Arrive(fresh)

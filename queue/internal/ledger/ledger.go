@@ -43,7 +43,7 @@ type Ledger struct {
 
 	bytesPerMessage int // in the last entry that had any
 	tidyFrom        uint64
-	news            *News // nil unless a live engine is watching
+	news            *untold // nil unless a live engine is watching
 }
 
 // Load implements journal.Machine. It reads no backlog.
@@ -94,6 +94,9 @@ func (l *Ledger) Apply(b *pebble.Batch, entries []journal.Entry) (released []uin
 		if err := u.apply(entry); err != nil {
 			return nil, fmt.Errorf("applying journal entry %d: %w", entry.Index, err)
 		}
+		if l.news != nil {
+			l.news.endEntry(l.meta.Position)
+		}
 	}
 	return u.finish()
 }
@@ -119,13 +122,6 @@ type Contents struct {
 	Disk   Reader
 }
 
-// News is what Apply has done that the live engine cannot know by itself.
-type News struct {
-	Position   uint64
-	Runs       []FreshRun
-	Superseded []record.Ref // messages whose last-value key has a newer message
-}
-
 // Watch returns the state, and gathers News from now until Unwatch.
 func (l *Ledger) Watch() (Contents, error) {
 	l.mu.Lock()
@@ -139,7 +135,7 @@ func (l *Ledger) Watch() (Contents, error) {
 		c.Notes[string(k[keyHead:])] = string(d.Bytes())
 	})
 	if err == nil {
-		l.news = &News{}
+		l.news = &untold{News: News{Position: l.meta.Position}}
 	}
 	return c, err
 }
@@ -149,17 +145,4 @@ func (l *Ledger) Unwatch() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.news = nil
-}
-
-// Tell calls read with the news since the last call. They are good only during the call.
-func (l *Ledger) Tell(read func(*News)) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if n := l.news; n != nil {
-		n.Position = l.meta.Position
-		read(n)
-		clear(n.Runs)
-		n.Runs = n.Runs[:0]
-		n.Superseded = n.Superseded[:0]
-	}
 }

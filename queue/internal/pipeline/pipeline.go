@@ -9,7 +9,7 @@
 // that follow it are then confirmed without waiting for that.
 //
 // Invariants:
-//   - At most one commit is syncing. Tickets become durable in order, and are released in order.
+//   - Tickets become durable in order, and are released in order. In a cluster several may be syncing.
 //   - The ticket that Barrier returns covers every record made so far, by anyone.
 //   - The records made inside Atomically share an entry. Cutting one there panics.
 //   - What a record is about stays in memory (see Pin) until the ledger has applied that record.
@@ -89,9 +89,9 @@ type commit struct {
 	position uint64
 }
 
-// spell adds up the commits that have been taken since the pipeline last caught up. From
-// overfullCost on, only clients that send little go on. When those have added as much again twice
-// over, nothing more is taken.
+// spell adds up the commits that were syncing when the pipeline last caught up, and those taken
+// since. From overfullCost on, only clients that send little go on. When those have added as much
+// again twice over, nothing more is taken.
 type spell struct {
 	cost, dearest int
 	weight        int
@@ -283,7 +283,7 @@ func (p *Pipeline) afterTicket(ticket uint64, f func()) {
 // commitOf returns a commit that is taken and not released.
 func (p *Pipeline) commitOf(ticket uint64) *commit { return &p.taken.All()[ticket-p.released-1] }
 
-// Take starts a commit, when none is syncing. Unless it returns nothing, Release must follow.
+// Take starts a commit. Unless it returns nothing, Release must follow.
 func (p *Pipeline) Take() [][]byte {
 	p.checkCut()
 	if p.Size() == 0 || p.spell.overfull() {
@@ -300,7 +300,7 @@ func (p *Pipeline) Take() [][]byte {
 	return p.Builder.Take()
 }
 
-// Confirm notes that the commit which was syncing is durable.
+// Confirm notes that the oldest commit which was syncing is durable.
 func (p *Pipeline) Confirm() {
 	p.durable++
 	p.position = p.commitOf(p.durable).position
@@ -332,8 +332,9 @@ func (p *Pipeline) Release(learn func() (goOn bool)) {
 
 func (p *Pipeline) endSpell() {
 	p.spell = spell{}
-	if p.taken.Len() > 0 {
-		p.spell.add(p.commitOf(p.released + 1))
+	taken := p.taken.All()
+	for i := range taken {
+		p.spell.add(&taken[i])
 	}
 	p.wakeWaiters()
 }
