@@ -3,6 +3,8 @@ package client
 import (
 	"context"
 	"strconv"
+	"strings"
+	"time"
 
 	"github.com/go-stomp/stomp/v3/frame"
 )
@@ -61,12 +63,42 @@ func (d *Delivery) AckAsync(ctx context.Context) (*Confirm, error) {
 // Nack returns the message, to be delivered again after a delay or, once it has failed too
 // often, dead-lettered. Its errors are those of Ack.
 func (d *Delivery) Nack(ctx context.Context) error {
-	return d.subscription.client.call(ctx, d.request(frame.NACK))
+	return d.NackWith(ctx, NackOptions{})
 }
 
 // Reject dead-letters the message at once. Its errors are those of Ack.
 func (d *Delivery) Reject(ctx context.Context) error {
-	return d.subscription.client.call(ctx, d.request(frame.NACK, "requeue", "false"))
+	return d.NackWith(ctx, NackOptions{Reject: true})
+}
+
+// NackOptions say why a delivery has failed, and what is to become of its message.
+type NackOptions struct {
+	// Reason is for whoever reads the dead letter, if this failure makes one. Its first 1024 bytes are kept.
+	Reason string
+	// Delay is how long the message waits before it comes again, up to a week. Zero leaves that to the
+	// broker's redelivery-delay, and less than zero is at once.
+	Delay time.Duration
+	// Reject dead-letters the message at once, as [Delivery.Reject] does.
+	Reject bool
+}
+
+// maxReasonBytes is what the broker keeps of a reason. A whole stack trace could pass its limit on headers.
+const maxReasonBytes = 1024
+
+// NackWith is Nack with a reason or a delay.
+func (d *Delivery) NackWith(ctx context.Context, options NackOptions) error {
+	var header []string
+	if options.Reason != "" {
+		reason := strings.ToValidUTF8(options.Reason[:min(len(options.Reason), maxReasonBytes)], "") // the cut may split a character
+		header = append(header, "reason", strings.ReplaceAll(reason, "\x00", " "))                   // a NUL would end the frame
+	}
+	if options.Delay != 0 {
+		header = append(header, "x-delay", strconv.FormatInt(max(options.Delay.Milliseconds(), 0), 10))
+	}
+	if options.Reject {
+		header = append(header, "requeue", "false")
+	}
+	return d.subscription.client.call(ctx, d.request(frame.NACK, header...))
 }
 
 func (d *Delivery) frame(command string, header ...string) *frame.Frame {
