@@ -13,7 +13,7 @@ import (
 // until flush. One goroutine may read while another writes.
 //
 // Its two reads, nextMessage and nextAnswer, return what has arrived. If nothing has, they call pause, wait
-// for a moment at most and return nil. What they return lasts until the next read.
+// for a moment, or longer if they may rest, and return nil. What they return lasts until the next read.
 type conn interface {
 	about() *end
 	flush() error
@@ -69,6 +69,7 @@ type end struct {
 
 	heard    time.Time // the reader's, as is the next
 	silenced bool
+	rest     rest
 }
 
 func (e *end) about() *end { return e }
@@ -105,13 +106,14 @@ func (e *end) write(flush func() error) error {
 	return e.failed("writing to", err)
 }
 
-// poll calls pause, and then fill with a short deadline.
+// poll calls pause, and then fill with a deadline.
 func (e *end) poll(pause, fill func() error) error {
 	if err := pause(); err != nil {
 		return err
 	}
-	_ = e.socket.SetReadDeadline(time.Now().Add(pollInterval)) // as in write
+	e.beginWait()
 	err := fill()
+	e.endWait()
 	switch {
 	case err == nil:
 		e.heard = time.Now()

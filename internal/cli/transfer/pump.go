@@ -57,6 +57,7 @@ func (p *pump) run(ctx context.Context) error {
 	defer stop()
 	forwarded := make(chan error, 1)
 	go func() {
+		defer p.to.about().rouse()
 		defer close(p.underWay)
 		err := p.forward(ctx)
 		forwarded <- cmp.Or(err, p.to.flush())
@@ -72,6 +73,10 @@ func (p *pump) run(ctx context.Context) error {
 }
 
 func (p *pump) forward(ctx context.Context) error {
+	source := p.from.about()
+	source.mayRest(p.Wait == 0) // else it has the time to watch
+	defer source.mayRest(false)
+	defer context.AfterFunc(ctx, source.rouse)()
 	busy := time.Now()
 	for ctx.Err() == nil {
 		m, err := p.from.nextMessage(p.to.flush)
@@ -85,7 +90,7 @@ func (p *pump) forward(ctx context.Context) error {
 			busy = time.Now()
 		case p.unsettled.Load() > 0:
 			busy = time.Now() // the source may be waiting for acks
-		case p.Wait > 0 && min(time.Since(busy), time.Since(p.from.about().heard)) > p.Wait:
+		case p.Wait > 0 && min(time.Since(busy), time.Since(source.heard)) > p.Wait:
 			return nil
 		}
 	}
@@ -154,6 +159,7 @@ func (p *pump) enqueue(s sent) error {
 		}
 		p.underWay <- s
 	}
+	p.to.about().rouse()
 	return nil
 }
 

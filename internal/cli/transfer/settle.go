@@ -41,6 +41,8 @@ func (p *pump) settle(ctx context.Context, stopForward func()) error {
 
 // nextUnderWay waits for forward's next message. Meanwhile it reads the target, to see if that fails.
 func (p *pump) nextUnderWay() (s sent, more bool, err error) {
+	p.to.about().mayRest(true)
+	defer p.to.about().mayRest(false)
 	for {
 		select {
 		case s, more = <-p.underWay:
