@@ -42,6 +42,9 @@ func TestASubscriptionIsCreatedChangedAndExported(t *testing.T) {
 	p.fill("dialog input", "9")
 	p.confirm("max-length will be 9", "Store")
 	p.see("tr", "9stored for /topic/payments::billing")
+	p.see("tr", "Set for the whole topic")
+	p.until(`!document.querySelector('[aria-label="Set last-value"]')`) // it would change the topic's other subscriptions too
+	p.photograph("subscription-settings")
 	p.visit(destinationPage("/topic/payments"))
 	p.see("dl.figures", "Unrouted1")
 }

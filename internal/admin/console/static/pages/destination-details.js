@@ -4,6 +4,7 @@ import { storeSetting } from "../actions.js";
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { count, number } from "../format.js";
+import { href } from "../route.js";
 import { amount, table } from "../table.js";
 import { button, destinationLink, empty, name, peer, problem } from "../widgets.js";
 import { marks } from "./destinations.js";
@@ -57,9 +58,10 @@ export const settings = {
   load: ({ destination }, signal) => get("settings", { destination }, signal),
   view({ data: { details }, reload }, content) {
     if (content.failure) return problem(content.failure);
-    const patternFor = (s) => (details.topic && decidedByTopic.has(s.name) ? details.topic : details.destination);
+    const setButton = (s) => button("Set…", () => storeSetting(details.destination, s).then(reload), { class: "small", "aria-label": `Set ${s.name}` });
+    const isTopics = (s) => details.topic && decidedByTopic.has(s.name);
     const buttons = (s) => [
-      button("Set…", () => storeSetting(patternFor(s), s).then(reload), { class: "small", "aria-label": `Set ${s.name}` }),
+      isTopics(s) ? h("small.muted", "Set for the whole topic, in ", h("a", { href: href("settings") }, "Settings")) : setButton(s),
       isStored(s) && removeButton(s, reload),
     ];
     return settingsTable(content.settings, details.administers && details.kind !== "reply-queue" ? buttons : null);
