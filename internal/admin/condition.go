@@ -63,6 +63,7 @@ func (a *API) conditionFor(user *auth.User) api.Condition {
 const (
 	labelDiskFull = "disk full"
 	labelCutOff   = "cut off"
+	labelElection = "election"
 )
 
 func (a *API) judgeLone(c *api.Condition, r *api.Resources) {
@@ -104,6 +105,8 @@ func judgeCluster(c *api.Condition, s ha.Status) {
 	switch {
 	case s.CutOff:
 		judge(api.Bad, labelCutOff)
+	case IsElecting(s):
+		judge(api.Warn, labelElection)
 	case s.Health == "down" && s.Role == "remote": // which cannot tell an outage from a cut link
 		judge(api.Bad, "no live node heard")
 	case s.Health == "down":
@@ -121,6 +124,9 @@ func judgeCluster(c *api.Condition, s ha.Status) {
 
 // leaveOutNames words the verdict for a user who may not know the members.
 func leaveOutNames(c *api.Condition) {
+	if c.Label == labelElection { // whose words have no names
+		return
+	}
 	receipt := fmt.Sprintf("The next receipt means %d copies.", c.Copies)
 	if c.Copies == 1 {
 		receipt = "The next receipt means one copy."

@@ -21,8 +21,9 @@ import (
 type member struct {
 	*Server
 	// current is set before the HTTP port opens. It is replaced when the member rejoins, while the ports stay open.
-	current atomic.Pointer[ha.Node]
-	rejoins []time.Time
+	current  atomic.Pointer[ha.Node]
+	rejoins  []time.Time
+	election admin.Election
 }
 
 func (m *member) node() *ha.Node { return m.current.Load() }
@@ -121,7 +122,7 @@ func (m *member) handOver(out http.ResponseWriter, in *http.Request) {
 	}
 }
 
-func (m *member) status() ha.Status { return m.node().Status() }
+func (m *member) status() ha.Status { return m.election.Reword(m.node().Status(), time.Now()) }
 func (m *member) healthy() error    { return m.node().Err() }
 func (m *member) diskFull() bool    { return m.node().DiskFull() }
 func (m *member) ready() bool       { return m.node().Status().Serving }

@@ -39,6 +39,9 @@ func checkCluster(cfg *config.Config) error {
 
 // notServing is what /readyz says. Anyone may ask that, so it names no member.
 func notServing(s ha.Status) error {
+	if admin.IsElecting(s) {
+		return fmt.Errorf("not serving clients (role: %s): the members are choosing a live node", s.Role)
+	}
 	if len(s.Members) > 0 && s.Copies == 0 {
 		return fmt.Errorf("not serving clients (role: %s): the cluster is down, and stompd cluster status says why", s.Role)
 	}
@@ -52,7 +55,7 @@ func (m *member) profile() []byte {
 
 // comparedStatus is the cluster's status, with a warning for each setting or user that differs.
 func (m *member) comparedStatus(ctx context.Context) ha.Status {
-	s := m.node().Status()
+	s := m.status()
 	profiles := map[string]config.Profile{}
 	texts := m.node().Profiles(ctx, s)
 	for _, name := range slices.Sorted(maps.Keys(texts)) {

@@ -191,7 +191,7 @@ func (s *Server) runNode(ctx context.Context) error {
 
 func (s *Server) newNode() node {
 	if s.cfg.IsMember() {
-		return &member{Server: s}
+		return &member{Server: s, election: admin.Election{Cluster: s.cfg.Cluster, Started: time.Now()}}
 	}
 	return &lone{Server: s}
 }
