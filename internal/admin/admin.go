@@ -76,7 +76,7 @@ func New(mux *http.ServeMux, options Options) *API {
 	handle(r, api.RetryRoute, (*call).retry)
 	handle(r, api.EditRoute, (*call).editMessage)
 	stream(r, api.ExportMessagesRoute, (*call).exportMessages)
-	mux.Handle(api.ImportRoute.Method+" "+api.ImportRoute.Path, a.onLive(a.serveImport))
+	mux.Handle(api.ImportRoute.Method+" "+api.ImportRoute.Path, withPatientBody(a.onLive(a.serveImport)))
 	handle(r, api.ForgetIDRoute, (*call).forgetID)
 	watch(r, api.LookUpIDRoute, (*call).lookUpID)
 	handle(r, api.ClearIDsRoute, (*call).clearIDs)

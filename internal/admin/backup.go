@@ -5,7 +5,6 @@ import (
 	"io"
 	"net/http"
 	"strconv"
-	"time"
 
 	"github.com/stompd/stompd/internal/admin/api"
 )
@@ -27,17 +26,9 @@ func (c *call) backup(api.Nothing) error {
 	c.audit("backup", false, nil).Msg(AuditMessage)
 	c.out.Header().Set(api.BackupSizeHeader, strconv.FormatUint(aboutBytes, 10))
 	beginAnswer(c.out, http.StatusOK, "application/octet-stream")
-	if _, err := io.Copy(patientWriter{c.out}, copied); err != nil {
+	if _, err := io.Copy(c.out, copied); err != nil {
 		c.Log.Warn().Err(err).Str("remote", c.remote).Msg("a backup was cut off")
 		panic(http.ErrAbortHandler) // so that no HTTP client takes it for whole
 	}
 	return nil
-}
-
-// patientWriter gives up on an asker only once it has stopped reading.
-type patientWriter struct{ out http.ResponseWriter }
-
-func (w patientWriter) Write(p []byte) (int, error) {
-	_ = http.NewResponseController(w.out).SetWriteDeadline(time.Now().Add(patience)) // fails only if the write will
-	return w.out.Write(p)
 }

@@ -8,18 +8,13 @@ import (
 	"io"
 	"mime"
 	"net/http"
-	"time"
 	"unicode/utf8"
 
 	"github.com/stompd/stompd/internal/admin/api"
 	"github.com/stompd/stompd/internal/auth"
 )
 
-const (
-	maxRequestBytes = 2 << 20
-	// patience is how long an asker has to send its request, or to take an answer.
-	patience = time.Minute
-)
+const maxRequestBytes = 2 << 20
 
 // call is one request on the live node.
 type call struct {
@@ -116,8 +111,6 @@ func Decode[In any](out http.ResponseWriter, request *http.Request) (in In, err 
 	if request.URL.RawQuery != "" {
 		return in, invalid("a POST takes no query: put everything in its JSON body")
 	}
-	control := http.NewResponseController(out)
-	_ = control.SetReadDeadline(time.Now().Add(patience)) // fails only on a closed connection, as the read will
 	body, err := io.ReadAll(http.MaxBytesReader(out, request.Body, maxRequestBytes))
 	if errors.As(err, new(*http.MaxBytesError)) {
 		return in, invalid("the request is over %d MiB, which is the most that the API takes. Send a larger message, up to max-body-size, with stompd send",
@@ -126,7 +119,6 @@ func Decode[In any](out http.ResponseWriter, request *http.Request) (in In, err 
 	if err != nil {
 		return in, invalid("cannot read the request: %v", err)
 	}
-	_ = control.SetReadDeadline(time.Time{})
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&in); err != nil {
@@ -146,7 +138,6 @@ func Answer[T any](out http.ResponseWriter, status int, value T) {
 
 // beginAnswer writes the status and the headers that every answer has.
 func beginAnswer(out http.ResponseWriter, status int, contentType string) {
-	_ = http.NewResponseController(out).SetWriteDeadline(time.Now().Add(patience))
 	out.Header().Set("Content-Type", contentType)
 	out.Header().Set("X-Content-Type-Options", "nosniff")
 	out.Header().Set("Cache-Control", "no-store")

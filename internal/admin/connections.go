@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/stompd/stompd/internal/admin/api"
 	"github.com/stompd/stompd/internal/frontend"
@@ -111,7 +110,6 @@ func (c *call) trace(in api.Trace) error {
 		case <-c.ctx.Done():
 			return nil
 		case f, open := <-frames:
-			_ = control.SetWriteDeadline(time.Now().Add(patience))
 			if !open {
 				return nil
 			}

@@ -67,7 +67,7 @@ func ServeForwarded(ctx context.Context, conn net.Conn, routes http.Handler) {
 	listener := &oneConn{conn: conn, over: make(chan struct{})}
 	end := sync.OnceFunc(func() { close(listener.over) })
 	server := &http.Server{
-		Handler: routes, ReadHeaderTimeout: 10 * time.Second, ErrorLog: silent,
+		Handler: Patient(routes, Patience), ReadHeaderTimeout: 10 * time.Second, ReadTimeout: Patience, ErrorLog: silent,
 		BaseContext: func(net.Listener) context.Context { return context.WithValue(ctx, forwarded{}, true) },
 		ConnState: func(_ net.Conn, state http.ConnState) {
 			if state == http.StateClosed {

@@ -30,7 +30,7 @@ func (c *call) exportMessages(in api.ExportMessages) error {
 		c.out.Header().Set("Content-Disposition", `attachment; filename="messages.jsonl"`)
 		beginAnswer(c.out, http.StatusOK, "application/x-ndjson")
 	}
-	lines := bufio.NewWriterSize(patientWriter{c.out}, 64<<10)
+	lines := bufio.NewWriterSize(c.out, 64<<10)
 	count := int64(0)
 	err = c.engine.Export(c.ctx, from, sel, func(r *queue.MessageReport) error {
 		if count == 0 {

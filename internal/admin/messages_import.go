@@ -57,7 +57,7 @@ func (c *call) importMessages(request *http.Request) (out api.Imported, err erro
 	}
 	err = im.run()
 	if err != nil { // an asker that is still sending, or a node that forwards for it, may not hear an answer
-		_, _ = io.Copy(io.Discard, patientReader{c.out, request.Body})
+		_, _ = io.Copy(io.Discard, request.Body)
 	}
 	if im.done.Messages > 0 && !im.DryRun {
 		line := Audit(c.Log, "import", c.user.Name(), c.remote).Stringer("destination", im.to)
@@ -108,7 +108,7 @@ func (c *call) newImport(request *http.Request) (*importer, error) {
 	limits := c.Config.Session.Limits
 	maxBytes := 3*limits.BodyBytes + 6*limits.HeaderBytes + 1<<20
 	return &importer{
-		call: c, Import: in, to: to, lines: newLineReader(patientReader{c.out, request.Body}, maxBytes),
+		call: c, Import: in, to: to, lines: newLineReader(request.Body, maxBytes),
 		equals: map[dupdetect.ID]uint32{}, done: api.Imported{Destination: to.String(), DryRun: in.DryRun},
 	}, nil
 }
@@ -262,15 +262,4 @@ func epochMs(t time.Time) int64 {
 		return 0
 	}
 	return max(t.UnixMilli(), 1)
-}
-
-// patientReader gives up on an asker only once it has stopped sending.
-type patientReader struct {
-	out  http.ResponseWriter
-	body io.Reader
-}
-
-func (r patientReader) Read(p []byte) (int, error) {
-	_ = http.NewResponseController(r.out).SetReadDeadline(time.Now().Add(patience)) // fails only if the read will
-	return r.body.Read(p)
 }

@@ -36,7 +36,6 @@ func recording(defaultSeconds string, start func(io.Writer) error, stop func()) 
 			return
 		}
 		length := time.Duration(seconds) * time.Second
-		_ = http.NewResponseController(out).SetWriteDeadline(time.Now().Add(length + patience))
 		out.Header().Set("Content-Type", "application/octet-stream")
 		if err := start(out); err != nil {
 			Refuse(out, failure(api.CodeRefused, "%v: ask again when the other request is over", err))

@@ -79,7 +79,8 @@ type Server struct {
 	metrics  *metrics.Metrics
 	files    fileBudget
 
-	memoryLimitMiB int64 // 0 for none
+	memoryLimitMiB int64         // 0 for none
+	httpPatience   time.Duration // admin.Patience, but in tests
 
 	users     *auth.Users
 	endpoints []config.Endpoint // the HTTP port, then the STOMP ports
@@ -98,7 +99,7 @@ type Server struct {
 
 // New makes the checks that need neither the data directory nor the ports. Run must follow.
 func New(ctx context.Context, options Options) (*Server, error) {
-	s := &Server{cfg: options.Config, version: options.Version, fs: options.FS, listening: make(chan Addresses, 1)}
+	s := &Server{cfg: options.Config, version: options.Version, fs: options.FS, httpPatience: admin.Patience, listening: make(chan Addresses, 1)}
 	s.log, s.closeLog = newLogger(options.Log, s.cfg.LogLevel, s.cfg.LogFormat)
 	s.failed, s.fail = context.WithCancelCause(context.Background())
 	if err := s.prepare(ctx, options.MemoryLimitMiB); err != nil {

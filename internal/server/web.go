@@ -102,7 +102,8 @@ func (w *web) serve(socket net.Listener) {
 		socket = tls.NewListener(socket, keys)
 	}
 	server := &http.Server{
-		Handler:           w.server.guard().Wrap(w.mux),
+		Handler:           admin.Patient(w.server.guard().Wrap(w.mux), w.server.httpPatience),
+		ReadTimeout:       w.server.httpPatience,
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       time.Minute,
 		MaxHeaderBytes:    64 << 10,
