@@ -76,6 +76,7 @@ const (
 	Delivered                      // Link has a message: ID and Payload
 	Answered                       // the send with this Number has an Outcome
 	Drained                        // Link has no credit left, after Drain
+	Settled                        // the broker has settled its deliveries from ID to LastID
 	closed
 )
 
@@ -84,6 +85,7 @@ type Event struct {
 	Kind    EventKind
 	Link    *Link
 	ID      wire.Serial
+	LastID  wire.Serial
 	Payload []byte
 	Number  uint64
 	Outcome wire.State

@@ -31,8 +31,11 @@ func (l *Link) Drain(messages int) {
 }
 
 // Accept settles one delivery as accepted.
-func (l *Link) Accept(id wire.Serial) {
-	say(l.c, wire.Disposition{Role: wire.Receiver, First: id, Settled: true, State: wire.State{Kind: wire.Accepted}})
+func (l *Link) Accept(id wire.Serial) { l.Answer(id, wire.State{Kind: wire.Accepted}, true) }
+
+// Answer gives one delivery any outcome. If the client does not settle it, the broker does, with Settled.
+func (l *Link) Answer(id wire.Serial, outcome wire.State, settle bool) {
+	say(l.c, wire.Disposition{Role: wire.Receiver, First: id, Settled: settle, State: outcome})
 	l.held--
 	l.refill()
 }

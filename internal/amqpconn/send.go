@@ -107,6 +107,9 @@ func (c *Conn) handleDisposition(body []byte) error {
 	if err := d.Decode(body); err != nil {
 		return err
 	}
+	if d.Role == wire.Sender && d.Settled {
+		c.event = Event{Kind: Settled, ID: d.First, LastID: d.Last.Or(d.First)}
+	}
 	hasOutcome := d.State.Kind != wire.NoState && d.State.Kind != wire.Received
 	if d.Role == wire.Sender || !d.Settled && !hasOutcome {
 		return nil

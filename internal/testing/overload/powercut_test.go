@@ -17,64 +17,32 @@ import (
 	"github.com/stompd/stompd/protocol"
 )
 
-const (
-	ext4Shutdown   = 0x8004587d // EXT4_IOC_SHUTDOWN
-	ext4NoLogFlush = 2          // EXT4_GOING_FLAGS_NOLOGFLUSH
-)
-
-// loopDisk is an ext4 image of the test's own, which holds one node's data directory.
+// loopDisk is a disk of the test's own, which holds one node's data directory.
 type loopDisk struct {
-	node       *process.Node
-	image, dir string
+	*process.Disk
+	node *process.Node
 }
 
 func newLoopDisk(t *testing.T, n *process.Node) loopDisk {
-	image := filepath.Join(t.TempDir(), "image")
-	run(t, process.NeedTool(t, "e2fsprogs", "mkfs.ext4"), "-q", image, "2G")
-	return loopDisk{node: n, image: image, dir: mount(t, n, "-o", "loop", image)}
+	if os.Getuid() != 0 {
+		t.Skip("only root may mount a file system")
+	}
+	disk, err := process.NewDisk(filepath.Join(t.TempDir(), "disk"))
+	if err != nil {
+		process.Missing(t, "e2fsprogs mount", err)
+	}
+	t.Cleanup(func() {
+		n.Kill()
+		check(t, disk.Unmount())
+	})
+	n.Dir = filepath.Join(disk.Dir, "data")
+	return loopDisk{disk, n}
 }
 
-// cutPower kills the node, drops whatever ext4 has not committed, and mounts what is left.
 func (d loopDisk) cutPower(t *testing.T) {
 	t.Helper()
 	d.node.Kill()
-	d.shutDown(t)
-	run(t, "umount", d.dir)
-	run(t, "mount", "-o", "loop", d.image, d.dir)
-}
-
-func (d loopDisk) shutDown(t *testing.T) {
-	t.Helper()
-	root, err := os.Open(d.dir)
-	check(t, err)
-	defer root.Close()
-	// On any other descriptor, the call would stop a file system that the machine needs.
-	check(t, d.backs(root))
-	check(t, unix.IoctlSetPointerInt(int(root.Fd()), ext4Shutdown, ext4NoLogFlush))
-}
-
-// backs returns nil only if f lies on a loop device, and the file behind that device is the image.
-func (d loopDisk) backs(f *os.File) error {
-	var stat unix.Stat_t
-	if err := unix.Fstat(int(f.Fd()), &stat); err != nil {
-		return err
-	}
-	name, err := os.ReadFile(fmt.Sprintf("/sys/dev/block/%d:%d/loop/backing_file", unix.Major(stat.Dev), unix.Minor(stat.Dev)))
-	if err != nil {
-		return fmt.Errorf("%s is not on a loop device: %w", f.Name(), err)
-	}
-	behind, err := os.Stat(strings.TrimSuffix(string(name), "\n"))
-	if err != nil {
-		return err
-	}
-	image, err := os.Stat(d.image)
-	if err != nil {
-		return err
-	}
-	if !os.SameFile(behind, image) {
-		return fmt.Errorf("%s is not on %s", f.Name(), d.image)
-	}
-	return nil
+	check(t, d.CutPower())
 }
 
 // expectDirectLog keeps the test from passing on the page cache, which other tests cover.

@@ -23,10 +23,14 @@ func Released(t testing.TB) string {
 	return path
 }
 
-var released = sync.OnceValues(func() (string, error) {
+var released = sync.OnceValues(func() (string, error) { return CompileReleased("") })
+
+// CompileReleased is Released with a build tag, for callers that are not tests.
+func CompileReleased(tag string) (string, error) {
 	dir := filepath.Join(cacheDir(), ReleasedCommit)
-	path := filepath.Join(dir, "stompd")
-	unlock, err := lockOutput(path)
+	path := filepath.Join(dir, tag, "stompd")
+	// Every tag has the same place for the source, so that they share compiled packages, and so one lock.
+	unlock, err := lockOutput(filepath.Join(dir, "stompd"))
 	if err != nil {
 		return "", err
 	}
@@ -40,12 +44,15 @@ var released = sync.OnceValues(func() (string, error) {
 		return "", err
 	}
 	defer os.RemoveAll(source)
-	err = runIn(source, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", "built", "./cmd/stompd")
+	err = runIn(source, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-tags="+tag, "-o", "built", "./cmd/stompd")
 	if err != nil {
 		return "", err
 	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return "", err
+	}
 	return path, os.Rename(filepath.Join(source, "built"), path) // so that path is never half written
-})
+}
 
 // unpackRelease writes the released source into dir.
 func unpackRelease(dir string) error {

@@ -1,60 +1,52 @@
 package main
 
 import (
-	"os"
+	"math"
 	"slices"
+	"sync"
 	"syscall"
 	"time"
 
-	"github.com/stompd/stompd/ha"
 	"github.com/stompd/stompd/internal/testing/process"
 	"github.com/stompd/stompd/internal/testing/torture/history"
 )
 
+// maxSkew is the most by which a clock is set wrong.
+const maxSkew = 400 * 24 * time.Hour
+
 // fault is something that goes wrong, and stays so until the round ends.
 type fault struct {
-	weight    int
-	clustered bool // it needs a cluster
-	// opening says that it is only safe, or only makes sense, on a set-up that is whole.
-	opening bool
-	strike  func(*trial)
+	weight int
+	strike func()
 }
 
-func allFaults() []fault {
-	return []fault{
-		{6, false, false, (*trial).kill},
-		{2, false, false, (*trial).killAll},
-		{3, false, false, (*trial).killInRecovery},
-		{3, false, false, (*trial).stop},
-		{1, false, false, (*trial).stopAll},
-		{3, false, false, (*trial).pause},
-		{1, false, false, (*trial).pauseAll},
-		{3, false, false, (*trial).jumpClock},
-		{1, false, false, (*trial).dropClients},
-		{4, true, false, (*trial).isolate},
-		{3, true, false, (*trial).cutLink},
-		{3, true, false, (*trial).cutOneWay},
-		{2, true, false, (*trial).slowLink},
-		{2, true, true, (*trial).handOver},
-		{3, true, true, (*trial).wipe},
-		{4, true, true, (*trial).spoilSnapshot},
-		{4, true, true, (*trial).spoilJoining},
-	}
-}
-
-// inject draws a fault that fits.
+// inject draws a fault that fits. Some are only safe, or only make sense, as the opening of a round,
+// when the set-up is whole.
 func (t *trial) inject(opening bool) {
-	if opening && len(t.spares) > 0 && t.rand.IntN(3) > 0 {
-		t.changeMembers()
-		return
+	faults := []fault{
+		{6, t.kill}, {2, t.killAll}, {3, t.killInRecovery}, {3, t.stop}, {1, t.stopAll},
+		{3, t.pause}, {1, t.pauseAll}, {2, t.jumpClock}, {1, t.dropClients},
 	}
-	var deck []fault
-	for _, f := range allFaults() {
-		if (t.clustered || !f.clustered) && (opening || !f.opening) {
-			deck = append(deck, slices.Repeat([]fault{f}, f.weight)...)
-		}
+	if t.hasDisks() {
+		faults = append(faults, fault{5, t.cutPower}, fault{2, t.cutAllPower})
 	}
-	pick(t.rand, deck).strike(t)
+	if t.clustered {
+		faults = append(faults, fault{4, t.isolate}, fault{3, t.cutLink}, fault{3, t.cutOneWay}, fault{2, t.slowLink})
+	}
+	if t.clustered && opening {
+		faults = append(faults, fault{4, t.handOver}, fault{3, t.wipe}, fault{15, t.spoilSnapshot}, fault{100, t.spoilJoining})
+	}
+	if len(t.spares) > 0 && opening {
+		faults = append(faults, fault{300, t.changeMembers})
+	}
+	if t.holdout != nil && opening {
+		faults = append(faults, fault{200, t.swapVersion})
+	}
+	var deck []func()
+	for _, f := range faults {
+		deck = append(deck, slices.Repeat([]func(){f.strike}, f.weight)...)
+	}
+	pick(t.rand, deck)()
 }
 
 // victim is the node that was live when the round began, or as often any node.
@@ -81,16 +73,47 @@ func (t *trial) killNode(n *node, kind string) {
 	if !n.running() {
 		return
 	}
-	if epoch := t.liveEpoch(n); epoch != 0 {
-		t.epochEnds = append(t.epochEnds, history.EpochEnd{Node: n.name, Epoch: epoch, At: t.load.now(), Crash: true})
-	}
+	t.noteCrash(n)
 	t.note(kind, n)
 	n.kill()
 }
 
+// noteCrash records that n's epoch is about to end in a crash, if it surely runs one.
+func (t *trial) noteCrash(n *node) {
+	if epoch := t.liveEpoch(n); epoch != 0 {
+		t.epochEnds = append(t.epochEnds, history.EpochEnd{Node: n.name, Epoch: epoch, At: t.load.now(), Crash: true})
+	}
+}
+
+func (t *trial) cutPower() { t.cutPowerOf("power cut", t.victim()) }
+
+func (t *trial) cutAllPower() { t.cutPowerOf("power cut of all", t.nodes...) }
+
+// cutPowerOf kills the nodes, and any that share their disks, and drops what those have not committed.
+func (t *trial) cutPowerOf(kind string, nodes ...*node) {
+	users := map[*process.Disk][]*node{}
+	for _, n := range nodes {
+		users[n.disk] = only(t.nodes, func(other *node) bool { return other.disk == n.disk })
+	}
+	if t.clustered && len(nodes) == 1 || len(t.nodes) == 1 {
+		t.noteCrash(nodes[0])
+	}
+	t.note(kind, nodes...)
+	var all sync.WaitGroup
+	for disk, nodes := range users {
+		all.Go(func() {
+			eachAtOnce(nodes, (*node).kill)
+			if err := disk.CutPower(); err != nil {
+				t.fail(err)
+			}
+		})
+	}
+	all.Wait()
+}
+
 func (t *trial) killAll() {
 	t.note("kill all", t.nodes...)
-	t.eachAtOnce((*node).kill)
+	eachAtOnce(t.nodes, (*node).kill)
 }
 
 // killInRecovery kills a node again while it starts.
@@ -110,23 +133,26 @@ func (t *trial) stop() {
 
 func (t *trial) stopAll() {
 	t.note("stop all", t.nodes...)
-	t.eachAtOnce((*node).stop)
+	eachAtOnce(t.nodes, (*node).stop)
 }
 
 func (t *trial) handOver() {
 	t.endInOrder("handover", t.live, func() {
 		// It may be refused, as when the machine is so busy that the live node has just changed.
-		_ = process.Prepare(t.ctx, t.live.binary, []string{"cluster", "handover", "--http", pick(t.rand, t.nodes).http}).Run()
+		asked := pick(t.rand, t.nodes)
+		_ = process.Prepare(t.ctx, asked.binary, []string{"cluster", "handover", "--http", asked.http}).Run()
 	})
 }
 
 // endInOrder records an orderly end of the epoch, unless the node may have given up on one.
 func (t *trial) endInOrder(kind string, n *node, end func()) {
 	const inTime = 2 * time.Second
-	epoch, began, handovers := t.liveEpoch(n), t.load.now(), n.handovers.Load()
+	epoch := t.liveEpoch(n)
+	began := t.load.now()
 	t.note(kind, n)
 	end()
-	if epoch != 0 && t.load.now()-began < inTime && (!t.clustered || n.handovers.Load() > handovers) {
+	handedOver := n.log.last(handsOver).After(t.load.began.Add(began))
+	if epoch != 0 && t.load.now()-began < inTime && (!t.clustered || handedOver) {
 		t.epochEnds = append(t.epochEnds, history.EpochEnd{Node: n.name, Epoch: epoch, At: began})
 	}
 }
@@ -141,15 +167,37 @@ func (t *trial) pause() {
 
 func (t *trial) pauseAll() {
 	t.note("pause all", t.nodes...)
-	t.eachAtOnce(func(n *node) { n.signal(syscall.SIGSTOP) })
+	eachAtOnce(t.nodes, func(n *node) { n.signal(syscall.SIGSTOP) })
 }
 
 func (t *trial) jumpClock() {
 	n := t.victim()
-	offset := pick(t.rand, []time.Duration{10 * time.Second, time.Hour, 400 * 24 * time.Hour}) * time.Duration(1-2*t.rand.IntN(2))
+	offset := pick(t.rand, []time.Duration{10 * time.Second, time.Hour, maxSkew}) * time.Duration(1-2*t.rand.IntN(2))
 	t.note("clock jump", n)
 	t.say("  to %v from the true time", offset)
+	if !t.skewed {
+		t.skewed = true
+		t.load.amend(func(h *history.History) {
+			h.Skews = append(h.Skews, history.Span{From: t.load.now(), To: math.MaxInt64})
+		})
+	}
 	n.setClock(offset)
+}
+
+// setClocks gives every machine the same offset.
+func (t *trial) setClocks(offset time.Duration) {
+	for _, n := range t.machines {
+		n.setClock(offset)
+	}
+}
+
+// endSkew records that the clocks are right again. Call it once every node has answered since they were set.
+func (t *trial) endSkew() {
+	const toNotice = time.Second // a node looks at its offset twenty times in that
+	if t.skewed {
+		t.skewed = false
+		t.load.amend(func(h *history.History) { h.Skews[len(h.Skews)-1].To = t.load.now() + toNotice })
+	}
 }
 
 func (t *trial) dropClients() {
@@ -160,7 +208,8 @@ func (t *trial) dropClients() {
 // cut breaks the connections that one node makes to another: in silence, or with resets.
 func (t *trial) cut(from, to *node, silently bool) {
 	p := t.proxy(from, to)
-	if t.silent = true; silently {
+	t.silent = true
+	if silently {
 		p.out.held.Store(true)
 		p.back.held.Store(true)
 	} else {
@@ -193,12 +242,14 @@ func (t *trial) cutLink() {
 // in that direction, or no byte travels in it.
 func (t *trial) cutOneWay() {
 	n, deaf, how := t.victim(), t.rand.IntN(2) == 0, t.rand.IntN(3)
+	t.note("one-way partition", n)
 	for _, other := range t.others(n)[t.rand.IntN(2):] {
 		from, to := n, other
 		if deaf {
 			from, to = other, n
 		}
-		if t.say("  from %s to %s", from.name, to.name); how == 2 {
+		t.say("  from %s to %s", from.name, to.name)
+		if how == 2 {
 			t.proxy(from, to).out.held.Store(true)
 			t.proxy(to, from).back.held.Store(true)
 		} else {
@@ -206,7 +257,6 @@ func (t *trial) cutOneWay() {
 		}
 	}
 	t.silent = true
-	t.note("one-way partition", n)
 }
 
 func (t *trial) slowLink() {
@@ -225,56 +275,7 @@ func (t *trial) wipe() { t.wipeNode(t.victim()) }
 
 func (t *trial) wipeNode(n *node) {
 	t.killNode(n, "wipe")
-	if err := os.RemoveAll(n.data); err != nil {
+	if err := n.erase(); err != nil {
 		t.fail(err)
 	}
-}
-
-// spoilSnapshot strikes as soon as a node begins to send a snapshot to another that has been away.
-func (t *trial) spoilSnapshot() {
-	n := pick(t.rand, only(t.nodes, (*node).holdsMessages))
-	if t.rand.IntN(2) == 0 {
-		t.wipeNode(n)
-	} else {
-		t.killNode(n, "kill")
-		t.wait(300*time.Millisecond, 600*time.Millisecond)
-	}
-	sent := func() (total int64) {
-		for _, from := range t.nodes {
-			total += from.snapshotsSent.Load()
-		}
-		return total
-	}
-	before := sent()
-	n.launch()
-	t.strikeWhen("during a snapshot", n, 20*time.Millisecond, func() bool { return sent() > before })
-}
-
-// spoilJoining strikes while an empty node is taking the place of its old self.
-func (t *trial) spoilJoining() {
-	n := t.victim()
-	t.wipeNode(n)
-	n.launch()
-	t.strikeWhen("during a membership change", n, 60*time.Millisecond, func() bool {
-		s := get[ha.Status](n, "/api/v1/cluster")
-		return s.Live != "" && slices.ContainsFunc(s.Members, func(m ha.MemberStatus) bool { return m.Name == n.name && m.State == "joining" })
-	})
-}
-
-// strikeWhen injects a fault soon after a moment, unless n has recovered without that being seen.
-func (t *trial) strikeWhen(moment string, n *node, spread time.Duration, reached func() bool) {
-	for deadline := time.Now().Add(5 * time.Second); !reached(); sleep(t.ctx, 5*time.Millisecond) {
-		if t.ctx.Err() != nil || time.Now().After(deadline) || n.status().FailoverReady {
-			return
-		}
-	}
-	t.strikeAt(moment, n, spread)
-}
-
-// strikeAt injects a fault within a time from now, perhaps on n.
-func (t *trial) strikeAt(moment string, n *node, spread time.Duration) {
-	t.wait(0, spread)
-	t.say("%s:", moment)
-	t.moments[moment]++
-	pick(t.rand, []func(){t.kill, t.killAll, t.isolate, t.cutLink, t.pause, func() { t.killNode(n, "kill") }})()
 }

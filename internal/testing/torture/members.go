@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/stompd/stompd/ha"
 	"github.com/stompd/stompd/internal/testing/process"
@@ -101,18 +99,21 @@ func (t *trial) changeMembers() {
 	}
 	t.change = &c
 
-	begun := func() bool { return get[ha.Status](t.live, "/api/v1/cluster").Change != "" }
-	for deadline := time.Now().Add(5 * time.Second); time.Now().Before(deadline); {
+	staying := c.staying(t.nodes)[0]
+	under := moment{inJoin, func() bool { return staying.clusterStatus().Change != "" }}
+	target := c.coming
+	if target == nil {
+		under.name = inRemoval
+		target = c.going[0]
+	}
+	t.besiege(target, []moment{under}, func() bool {
 		select {
 		case <-ended:
-			return
-		case <-time.After(2 * time.Millisecond):
+			return staying.failoverReady()
+		default:
+			return false
 		}
-		if begun() {
-			t.strikeAt("while the members change", pick(t.rand, t.nodes), 100*time.Millisecond)
-			return
-		}
-	}
+	})
 }
 
 func askFor(ctx context.Context, c change, asked *node) error {
@@ -143,7 +144,7 @@ func (t *trial) finishChange() {
 	})
 	for _, n := range c.going {
 		n.kill()
-		if err := os.RemoveAll(n.data); err != nil {
+		if err := n.erase(); err != nil {
 			t.fail(err)
 		}
 	}
@@ -158,15 +159,14 @@ func (t *trial) promoteRemote(remote *node) {
 		if err != nil {
 			return err
 		}
-		s := get[ha.Status](live, "/api/v1/cluster")
+		s := live.clusterStatus()
 		caughtUp := func(m ha.MemberStatus) bool { return m.Name == remote.name && m.State == "ok" && m.Lag == 0 }
 		if s.Live != live.name || !slices.ContainsFunc(s.Members, caughtUp) {
 			return errors.New("the remote member does not catch up")
 		}
 		return nil
 	})
-	t.eachAtOnce((*node).kill)
-	t.moments["promotion at the end"]++
+	eachAtOnce(t.nodes, (*node).kill)
 	out, err := process.Prepare(t.ctx, remote.binary, []string{"cluster", "force-promote", "--yes", "--data", remote.data}).CombinedOutput()
 	if err != nil {
 		t.fail(fmt.Errorf("promoting %s: %w: %s", remote.name, err, out))

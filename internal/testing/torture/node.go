@@ -1,34 +1,35 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
 
+	"github.com/stompd/stompd/ha"
 	"github.com/stompd/stompd/internal/testing/process"
 )
 
 // node is one `stompd serve`, through any number of restarts.
 type node struct {
-	name                 string
-	stomp, http, cluster string
-	data, clockFile      string
-	binary               string
-	args, env            []string
-	log                  *os.File
-	fail                 func(error)
+	name                  string
+	listen, http, cluster string
+	data, clockFile       string
+	binary                string
+	args, env             []string
+	log                   *nodeLog
+	disk                  *process.Disk // that holds data; nil if its power cannot be cut
+	fail                  func(error)
 
 	child *child
-	// How often the log has told of these.
-	snapshotsSent, handovers atomic.Int64
 }
 
 func (n *node) isWitness() bool     { return strings.HasPrefix(n.name, process.Witness) }
@@ -40,13 +41,6 @@ type child struct {
 	*exec.Cmd
 	killed, stopped atomic.Bool
 	exited          chan struct{}
-}
-
-// Write takes the output of the node's processes.
-func (n *node) Write(text []byte) (int, error) {
-	n.snapshotsSent.Add(int64(bytes.Count(text, []byte(`"sending a snapshot"`))))
-	n.handovers.Add(int64(bytes.Count(text, []byte(`"handing over"`))))
-	return n.log.Write(text)
 }
 
 func (n *node) running() bool {
@@ -67,7 +61,9 @@ func (n *node) launch() {
 		return
 	}
 	p := &child{Cmd: process.Prepare(context.Background(), n.binary, n.args), exited: make(chan struct{})}
-	p.Env, p.Stdout, p.Stderr = append(p.Env, n.env...), n, n
+	p.Env = append(p.Env, n.env...)
+	p.Stdout = n.log
+	p.Stderr = n.log
 	if err := p.Start(); err != nil {
 		n.fail(err)
 		return
@@ -76,7 +72,7 @@ func (n *node) launch() {
 	go func() {
 		defer close(p.exited)
 		if err := p.Wait(); !p.ended(err) {
-			n.fail(fmt.Errorf("%s ended by itself (%v): see %s", n.name, p.ProcessState, n.log.Name()))
+			n.fail(fmt.Errorf("%s ended by itself (%v): see %s", n.name, p.ProcessState, n.log.file.Name()))
 		}
 	}()
 }
@@ -129,6 +125,18 @@ func (n *node) dumpAndKill() {
 	}
 }
 
+// erase removes the data for good, so that no power cut brings a part of it back.
+func (n *node) erase() error {
+	if err := os.RemoveAll(n.data); err != nil {
+		return err
+	}
+	parent, err := os.Open(filepath.Dir(n.data))
+	if err != nil {
+		return err
+	}
+	return errors.Join(parent.Sync(), parent.Close())
+}
+
 // setClock makes the node's wall clock wrong by an offset, now and after restarts.
 func (n *node) setClock(offset time.Duration) {
 	if err := os.WriteFile(n.clockFile, []byte(offset.String()+"\n"), 0o600); err != nil {
@@ -148,3 +156,7 @@ func get[T any](n *node, path string) (value T) {
 }
 
 func (n *node) status() process.Status { return get[process.Status](n, "/api/v1/status") }
+
+func (n *node) clusterStatus() ha.Status { return get[ha.Status](n, "/api/v1/cluster") }
+
+func (n *node) failoverReady() bool { return n.status().FailoverReady }

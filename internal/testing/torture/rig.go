@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/stompd/stompd/internal/testing/process"
 )
@@ -20,14 +21,37 @@ type setUp struct {
 	members   []string
 	clustered bool
 	spares    []string // the machines that may be added, if the members are to change
+	upgrades  bool     // it starts on the first release
 }
 
 var setUps = []setUp{
-	{"lone", []string{"a"}, false, nil},
-	{"standby", []string{"a", "b"}, false, nil},
-	{"pair", []string{"a", "b", process.Witness}, true, nil},
-	{"trio", []string{"a", "b", "c"}, true, nil},
-	{"changing", []string{"a", "b", process.Witness, process.Remote}, true, []string{"c", "d", process.Witness + "2"}},
+	{name: "lone", members: []string{"a"}},
+	{name: "standby", members: []string{"a", "b"}},
+	{name: "pair", members: []string{"a", "b", process.Witness}, clustered: true},
+	{name: "trio", members: []string{"a", "b", "c"}, clustered: true},
+	{
+		name: "changing", members: []string{"a", "b", process.Witness, process.Remote}, clustered: true,
+		spares: []string{"c", "d", process.Witness + "2"},
+	},
+	{name: "upgrading", members: []string{"a", "b", process.Witness}, clustered: true, upgrades: true},
+}
+
+func setUpNames() (names []string) {
+	for _, s := range setUps {
+		names = append(names, s.name)
+	}
+	return names
+}
+
+func chooseSetUps(names []string) (chosen []setUp, err error) {
+	for _, name := range names {
+		i := slices.Index(setUpNames(), name)
+		if i < 0 {
+			return nil, fmt.Errorf("there is no set-up %q: choose from %s", name, strings.Join(setUpNames(), ", "))
+		}
+		chosen = append(chosen, setUps[i])
+	}
+	return chosen, nil
 }
 
 // rig is the processes of a set-up, and the network between them.
@@ -37,15 +61,19 @@ type rig struct {
 	nodes    []*node  // those that are members now
 	flags    []string // that all share
 	proxies  []*proxy
+	disks    []*process.Disk
 	held     []io.Closer
 }
 
 // build prepares the nodes, and starts none. Call close, also after an error.
-func (r *rig) build(ctx context.Context, binary, dir string, flags []string, fail func(error)) error {
+func (r *rig) build(ctx context.Context, p plan, flags []string, fail func(error)) error {
 	r.flags = flags
 	for _, name := range slices.Concat(r.members, r.spares) {
-		n := &node{name: name, binary: binary, data: filepath.Join(dir, name), clockFile: filepath.Join(dir, name+".clock"), fail: fail}
-		if err := r.equip(n, dir); err != nil {
+		n := &node{name: name, binary: p.binaries.current, clockFile: filepath.Join(p.dir, name+".clock"), fail: fail}
+		if r.upgrades {
+			n.binary = p.binaries.released
+		}
+		if err := errors.Join(r.equip(n, p.dir), r.house(n, p)); err != nil {
 			return err
 		}
 		r.machines = append(r.machines, n)
@@ -62,27 +90,49 @@ func (r *rig) build(ctx context.Context, binary, dir string, flags []string, fai
 }
 
 func (r *rig) equip(n *node, dir string) (err error) {
-	for _, address := range []*string{&n.stomp, &n.http, &n.cluster} {
+	for _, address := range []*string{&n.listen, &n.http, &n.cluster} {
 		var claim io.Closer
 		if *address, claim, err = process.Reserve(); err != nil {
 			return err
 		}
 		r.held = append(r.held, claim)
 	}
-	if n.log, err = os.Create(filepath.Join(dir, n.name+".log")); err == nil {
-		r.held = append(r.held, n.log)
+	file, err := os.Create(filepath.Join(dir, n.name+".log"))
+	if err != nil {
+		return err
 	}
-	return err
+	n.log = &nodeLog{file: file, seen: map[event]time.Time{}}
+	r.held = append(r.held, file)
+	return nil
 }
+
+// house gives a node its data directory, on a disk of its own if the plan has those. A standby shares both.
+func (r *rig) house(n *node, p plan) (err error) {
+	n.data = filepath.Join(p.dir, n.name)
+	switch {
+	case !r.clustered && len(r.machines) > 0:
+		n.data = r.machines[0].data
+		n.disk = r.machines[0].disk
+	case p.disks:
+		if n.disk, err = process.NewDisk(n.data); err != nil {
+			return err
+		}
+		r.disks = append(r.disks, n.disk)
+		n.data = filepath.Join(n.disk.Dir, "data")
+	}
+	return nil
+}
+
+func (r *rig) hasDisks() bool { return len(r.disks) > 0 }
 
 // command returns the arguments of a node that is one of those listed.
 func (r *rig) command(n *node, list []*node) []string {
-	args := append([]string{"serve", "--listen", n.stomp, "--http", n.http}, r.flags...)
+	args := append([]string{"serve", "--listen", n.listen, "--http", n.http}, r.flags...)
 	switch {
 	case len(list) == 1:
 		return append(args, "--data", n.data)
 	case !r.clustered:
-		return append(args, "--data", list[0].data, "--standby")
+		return append(args, "--data", n.data, "--standby")
 	}
 	var members []string
 	for _, m := range list {
@@ -113,13 +163,17 @@ func (r *rig) wire(ctx context.Context, from *node) error {
 	return nil
 }
 
-func (r *rig) close() {
+func (r *rig) close() (err error) {
 	for _, n := range r.machines {
 		n.kill()
 	}
 	for _, c := range r.held {
 		c.Close()
 	}
+	for _, d := range r.disks {
+		err = errors.Join(err, d.Unmount())
+	}
+	return err
 }
 
 // heal undoes every fault but the clocks'.

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -28,60 +30,63 @@ type plan struct {
 	seed     uint64
 	duration time.Duration // of the faults
 	rate     int           // messages a second
-	binary   string
+	binaries binaries
+	disks    bool   // the nodes get disks whose power can be cut
 	dir      string // empty, for the data and the logs
 }
 
-// result is what a trial did and found.
-type result struct {
-	history.Verdict
-	faults  map[string]int // by kind
-	moments map[string]int // how many of them struck at each delicate moment
-}
-
-// trial is rounds of faults on one set-up. A round starts with the set-up whole, strikes up to
-// five times, undoes it all, and demands that every client makes progress again.
+// trial is rounds of faults on one set-up. A round starts with the set-up whole, strikes a few times,
+// undoes it all, and demands that every client makes progress again.
 type trial struct {
 	rig
-	result
-	ctx     context.Context
-	fail    context.CancelCauseFunc
-	rand    *rand.Rand
-	load    *load
-	journal io.Writer
+	totals
+	binaries binaries
+	ctx      context.Context
+	fail     context.CancelCauseFunc
+	rand     *rand.Rand
+	load     *load
+	journal  io.Writer
 
 	epochEnds []history.EpochEnd
 	startTime time.Duration // that a node needs, roughly
+	holdout   *node         // that stays on the first release until the format is to be raised
 	live      *node         // when the round began
 	change    *change       // that this round has asked for
+	expected  []moment      // during which the next fault is meant to strike
 	calm      bool          // nothing has struck in this round
 	silent    bool          // something has that only a timeout reveals
+	skewed    bool          // a clock is wrong
 }
 
 // run returns an error if a guarantee was broken, or the broker hung, crashed or refused a client.
-func (p plan) run(ctx context.Context) (result, error) {
+func (p plan) run(ctx context.Context) (done totals, err error) {
 	journal, err := os.Create(filepath.Join(p.dir, "faults.log"))
 	if err != nil {
-		return result{}, err
+		return done, err
 	}
 	defer journal.Close()
-	t := &trial{rig: rig{setUp: p.setUp}, result: result{faults: map[string]int{}, moments: map[string]int{}}, journal: journal}
+	t := &trial{rig: rig{setUp: p.setUp}, totals: newTotals(), binaries: p.binaries, journal: journal}
 	t.rand = rand.New(rand.NewPCG(p.seed, 0))
 	t.ctx, t.fail = context.WithCancelCause(ctx)
 	defer t.fail(nil)
-	t.load = &load{began: time.Now(), fail: t.fail, open: map[*conn]bool{}}
+	t.load = newLoad(p.rate, t.fail)
 	t.load.history.CountBeforeDelivery = p.seed%4 == 0
-	defer t.close()
-	if err := t.build(t.ctx, p.binary, p.dir, t.settings(p), t.fail); err != nil {
-		return result{}, err
+	defer func() { err = errors.Join(err, t.close()) }()
+	if err := t.build(t.ctx, p, t.settings(p), t.fail); err != nil {
+		return done, err
 	}
 	t.load.nodes = only(t.machines, (*node).holdsMessages)
+	if t.upgrades {
+		t.holdout = pick(t.rand, t.nodes)
+		t.load.history.Upgraded = math.MaxInt64
+		t.load.pioneerMayGo.Store(true)
+	}
 	t.torture(p)
 	if err = t.judge(); err != nil {
-		t.eachAtOnce((*node).dumpAndKill)
+		eachAtOnce(t.nodes, (*node).dumpAndKill)
 		err = errors.Join(err, t.saveHistory(filepath.Join(p.dir, "history.log")))
 	}
-	return t.result, err
+	return t.totals, err
 }
 
 func (t *trial) settings(p plan) []string {
@@ -97,15 +102,13 @@ func (t *trial) settings(p plan) []string {
 func (t *trial) torture(p plan) {
 	t.recover()
 	t.startTime = min(t.load.now(), time.Second)
-	t.drain(durableOne, durableTwo)
+	t.forEach(durables, t.load.declare)
 
 	clients, stopClients := context.WithCancel(t.ctx)
-	t.load.start(clients, p.seed, p.rate)
+	t.load.start(clients, p.seed)
 	t.recover()
-	for round, end := uint64(1), time.Now().Add(p.duration); time.Now().Before(end) && t.ctx.Err() == nil; round++ {
-		t.rand = rand.New(rand.NewPCG(p.seed, round)) // so that timing in one round cannot change the next
-		t.round()
-	}
+	t.playRounds(p)
+	t.awaitConsumers()
 	stopClients()
 	t.load.hangUp()
 	t.load.running.Wait()
@@ -115,55 +118,108 @@ func (t *trial) torture(p plan) {
 	}
 	// No connection survives this, so nothing more is stored behind the drain's back.
 	t.say("the last restart")
-	t.eachAtOnce((*node).kill)
+	eachAtOnce(t.nodes, (*node).kill)
+	t.setClocks(2 * maxSkew) // by which every delay is over
+	t.load.history.Skews = append(t.load.history.Skews, history.Span{From: t.load.now(), To: math.MaxInt64})
 	t.recover()
 	if remote := only(t.nodes, (*node).isRemote); len(remote) > 0 && p.seed%2 == 1 {
 		t.promoteRemote(remote[0])
 		t.recover()
 	}
-	t.drain(queues...)
+	t.forEach(queues, t.load.drain)
+}
+
+// playRounds has at least one round before the change of format, and one after it.
+func (t *trial) playRounds(p plan) {
+	began := time.Now()
+	inFormat1 := p.duration / 8
+	if t.upgrades {
+		inFormat1 = p.duration / 2
+	}
+	rounds := uint64(0)
+	playUntil := func(end time.Time) {
+		for more := true; more; more = time.Now().Before(end) && t.ctx.Err() == nil {
+			rounds++
+			t.rand = rand.New(rand.NewPCG(p.seed, rounds)) // so that timing in one round cannot change the next
+			t.round()
+		}
+	}
+	playUntil(began.Add(inFormat1))
+	t.raiseFormat()
+	playUntil(began.Add(p.duration))
+}
+
+func (t *trial) beginRound() {
+	if t.clustered {
+		t.wait(0, 100*time.Millisecond)
+	} else {
+		// These recover so fast that their faults would outnumber those of the clusters.
+		t.wait(0, 1500*time.Millisecond)
+	}
+	t.calm = true
+	t.silent = false
+	t.load.troubled.Store(true)
 }
 
 func (t *trial) round() {
-	t.wait(0, 100*time.Millisecond)
-	t.calm, t.silent = true, false
-	t.load.troubled.Store(true)
-	for i := range 1 + t.rand.IntN(5) {
+	t.beginRound()
+	for i := range 1 + t.rand.IntN(3) {
 		t.inject(i == 0)
 		if t.silent && t.clustered && t.rand.IntN(2) == 0 {
-			t.wait(time.Second, 3*time.Second) // long enough for an election, or for going solo
-			t.silent = false
+			t.outlastTimeouts()
 		} else {
-			t.wait(0, 300*time.Millisecond)
+			t.wait(0, 200*time.Millisecond)
 		}
 		if t.rand.IntN(3) == 0 {
 			pick(t.rand, t.nodes).launch()
 		}
 	}
 	t.recover()
+	if t.rand.IntN(3) == 0 {
+		t.awaitConsumers()
+	}
+}
+
+// outlastTimeouts waits long enough for an election, or for going solo.
+func (t *trial) outlastTimeouts() {
+	t.wait(time.Second, 2500*time.Millisecond)
+	t.silent = false
 }
 
 // recover undoes the faults, and waits until the set-up is whole and serves every client.
 func (t *trial) recover() {
 	t.say("heal")
+	if t.skewed {
+		t.setClocks(0)
+	}
 	t.heal()
 	t.finishChange()
 	t.load.troubled.Store(false)
 	healed := t.load.now()
 	t.eventually(func() error {
-		if err := t.load.stalled(healed); err != nil {
-			return err
+		stalled := t.load.stalled(healed)
+		if stalled != nil && t.load.now()-healed < patience/2 {
+			return stalled // asking the nodes would only slow them
 		}
 		live, err := t.whole()
-		if err == nil {
+		if err = errors.Join(stalled, err); err == nil {
 			t.live = live
 			t.say("whole, with %s live", live.name)
 		}
 		return err
 	})
+	t.endSkew()
 }
 
-func (t *trial) drain(queues ...*history.Queue) {
+// awaitConsumers waits, with no fault in force, until all that has been confirmed so far is consumed.
+func (t *trial) awaitConsumers() {
+	asked := t.load.now()
+	t.eventually(func() error { return t.load.starved(asked) })
+	t.say("the consumers have caught up")
+}
+
+// forEach does something with each queue on the live node, all at once, until it has worked for all.
+func (t *trial) forEach(queues []*history.Queue, do func(context.Context, *node, *history.Queue) error) {
 	t.eventually(func() error {
 		live, err := t.whole()
 		if err != nil {
@@ -171,7 +227,7 @@ func (t *trial) drain(queues ...*history.Queue) {
 		}
 		var group errgroup.Group
 		for _, q := range queues {
-			group.Go(func() error { return t.load.drain(t.ctx, live, q) })
+			group.Go(func() error { return do(t.ctx, live, q) })
 		}
 		return group.Wait()
 	})
@@ -192,8 +248,10 @@ func (t *trial) judge() error {
 	if err := context.Cause(t.ctx); err != nil {
 		return err
 	}
-	if t.Verdict = t.load.history.Check(); len(t.Violations) > 0 {
-		return fmt.Errorf("violations: %v\n%s", t.Violations, strings.Join(t.Examples, "\n"))
+	verdict := t.load.history.Check()
+	t.Traffic = verdict.Traffic
+	if len(verdict.Violations) > 0 {
+		return fmt.Errorf("violations: %v\n%s", verdict.Violations, strings.Join(verdict.Examples, "\n"))
 	}
 	return nil
 }
@@ -210,8 +268,15 @@ func (t *trial) saveHistory(path string) error {
 func (t *trial) note(kind string, nodes ...*node) {
 	t.faults[kind]++
 	t.calm = false
+	if slices.ContainsFunc(t.nodes, func(n *node) bool { return n.binary == t.binaries.released }) {
+		t.mixed++
+	}
 	for _, n := range nodes {
 		kind += " " + n.name
+	}
+	if during := firstOn(t.expected); during != "" {
+		t.moments[during]++
+		kind += ", during " + during
 	}
 	t.say("%s", kind)
 }
@@ -223,9 +288,9 @@ func (t *trial) say(format string, args ...any) {
 
 func (t *trial) wait(least, most time.Duration) { sleep(t.ctx, between(t.rand, least, most)) }
 
-func (t *trial) eachAtOnce(do func(*node)) {
+func eachAtOnce(nodes []*node, do func(*node)) {
 	var all sync.WaitGroup
-	for _, n := range t.nodes {
+	for _, n := range nodes {
 		all.Go(func() { do(n) })
 	}
 	all.Wait()

@@ -20,6 +20,10 @@ const (
 	Reordered   Kind = "out of order"
 	WrongFlags  Kind = "wrong redelivery flags"
 	Diverged    Kind = "diverging histories"
+	Unselected  Kind = "not selected"
+	GroupSplit  Kind = "split group"
+	Early       Kind = "before its time"
+	Premature   Kind = "format raised too soon"
 )
 
 // maxExamples bounds the violations of one kind that are described.
@@ -29,10 +33,25 @@ const maxExamples = 3
 type Verdict struct {
 	Violations map[Kind]int
 	Examples   []string
-	Messages   int // that were stored, each counted once however many queues kept it
-	// Redeliveries counts the deliveries after the first; Exact, those of them for which the
-	// history allows one delivery-count only.
-	Redeliveries, Exact int
+	Traffic
+}
+
+// Traffic says how much a history has put to the test.
+type Traffic struct {
+	Messages     int // that were stored, each counted once however many queues kept it
+	Deliveries   int
+	Redeliveries int
+	OverAMQP     int // deliveries
+	Crossed      int // deliveries in another protocol than the message was sent in
+}
+
+// Add adds the counts of another history.
+func (t *Traffic) Add(other Traffic) {
+	t.Messages += other.Messages
+	t.Deliveries += other.Deliveries
+	t.Redeliveries += other.Redeliveries
+	t.OverAMQP += other.OverAMQP
+	t.Crossed += other.Crossed
 }
 
 // story is all that happened to one copy.
@@ -45,7 +64,7 @@ type story struct {
 
 type checker struct {
 	*History
-	Verdict
+	verdict   Verdict
 	stories   map[Copy]*story
 	ends      map[uint64]EpochEnd
 	consumers map[*Queue][]*Conn
@@ -53,27 +72,53 @@ type checker struct {
 
 // Check returns the violations in the history.
 func (h *History) Check() Verdict {
-	c := &checker{History: h, Verdict: Verdict{Violations: map[Kind]int{}}}
+	c := &checker{History: h, verdict: Verdict{Violations: map[Kind]int{}}}
 	c.index()
+	stored := keySet{}
 	for of, s := range c.stories {
 		c.checkKept(of, s)
 		if len(s.deliveries) > 0 {
 			c.checkSent(of, s)
 			c.checkOnce(of, s)
 			c.checkFlags(of, s)
+			c.checkSelected(of, s)
+			c.checkDelay(of, s)
+			c.count(s, stored.add(of.Key))
 		}
 	}
 	for _, op := range h.Ops {
 		c.checkWhole(op)
+		c.checkFormat(op)
 	}
 	c.checkOrder()
+	c.checkGroups()
 	c.checkIDs()
 	c.checkPositions()
-	return c.Verdict
+	return c.verdict
+}
+
+func (c *checker) count(s *story, isNew bool) {
+	t := &c.verdict.Traffic
+	if isNew {
+		t.Messages++
+	}
+	t.Deliveries += len(s.deliveries)
+	t.Redeliveries += len(s.deliveries) - 1
+	for _, d := range s.deliveries {
+		if d.Conn.AMQP {
+			t.OverAMQP++
+		}
+		// Of a resend or a dead letter, the history does not say in which protocol it was stored.
+		if len(s.sends) == 1 && len(s.sends[0].Settles) == 0 && s.sends[0].Conn.AMQP != d.Conn.AMQP {
+			t.Crossed++
+		}
+	}
 }
 
 func (c *checker) index() {
-	c.stories, c.ends, c.consumers = make(map[Copy]*story, len(c.Deliveries)), map[uint64]EpochEnd{}, map[*Queue][]*Conn{}
+	c.stories = make(map[Copy]*story, len(c.Deliveries))
+	c.ends = map[uint64]EpochEnd{}
+	c.consumers = map[*Queue][]*Conn{}
 	for _, op := range c.Ops {
 		for _, sent := range op.Sends {
 			s := c.story(sent)
@@ -88,8 +133,12 @@ func (c *checker) index() {
 		slices.SortFunc(s.deliveries, func(a, b *Delivery) int {
 			return cmp.Or(cmp.Compare(a.Conn.Epoch, b.Conn.Epoch), cmp.Compare(a.Count, b.Count), cmp.Compare(a.At, b.At))
 		})
+		named := slices.IndexFunc(s.deliveries, (*Delivery).hasID)
 		for i, d := range s.deliveries {
 			d.last = i == len(s.deliveries)-1
+			if named >= 0 && !d.hasID() {
+				d.ID = s.deliveries[named].ID
+			}
 		}
 	}
 	for _, end := range c.EpochEnds {
@@ -113,7 +162,8 @@ func (c *checker) stored(of Copy) bool { return len(c.stories[of].deliveries) > 
 
 // report counts a violation, and tells the stories of the copies that show it.
 func (c *checker) report(kind Kind, what string, copies ...Copy) {
-	if c.Violations[kind]++; c.Violations[kind] > maxExamples {
+	c.verdict.Violations[kind]++
+	if c.verdict.Violations[kind] > maxExamples {
 		return
 	}
 	lines := []string{string(kind) + ": " + what}
@@ -126,7 +176,7 @@ func (c *checker) report(kind Kind, what string, copies ...Copy) {
 			lines = append(lines, fmt.Sprint("    ", d), fmt.Sprint("      ", d.Conn))
 		}
 	}
-	c.Examples = append(c.Examples, strings.Join(lines, "\n"))
+	c.verdict.Examples = append(c.verdict.Examples, strings.Join(lines, "\n"))
 }
 
 // checkKept: a confirmed message is delivered, and again until it is acked.
@@ -148,7 +198,7 @@ func (c *checker) checkSent(of Copy, s *story) {
 	case slices.ContainsFunc(s.deliveries, func(d *Delivery) bool { return d.Damaged }):
 		c.report(Invented, "the body is not the one sent", of)
 	case !slices.ContainsFunc(s.sends, func(op *Op) bool { return op.Outcome != Aborted }):
-		c.report(Torn, "sent by a transaction that was aborted", of)
+		c.report(Torn, "its send was aborted or refused", of)
 	case !slices.ContainsFunc(s.sends, func(op *Op) bool { return !slices.ContainsFunc(op.Settles, cameAgain) }):
 		c.report(Torn, "an output was stored, and its input came again", of)
 	}
@@ -188,21 +238,10 @@ func (c *checker) checkWhole(op *Op) {
 	}
 }
 
-// checkOrder: a consumer gets each stream in order, returned messages included.
-func (c *checker) checkOrder() {
-	type reading struct {
-		conn   *Conn
-		stream uint32
-	}
-	latest := map[reading]*Delivery{}
-	for _, d := range c.Deliveries {
-		if !d.Conn.Queue.Ordered {
-			continue
-		}
-		r := reading{d.Conn, d.Stream}
-		if before := latest[r]; before != nil && before.Seq > d.Seq {
-			c.report(Reordered, "the first overtook the second", before.copy(), d.copy())
-		}
-		latest[r] = d
+// checkFormat: no AMQP message is stored while a member runs the first release, which cannot read it.
+func (c *checker) checkFormat(op *Op) {
+	sendsAMQP := op.Conn.AMQP && len(op.Sends) > 0 && len(op.Settles) == 0
+	if sendsAMQP && op.Outcome == Confirmed && op.Ended < c.Upgraded {
+		c.report(Premature, "an AMQP message was confirmed before every member was upgraded", op.Sends[0])
 	}
 }

@@ -8,9 +8,8 @@ import (
 
 // checkIDs: all stored messages fit in one journal, with a position each and the epochs in order.
 func (c *checker) checkIDs() {
-	all := slices.Clone(c.Deliveries)
+	all := slices.DeleteFunc(slices.Clone(c.Deliveries), func(d *Delivery) bool { return !d.hasID() })
 	slices.SortFunc(all, func(a, b *Delivery) int { return cmp.Compare(a.ID.Number, b.ID.Number) })
-	c.Messages = min(1, len(all))
 	for i := 1; i < len(all); i++ {
 		a, b := all[i-1], all[i]
 		switch {
@@ -18,8 +17,6 @@ func (c *checker) checkIDs() {
 			c.report(Diverged, "two messages have one journal position", a.copy(), b.copy())
 		case a.ID.Epoch > b.ID.Epoch:
 			c.report(Diverged, "an epoch stored a message after its successor had", a.copy(), b.copy())
-		case a.ID != b.ID:
-			c.Messages++
 		}
 	}
 }
@@ -28,7 +25,7 @@ func (c *checker) checkIDs() {
 func (c *checker) checkPositions() {
 	var writes []*Op
 	for _, op := range c.Ops {
-		if op.Outcome == Confirmed && !op.Duplicate && len(op.Sends) > 0 {
+		if op.Outcome == Confirmed && !op.Duplicate && !op.Conn.AMQP && len(op.Sends) > 0 {
 			writes = append(writes, op)
 		}
 	}

@@ -19,12 +19,6 @@ func (c *checker) checkFlags(of Copy, s *story) {
 		if d.Count > most || before != nil {
 			most += c.unseen(s, before, d)
 		}
-		if before != nil {
-			c.Redeliveries++
-			if least == most {
-				c.Exact++
-			}
-		}
 		switch {
 		case d.Redelivered != (d.Count > 1):
 			c.report(WrongFlags, "redelivered disagrees with delivery-count", of)
@@ -47,6 +41,10 @@ func (c *checker) countRange(before, d *Delivery) (least, most uint32) {
 	end, sure := c.ends[before.Conn.Epoch]
 	returned := before.Answer != nil && !before.Settled
 	switch {
+	case before.Released && before.Answer.Outcome == Confirmed, before.givenUp() && before.Conn.Ending == Disconnected:
+		return before.Count, before.Count
+	case before.Released, before.givenUp(): // the connection may have been lost first
+		return before.Count, before.Count + 1
 	case c.CountBeforeDelivery, before.Conn.Epoch == d.Conn.Epoch, sure && !end.Crash,
 		before.Conn.Ending == Disconnected, returned && before.Answer.Outcome == Confirmed:
 		return before.Count + 1, before.Count + 1
@@ -55,6 +53,9 @@ func (c *checker) countRange(before, d *Delivery) (least, most uint32) {
 	}
 	return before.Count, before.Count + 1
 }
+
+// givenUp reports whether an AMQP client asked to close while it held the delivery. That releases it.
+func (d *Delivery) givenUp() bool { return d.Conn.AMQP && d.Conn.Leaving && d.Answer == nil }
 
 // crashed reports whether the live node surely died with the connection open.
 func (c *checker) crashed(conn *Conn) bool {
@@ -87,10 +88,10 @@ func (c *checker) unseen(s *story, before, d *Delivery) (n uint32) {
 
 // metCrash reports whether an epoch surely ended in a crash while the message was stored.
 func (c *checker) metCrash(before, d *Delivery) bool {
-	if before != nil && before.Count == d.Count {
+	if before != nil && before.Count == d.Count && !before.Released && !before.givenUp() {
 		return true
 	}
-	for epoch := d.ID.Epoch; epoch < d.Conn.Epoch; epoch++ {
+	for epoch := d.ID.Epoch; d.hasID() && epoch < d.Conn.Epoch; epoch++ {
 		if c.ends[epoch].Crash {
 			return true
 		}

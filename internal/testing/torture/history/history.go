@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 )
 
@@ -15,6 +16,9 @@ type History struct {
 	Ops        []*Op
 	Deliveries []*Delivery // those of one connection in the order read
 	EpochEnds  []EpochEnd
+	Skews      []Span // in which some node's wall clock may be wrong
+	// Upgraded is when the last member stopped running the first release. It is 0 if none ever did.
+	Upgraded time.Duration
 	// CountBeforeDelivery is the broker's persist-delivery-count-before-delivery.
 	CountBeforeDelivery bool
 }
@@ -24,10 +28,20 @@ type Queue struct {
 	Name string
 	// Ordered says that its consumers are exclusive and never NACK, so nothing may overtake.
 	Ordered bool
+	// Grouped says that its messages have the group of their Key, and that its consumers never NACK.
+	Grouped bool
+	Delay   time.Duration // with which each message but the drain's markers is sent
+	Skips   Lanes         // that a durable subscription's selector leaves out
+	Unread  Lanes         // that no consumer takes before the drain
 }
 
-// Key names a message. The messages of a stream are sent in the order of Seq.
-type Key struct{ Stream, Seq uint32 }
+// Span is a stretch of the run.
+type Span struct{ From, To time.Duration }
+
+// skewed reports whether a wall clock may have been wrong at any time in a span.
+func (h *History) skewed(s Span) bool {
+	return slices.ContainsFunc(h.Skews, func(skew Span) bool { return skew.From <= s.To && s.From <= skew.To })
+}
 
 // Copy is a message in one queue.
 type Copy struct {
@@ -44,21 +58,25 @@ type Ending string
 const (
 	Abandoned    Ending = "abandoned"    // the client hung up, or asked to
 	Dropped      Ending = "dropped"      // the other end did
-	Disconnected Ending = "disconnected" // DISCONNECT had its receipt
+	Disconnected Ending = "disconnected" // DISCONNECT had its receipt, or AMQP's close its answer
 )
 
 // Conn is one connection.
 type Conn struct {
 	Number        int
 	Node          string
+	AMQP          bool
 	Queue         *Queue // that it subscribed to, if any
+	Skips         Lanes  // that its selector leaves out
+	Leaving       bool   // it has asked for an orderly end
 	Epoch         uint64 // of its deliveries; 0 if it had none
 	Opened, Ended time.Duration
 	Ending        Ending
 }
 
 func (c *Conn) String() string {
-	return fmt.Sprintf("connection %d to %s, epoch %d, from %v until %s at %v", c.Number, c.Node, c.Epoch, c.Opened, c.Ending, c.Ended)
+	return fmt.Sprintf("connection %d to %s, amqp=%t, epoch %d, from %v until %s at %v, leaving=%t",
+		c.Number, c.Node, c.AMQP, c.Epoch, c.Opened, c.Ending, c.Ended, c.Leaving)
 }
 
 // Outcome is what a client knows of an Op.
@@ -68,17 +86,17 @@ type Outcome string
 const (
 	Unknown   Outcome = "unknown"
 	Confirmed Outcome = "confirmed"
-	Aborted   Outcome = "aborted"
+	Aborted   Outcome = "aborted" // or refused
 )
 
-// Op is the frames that one receipt answers for.
+// Op is the frames that one receipt answers for. Over AMQP it is confirmed once all of them are.
 type Op struct {
 	Conn         *Conn
 	Began, Ended time.Duration
 	Outcome      Outcome
 	Atomic       bool   // a transaction, or a move to the dead-letter queue
 	Duplicate    bool   // confirmed as having been done before
-	Position     uint64 // of the journal, on the receipt
+	Position     uint64 // of the journal, on the receipt; AMQP does not tell it
 	Sends        []Copy // the copies of one message are adjacent
 	Settles      []*Delivery
 	Returns      []*Delivery
@@ -94,9 +112,10 @@ func (o *Op) String() string {
 }
 
 // MessageID is the broker's name for a message: the epoch that stored it, and its journal position.
+// It is zero where a consumer is not told it, which is when both ends speak AMQP.
 type MessageID struct{ Epoch, Number uint64 }
 
-// Delivery is one MESSAGE.
+// Delivery is one MESSAGE, or one transfer.
 type Delivery struct {
 	Conn *Conn
 	Key
@@ -105,13 +124,17 @@ type Delivery struct {
 	Count         uint32
 	Redelivered   bool
 	AfterFailover bool
+	BackedOff     bool // it has failed more than once, so later messages may have passed it
 	Damaged       bool // its body is not the one of its Key
 	// Answer is the Op that settles or returns it, if one was sent.
-	Answer  *Op
-	Settled bool // by Answer, if that took effect
+	Answer   *Op
+	Settled  bool // by Answer, if that took effect
+	Released bool // Answer returns it with no count
 
 	last bool // of its copy; set by Check
 }
+
+func (d *Delivery) hasID() bool { return d.ID != MessageID{} }
 
 func (d *Delivery) copy() Copy { return Copy{d.Conn.Queue, d.Key} }
 
@@ -123,15 +146,30 @@ func (d *Delivery) String() string {
 		return text
 	case d.Settled:
 		return text + ", settled (" + string(d.Answer.Outcome) + ")"
+	case d.Released:
+		return text + ", released (" + string(d.Answer.Outcome) + ")"
 	}
 	return text + ", returned (" + string(d.Answer.Outcome) + ")"
 }
 
 // Settle adds a delivery to those that the op settles.
-func (o *Op) Settle(d *Delivery) { o.Settles, d.Answer, d.Settled = append(o.Settles, d), o, true }
+func (o *Op) Settle(d *Delivery) {
+	o.Settles = append(o.Settles, d)
+	d.Answer = o
+	d.Settled = true
+}
 
 // Return adds a delivery to those that the op gives back.
-func (o *Op) Return(d *Delivery) { o.Returns, d.Answer = append(o.Returns, d), o }
+func (o *Op) Return(d *Delivery) {
+	o.Returns = append(o.Returns, d)
+	d.Answer = o
+}
+
+// Release is Return for AMQP's outcome released, which counts no delivery.
+func (o *Op) Release(d *Delivery) {
+	o.Return(d)
+	d.Released = true
+}
 
 // EpochEnd is an end of which the harness is sure: kill -9, or else an orderly stop or handover.
 type EpochEnd struct {
@@ -145,6 +183,7 @@ type EpochEnd struct {
 func (h *History) Write(w io.Writer) error {
 	out := bufio.NewWriter(w)
 	writeLines(out, h.EpochEnds)
+	writeLines(out, h.Skews)
 	writeLines(out, h.Conns)
 	writeLines(out, h.Ops)
 	writeLines(out, h.Deliveries)

@@ -85,6 +85,61 @@ func newScene() *scene {
 
 func (s *scene) setCount(d *Delivery, count uint32) { d.Count, d.Redelivered = count, count > 1 }
 
+// overtake makes a delivery the last that was read.
+func (s *scene) overtake(d *Delivery) *Delivery {
+	s.forget(d)
+	s.Deliveries = append(s.Deliveries, d)
+	return d
+}
+
+func (s *scene) postpone(by time.Duration) {
+	for _, d := range s.Deliveries {
+		d.At += by
+	}
+}
+
+// shareGroup gives two messages of a group to two consumers. It returns the first, which it has
+// passed to between before the second is delivered.
+func (s *scene) shareGroup(between func(*Delivery) *Delivery) *Delivery {
+	q := &Queue{Name: "grouped", Grouped: true}
+	s.op(s.after, 12, q, 8, 12)
+	first := between(s.deliver(s.conn(q, 2, Disconnected), 2, 8, 1))
+	s.ack(s.deliver(s.conn(q, 2, Disconnected), 2, 12, 1))
+	return first
+}
+
+func TestTheWatchFindsEachPlantedStarvation(t *testing.T) {
+	for _, c := range []struct {
+		name    string
+		starves bool
+		plant   func(*scene)
+	}{
+		{"nothing", false, func(*scene) {}},
+		{"it never comes", true, func(s *scene) { s.op(s.after, 8, s.out, 8) }},
+		{"it does not come back", true, func(s *scene) { s.op(s.after, 8, s.in, 8); s.op(s.after, 8, nil).Return(s.deliver(s.after, 2, 8, 1)) }},
+		{"another queue has had it", true, func(s *scene) { s.op(s.after, 8, s.in, 6) }},
+		{"it had no receipt", false, func(s *scene) { s.op(s.after, 8, s.out, 8).Outcome = Unknown }},
+		{"it is newer than the question", false, func(s *scene) { s.op(s.after, 8, s.out, 8).Ended = time.Hour }},
+		{"nobody reads its lane", false, func(s *scene) { s.op(s.after, 8, s.out, 8); s.out.Unread = 1 }},
+		{"a wrong clock set its delay", false, func(s *scene) {
+			s.op(s.after, 8, s.out, 8)
+			s.out.Delay, s.Skews = time.Second, []Span{{0, time.Second}}
+		}},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			s := newScene()
+			watch := s.Watch()
+			if err := watch.Starved(time.Minute); err != nil {
+				t.Fatal(err)
+			}
+			c.plant(s)
+			if err := watch.Starved(time.Minute); (err != nil) != c.starves {
+				t.Errorf("got %v, want starvation to be %t", err, c.starves)
+			}
+		})
+	}
+}
+
 func TestTheCheckerFindsEachPlantedViolationAndNoOther(t *testing.T) {
 	for _, c := range []struct {
 		name  string
@@ -94,6 +149,13 @@ func TestTheCheckerFindsEachPlantedViolationAndNoOther(t *testing.T) {
 		{"nothing", "", func(*scene) {}},
 		{"an unconfirmed send vanishes", "", func(s *scene) { s.late.Outcome = Unknown; s.forget(s.last) }},
 		{"a lost connection had it unseen", "", func(s *scene) { s.conn(s.out, 2, Abandoned).Opened = 0; s.setCount(s.last, 2) }},
+		{"AMQP tells no id", "", func(s *scene) { s.after.AMQP = true; s.afterNack.ID, s.afterCrash.ID = MessageID{}, MessageID{} }},
+		{"a release does not count", "", func(s *scene) { s.nacked.Released = true; s.setCount(s.afterNack, 1) }},
+		{"one that backs off is overtaken", "", func(s *scene) { s.overtake(s.output1).BackedOff = true }},
+		{"a group passes to another consumer", "", func(s *scene) { s.shareGroup(s.ack) }},
+		{"a delay is kept", "", func(s *scene) { s.out.Delay = 20 * time.Millisecond; s.postpone(time.Second) }},
+		{"a wrong clock cuts a delay", "", func(s *scene) { s.out.Delay = time.Second; s.Skews = []Span{{s.late.Began, s.late.Ended}} }},
+		{"AMQP is stored after the upgrade", "", func(s *scene) { s.after.AMQP = true; s.Upgraded = s.late.Began }},
 		{"a confirmed send vanishes", Lost, func(s *scene) { s.forget(s.last) }},
 		{"a NACK settles", Lost, func(s *scene) { s.forget(s.afterNack) }},
 		{"nobody sent it", Invented, func(s *scene) { s.ack(s.deliver(s.reader, 2, 9, 1)) }},
@@ -108,7 +170,22 @@ func TestTheCheckerFindsEachPlantedViolationAndNoOther(t *testing.T) {
 		{"one subscription of two keeps it", Torn, func(s *scene) {
 			s.late.Outcome, s.late.Sends = Unknown, append(s.late.Sends, Copy{s.in, s.last.Key})
 		}},
-		{"one overtakes", Reordered, func(s *scene) { s.forget(s.output1); s.Deliveries = append(s.Deliveries, s.output1) }},
+		{"one overtakes", Reordered, func(s *scene) { s.overtake(s.output1) }},
+		{"one overtakes within its group", Reordered, func(s *scene) {
+			s.out.Ordered, s.out.Grouped = false, true
+			s.op(s.after, 8, s.out, 8)
+			s.ack(s.deliver(s.reader, 2, 8, 1))
+			s.overtake(s.output1).BackedOff = true
+		}},
+		{"two consumers hold one group", GroupSplit, func(s *scene) { s.ack(s.shareGroup(func(d *Delivery) *Delivery { return d })) }},
+		{"a selector lets another lane through", Unselected, func(s *scene) { s.reader.Skips = 1 << s.last.Lane() }},
+		{"a delay is cut", Early, func(s *scene) { s.out.Delay = time.Second }},
+		{"AMQP is stored before the upgrade", Premature, func(s *scene) { s.after.AMQP = true; s.Upgraded = time.Second }},
+		{"a release counts", WrongFlags, func(s *scene) { s.nacked.Released = true }},
+		{"an AMQP close counts", WrongFlags, func(s *scene) {
+			s.before.AMQP, s.before.Leaving, s.before.Ending = true, true, Disconnected
+			s.setCount(s.afterCrash, 2)
+		}},
 		{"a first delivery is redelivered", WrongFlags, func(s *scene) { s.setCount(s.last, 2) }},
 		{"the flag and the count disagree", WrongFlags, func(s *scene) { s.afterNack.Redelivered = false }},
 		{"a crash undoes the count of a NACK", WrongFlags, func(s *scene) { s.setCount(s.afterNack, 1) }},
