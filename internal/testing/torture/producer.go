@@ -99,8 +99,8 @@ func (p *producer) send(c *conn, b *batch, end ending) error {
 // from when it is let go, since of a batch the broker might refuse the first and take the rest.
 func pioneer(ctx context.Context, w *worker, c *conn) error {
 	for !w.pioneerMayGo.Load() {
-		if ctx.Err() != nil {
-			return nil
+		if err := ctx.Err(); err != nil {
+			return err
 		}
 		sleep(ctx, 5*time.Millisecond)
 	}
