@@ -91,6 +91,18 @@ func TestJMSInSpringBoot(t *testing.T) {
 	play(t, program, failoverURL(broker.Addr), nil).wantSuccess(t, 0, "ok: JmsTemplate asks, and STOMP replies")
 }
 
+func TestSpringsBrokerRelayThroughAKill(t *testing.T) {
+	t.Parallel()
+	program := java(t, "relay", "Relay")
+	pair := process.StartPair(t)
+	program.Env = append(program.Env, "STOMP_ADDRESS="+strings.Join(pair.Addrs(), ","))
+	o := play(t, program, "", killAndRejoin(pair))
+	o.wantSuccess(t, 1, "ok: after the kill, the application's own message reaches")
+	if strings.Contains(o.output, "Error in shutdown") {
+		t.Error("the relay did not stop cleanly")
+	}
+}
+
 func TestAJMSExampleFailsOnABrokerThatBehavesOtherwise(t *testing.T) {
 	t.Parallel()
 	t.Run("no duplicate detection", func(t *testing.T) {

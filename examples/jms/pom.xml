@@ -10,11 +10,13 @@
   <modules>
     <module>plain</module>
     <module>spring</module>
+    <module>relay</module>
     <module>wildfly</module>
   </modules>
 
   <properties>
     <qpid-jms.version>2.10.0</qpid-jms.version>
+    <spring-boot.version>4.0.1</spring-boot.version>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
   </properties>
