@@ -72,15 +72,17 @@ workflows: $(actionlint)
 	$(actionlint) .github/workflows/*.yml
 
 python_files = $(shell git ls-files '*.py')
+eslint := NODE_PATH=$(node_modules) $(node_modules)/.bin/eslint --max-warnings 0
+tsc := $(node_modules)/.bin/tsc --allowJs --checkJs --strict --noEmit --skipLibCheck --module node16 --lib es2022 --types node
 
 scripts: $(python_tools)/bin/mypy
 	$(python_tools)/bin/ruff check --no-cache --config scripts/pyproject.toml $(python_files)
 	$(python_tools)/bin/ruff format --no-cache --config scripts/pyproject.toml --diff $(python_files)
 	$(python_tools)/bin/mypy --cache-dir $(python_tools)/cache --config-file scripts/pyproject.toml $(python_files)
-	cd internal/testing/interop/testdata && NODE_PATH=$(node_modules) $(node_modules)/.bin/eslint --max-warnings 0
-	NODE_PATH=$(node_modules) $(node_modules)/.bin/eslint --max-warnings 0 --config scripts/eslint.config.js internal/admin/console/static examples/browser
-	$(node_modules)/.bin/tsc --allowJs --checkJs --strict --noEmit --skipLibCheck --module node16 --lib es2022 \
-		--typeRoots $(node_modules)/@types,$(node_modules) --types node internal/testing/interop/testdata/amqp_rhea.js
+	cd internal/testing/interop/testdata && $(eslint)
+	$(eslint) --config scripts/eslint.config.js internal/admin/console/static examples/browser examples/javascript
+	$(tsc) --typeRoots $(node_modules)/@types,$(node_modules) internal/testing/interop/testdata/amqp_rhea.js
+	$(tsc) --typeRoots examples/javascript/node_modules/@types examples/javascript/orders.js
 
 # The compiler with every warning as an error, and Checkstyle.
 java:

@@ -1,4 +1,4 @@
-// For the JavaScript that runs in a browser: the console and the example.
+// For the JavaScript of the console and the examples.
 const js = require("@eslint/js");
 
 const browser = [
@@ -14,4 +14,6 @@ module.exports = [
     languageOptions: { sourceType: "module", globals: Object.fromEntries(browser.map((name) => [name, "readonly"])) },
     rules: { eqeqeq: ["error", "always", { null: "ignore" }], "prefer-const": "error" },
   },
+  // This one runs on Node.js.
+  { files: ["examples/javascript/*.js"], languageOptions: { globals: { console: "readonly" } } },
 ];

@@ -1,17 +1,15 @@
 #!/usr/bin/env python3
-"""Carries on through a failover with stomp.py (Debian's python3-stomp).
+"""A producer with many sends in flight, which carries on through a failover with stomp.py.
 
-Sends each line of standard input to a queue, consumes that queue, and prints each line once:
+It sends each line of standard input to a queue, consumes that queue, and prints each line once:
 
     seq 10000 | python3 failover.py 127.0.0.1:61613 127.0.0.1:61614
 
-Three habits make it safe, with any client: subscribe again on each connection; send again, with
-the same duplicate id, whatever has no receipt; and expect a message whose ack was lost to come
-again, with the same message-id.
+Read orders.py first, which waits for each receipt. This adds what speed takes: a window of unconfirmed
+sends, replaces-session to keep them in order, and resent-since in case the broker has forgotten an id.
 """
 
 import logging
-import queue
 import sys
 import time
 import uuid
@@ -20,32 +18,11 @@ from collections.abc import Iterator
 import stomp
 from stomp.utils import Frame
 
+from orders import CONNECTION_LOST, Inbox
+
 QUEUE = "/queue/python-example"
 WINDOW = 50  # lines on their way at once
 PATIENCE = 60  # seconds
-
-
-class Events(stomp.ConnectionListener):
-    """Hands the frames of one connection to the main thread, and then None."""
-
-    def __init__(self) -> None:
-        self.frames: queue.Queue[Frame | None] = queue.Queue()
-
-    def put(self, frame: Frame) -> None:
-        self.frames.put(frame)
-
-    on_connected = on_message = on_receipt = on_error = put
-
-    def on_disconnected(self) -> None:
-        self.frames.put(None)
-
-    def next(self) -> Frame:
-        frame = self.frames.get(timeout=PATIENCE)
-        if frame is None:
-            raise ConnectionError("the connection was closed")
-        if frame.cmd == "ERROR":
-            sys.exit(f"the broker refused: {frame.headers['message']}\n{frame.body}")
-        return frame
 
 
 class Relay:
@@ -59,11 +36,11 @@ class Relay:
         self.unsettled: set[str] = set()  # message-ids that are printed, and whose ack has no receipt
         self.heard = time.monotonic()
 
-    def run(self, conn: stomp.Connection12, events: Events) -> None:
+    def run(self, conn: stomp.Connection12, inbox: Inbox) -> None:
         """Works on one connection until all is done, or raises because it is lost."""
         # Replacing the last session keeps what was held up on it from arriving after its resend.
         conn.connect(headers={"want-position": "true", "replaces-session": self.session})
-        connected = events.next().headers
+        connected = inbox.next().headers
         self.position, self.session = connected["journal-position"], connected["session"]
         conn.subscribe(QUEUE, id="1", ack="client-individual")
         for dup_id, (line, position) in self.unconfirmed.items():
@@ -73,10 +50,10 @@ class Relay:
             self.fill_window(conn)
             if not self.unconfirmed and not self.awaited:
                 break
-            self.handle(conn, events.next())
+            self.handle(conn, inbox.next())
         # Its receipt confirms the last acks.
         conn.send_frame("DISCONNECT", {"receipt": "goodbye"})
-        while events.next().headers.get("receipt-id") != "goodbye":
+        while inbox.next().headers.get("receipt-id") != "goodbye":
             pass
 
     def fill_window(self, conn: stomp.Connection12) -> None:
@@ -110,12 +87,12 @@ def main() -> None:
     logging.getLogger("stomp.py").setLevel(logging.CRITICAL)
     relay = Relay(line.rstrip("\n") for line in sys.stdin)
     while time.monotonic() - relay.heard < PATIENCE:
-        conn = stomp.Connection12(hosts, heartbeats=(4000, 4000), reconnect_attempts_max=len(hosts))
-        events = Events()
-        conn.set_listener("events", events)
+        conn = stomp.Connection12(hosts, heartbeats=(4000, 4000), timeout=10, reconnect_attempts_max=len(hosts))
+        inbox = Inbox()
+        conn.set_listener("inbox", inbox)
         try:
-            return relay.run(conn, events)
-        except (OSError, queue.Empty, stomp.exception.StompException) as error:
+            return relay.run(conn, inbox)
+        except CONNECTION_LOST as error:
             print(f"reconnecting: {error!r}", file=sys.stderr)
             hosts.append(hosts.pop(0))
             time.sleep(0.1)
