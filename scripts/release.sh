@@ -2,6 +2,8 @@
 # Builds release archives for Linux and macOS on amd64 and arm64, and their checksums.
 #
 #   scripts/release.sh VERSION [DIR]
+#
+# PLATFORMS, such as "linux/amd64 darwin/arm64", chooses other systems.
 set -euo pipefail
 
 if [[ ! ${1:-} =~ ^v?[0-9]+\.[0-9]+\.[0-9]+(-[0-9A-Za-z.]+)?$ ]]; then
@@ -16,6 +18,9 @@ stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 cd "$root"
 export CGO_ENABLED=0
+# The caller's flags come last, so that they win.
+GOFLAGS="-trimpath $(go env GOFLAGS)"
+export GOFLAGS
 
 # The binary holds other projects' code, and their licences ask that their text go with it.
 licences() {
@@ -43,14 +48,15 @@ else
 fi
 
 archives=()
-for platform in linux/amd64 linux/arm64 darwin/amd64 darwin/arm64; do
+for platform in ${PLATFORMS:-linux/amd64 linux/arm64 darwin/amd64 darwin/arm64}; do
 	name=stompd_${version}_${platform/\//_}
 	echo "building $name" >&2
 	mkdir "$stage/$name"
 	export GOOS=${platform%/*} GOARCH=${platform#*/}
-	go build -trimpath -ldflags "-s -w -X main.release=$version" -o "$stage/$name/stompd" ./cmd/stompd
+	go build -ldflags "-s -w -X main.release=$version" -o "$stage/$name/stompd" ./cmd/stompd
 	licences >"$stage/$name/THIRD-PARTY-LICENSES"
-	cp -R README.md LICENSE docs deploy "$stage/$name"
+	tar -c --exclude target --exclude node_modules --exclude __pycache__ --exclude '*_test.go' \
+		README.md SECURITY.md LICENSE docs deploy examples | tar -x -C "$stage/$name"
 	chmod -R u=rwX,go=rX "$stage/$name"
 	tar "${tar_flags[@]}" -C "$stage" -czf "$out/$name.tar.gz" "$name"
 	archives+=("$name.tar.gz")
