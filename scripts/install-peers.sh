@@ -64,6 +64,20 @@ install_node_packages() {
 	mv "$work" "$peers/node"
 }
 
+# The guide's commands are tested with no network, so what they install must be at hand: in wheels/, and in npm's cache.
+install_guide_packages() {
+	local requirements=$repository/examples/python/requirements.txt work=$peers/wheels.partial
+	npm ci --prefix "$repository/examples/javascript" --prefer-offline --ignore-scripts --no-audit --no-fund
+	if cmp -s "$requirements" "$peers/wheels/requirements.txt"; then
+		return
+	fi
+	install_debian_packages python3-pip
+	rm -rf "$work" "$peers/wheels"
+	/usr/bin/python3 -m pip download --quiet --only-binary :all: --dest "$work" --requirement "$requirements"
+	cp "$requirements" "$work"
+	mv "$work" "$peers/wheels"
+}
+
 # Only unpacked, since Debian's prometheus starts a service when it is installed.
 install_promtool() {
 	local work=$peers/promtool.partial
@@ -86,4 +100,5 @@ install_rabbitmq
 # Proton needs the SASL modules to log in.
 install_debian_packages python3-qpid-proton libsasl2-modules
 install_node_packages
+install_guide_packages
 install_promtool
