@@ -18,6 +18,8 @@ const (
 	exchangeEvery = 2 * time.Second
 	// restFactor keeps sampling to a hundredth of a core, however many queues there are.
 	restFactor = 100
+	// longestRest keeps a sample that had to wait, as for a disk, from costing the minutes after that trouble.
+	longestRest = 30 * time.Second
 	// stopPatience is how long a stop waits for the last lines to be written.
 	stopPatience = time.Second
 )
@@ -125,13 +127,18 @@ func (r *recorder) sampleIfDue(now api.Condition) {
 		r.book.Add(api.History{Samples: []api.Sample{sample}})
 		r.narrator.tallyDeadLetters(uint64(rise(r.counters.DeadLettered, o.Counters.DeadLettered)))
 		r.counters = o.Counters
-		r.nextSample = began.Add(max(sampleEvery-lookEvery/2, restFactor*time.Since(began)))
+		r.nextSample = began.Add(restAfter(time.Since(began)))
 	} else { // an epoch's counters start from zero, and its first sample comes early
 		r.counters = queue.Counters{}
 		r.nextSample = began.Add(2 * lookEvery)
 	}
 	r.epoch = now.Epoch
 	r.sampledAt = began
+}
+
+// restAfter is the time from one sample to the next, given how long the first took.
+func restAfter(took time.Duration) time.Duration {
+	return min(max(sampleEvery-lookEvery/2, restFactor*took), longestRest)
 }
 
 func rise(before, now uint64) float64 { return float64(now - min(before, now)) }
