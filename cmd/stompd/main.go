@@ -21,13 +21,13 @@ type commands struct {
 	Status       statusCommand       `cmd:"" help:"Say whether a running broker is well."`
 	Send         sendCommand         `cmd:"" help:"Send messages, and wait until they are stored."`
 	Receive      receiveCommand      `cmd:"" help:"Print messages, and ack each once it is printed."`
-	Destinations manage.Destinations `cmd:"" help:"List, inspect, pause and delete queues, topics and durable subscriptions."`
-	Messages     manage.Messages     `cmd:"" help:"Look at messages without consuming them; purge, move and retry them."`
-	Duplicates   manage.Duplicates   `cmd:"" help:"Look into a duplicate cache, or clear it."`
+	Destinations manage.Destinations `cmd:"" help:"Create, list, inspect, export, pause and delete queues, topics and durable subscriptions."`
+	Messages     manage.Messages     `cmd:"" help:"Look at messages without consuming them; purge, move, retry, edit, export and import them."`
+	Duplicates   manage.Duplicates   `cmd:"" help:"Look into a duplicate cache, forget an id, or clear it."`
 	Connections  manage.Connections  `cmd:"" help:"List, close and trace connections."`
 	Settings     manage.Settings     `cmd:"" help:"Read and change the settings of a running broker."`
 	Bench        benchCommand        `cmd:"" help:"Measure any broker over STOMP or AMQP, and check that it loses and doubles nothing."`
-	Cluster      clusterCommand      `cmd:"" help:"Look at a cluster, or change which node is live."`
+	Cluster      clusterCommand      `cmd:"" help:"Look at a cluster, add or remove members, or change which node is live."`
 	Passwd       passwdCommand       `cmd:"" help:"Add a user, or set a password."`
 	Config       configCommand       `cmd:"" help:"Check a configuration without starting a broker."`
 	Backup       backupCommand       `cmd:"" help:"Copy all the data of a running broker into a file."`
