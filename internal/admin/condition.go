@@ -55,6 +55,7 @@ func (a *API) conditionFor(user *auth.User) api.Condition {
 	c.Notices = append(c.Notices, noticeTakeover(s, user)...)
 	if user.MonitorsAll() {
 		c.Resources = resources
+		c.Notices = append(c.Notices, noticeRemotes(s)...)
 		c.Notices = append(c.Notices, a.noticeCertificates()...)
 	}
 	return c
@@ -165,6 +166,20 @@ func noticeTakeover(s ha.Status, user *auth.User) []api.Notice {
 		Title: fmt.Sprintf("%s at %s.", who, s.LiveSince.Format(time.DateTime+" MST")),
 		Text:  "Unacked messages returned to their queues, and counters started again from zero.",
 	}}
+}
+
+// noticeRemotes warns of each remote member that is away. The verdict stays green then, since no failover needs one.
+func noticeRemotes(s ha.Status) (notices []api.Notice) {
+	for _, m := range s.Members {
+		if m.Role == "remote" && m.State == "unreachable" && s.Copies > 0 {
+			notices = append(notices, api.Notice{
+				Tone:  api.Warn,
+				Title: fmt.Sprintf("The remote member %s cannot be reached.", m.Name),
+				Text:  "What is confirmed meanwhile does not reach its site. Start it, or mend the network.",
+			})
+		}
+	}
+	return notices
 }
 
 func (a *API) noticeCertificates() (notices []api.Notice) {

@@ -254,6 +254,7 @@ func TestRemoteMemberIsShownWithItsLag(t *testing.T) {
 	dial(t, a.Addr).send("/queue/orders", "not yet at the other site")
 	p.until(`/unreachable, \d+ s behind/.test(document.querySelector(".remote.warn")?.textContent)`)
 	p.see("main .verdict.good", twoCopies)
+	p.see("#banner .warn", "The remote member r cannot be reached")
 	if _, metrics := a.Get("/metrics"); !strings.Contains(metrics, `stompd_remote_lag_seconds{member="r"}`) {
 		t.Error("the lag is not among the metrics")
 	}
@@ -261,6 +262,7 @@ func TestRemoteMemberIsShownWithItsLag(t *testing.T) {
 
 	r.Launch()
 	p.see(".remote", "caught up")
+	p.until(`!document.querySelector("#banner .warn")`)
 	p.goTo(home(r.HTTP))
 	p.see("#banner", "This node is a remote member")
 	p.see(".verdict", "a is live")
