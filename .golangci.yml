@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [browser, overload, peers, released, slow]
+  build-tags: [browser, manual, overload, peers, released, slow]
 linters:
   default: standard
   enable: [bodyclose, copyloopvar, depguard, errorlint, forbidigo, intrange, misspell, nilerr, nolintlint, revive, unconvert, usestdlibvars, wastedassign]

@@ -11,13 +11,14 @@ actionlint := $(tools)/actionlint-$(actionlint_version)/actionlint
 ruff_version := 0.17.5
 mypy_version := 2.4.1
 python_tools := $(tools)/ruff-$(ruff_version)-mypy-$(mypy_version)
-# scripts/install-peers.sh fills this.
+# scripts/install-peers.sh fills these.
 node_modules := $(dir $(tools))stompd-peers/node/node_modules
+node_guide := $(dir $(tools))stompd-peers/node-guide
 # A tool builds faster without debug information.
 install := go install -gcflags=all=-dwarf=false -ldflags=-s
 
 # The tags of the slow tests. The tag torture replaces code, so it is checked apart.
-tags := browser,overload,peers,released,slow
+tags := browser,manual,overload,peers,released,slow
 torture_packages := ./internal/clock ./ha/internal/link ./internal/testing/torture
 # These import every public package, and their own tests need no Unix.
 portable := ./cmd/stompd ./stompdtest
@@ -25,7 +26,7 @@ portable := ./cmd/stompd ./stompdtest
 api := internal/testing/compat/api
 outside := internal/testing/compat/outside
 
-.PHONY: build test verify tools format tidy lint vet workflows scripts java race browser compat overload slow peers torture compose
+.PHONY: build test verify tools format tidy lint vet workflows scripts java race browser compat overload slow peers manual torture compose
 # Tests that measure or wait must not share the processors with another target.
 .NOTPARALLEL:
 
@@ -82,7 +83,8 @@ scripts: $(python_tools)/bin/mypy
 	cd internal/testing/interop/testdata && $(eslint)
 	$(eslint) --config scripts/eslint.config.js internal/admin/console/static examples/browser examples/javascript
 	$(tsc) --typeRoots $(node_modules)/@types,$(node_modules) internal/testing/interop/testdata/amqp_rhea.js
-	$(tsc) --typeRoots examples/javascript/node_modules/@types examples/javascript/orders.js
+	cp examples/javascript/orders.js $(node_guide) # beside the packages that it imports
+	cd $(node_guide) && $(tsc) orders.js
 
 # The compiler with every warning as an error, and Checkstyle.
 java:
@@ -115,6 +117,10 @@ slow:
 
 peers:
 	go test -p 1 $(call tagged,peers)
+
+# Each case spends part of its time waiting for a takeover, so more run at once than there may be processors.
+manual:
+	go test -parallel 4 $(call tagged,manual)
 
 torture:
 	go test -tags torture ./internal/testing/torture

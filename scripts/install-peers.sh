@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the brokers and clients that tests with the build tag "peers" start. It starts none, and skips what is there.
+# Installs the brokers and clients that tests with the build tags "peers" and "manual" start. It starts none, and skips what is there.
 # Needs Debian and micromamba, and root if a package is missing.
 set -euo pipefail
 
@@ -50,24 +50,24 @@ install_rabbitmq() {
 	micromamba create --yes --quiet --prefix "$peers/rabbitmq" --channel conda-forge "rabbitmq-server=$rabbitmq_version"
 }
 
-# rhea, and the checkers of the script that uses it. They stay out of the checkout, where Go's tools would walk through them.
+# install_node_packages DIR NAME installs what the lock file in DIR lists into NAME/, with npm's cache in NAME/cache.
+# They stay out of the checkout, where Go's tools would walk through them.
 install_node_packages() {
-	local manifests=$repository/internal/testing/interop/testdata work=$peers/node.partial
+	local manifests=$repository/$1 target=$peers/$2 work=$peers/$2.partial
 	command -v npm >/dev/null || install_debian_packages nodejs npm
-	if cmp -s "$manifests/package-lock.json" "$peers/node/package-lock.json"; then
+	if cmp -s "$manifests/package-lock.json" "$target/package-lock.json"; then
 		return
 	fi
-	rm -rf "$work" "$peers/node"
+	rm -rf "$work" "$target"
 	mkdir -p "$work"
 	cp "$manifests"/package{,-lock}.json "$work"
-	(cd "$work" && npm ci --ignore-scripts --no-audit --no-fund)
-	mv "$work" "$peers/node"
+	(cd "$work" && npm ci --cache "$work/cache" --ignore-scripts --no-audit --no-fund)
+	mv "$work" "$target"
 }
 
-# The guide's commands are tested with no network, so what they install must be at hand: in wheels/, and in npm's cache.
-install_guide_packages() {
+# Only downloaded, for the guide's "pip install" to find.
+install_wheels() {
 	local requirements=$repository/examples/python/requirements.txt work=$peers/wheels.partial
-	npm ci --prefix "$repository/examples/javascript" --prefer-offline --ignore-scripts --no-audit --no-fund
 	if cmp -s "$requirements" "$peers/wheels/requirements.txt"; then
 		return
 	fi
@@ -99,6 +99,9 @@ install_artemis
 install_rabbitmq
 # Proton needs the SASL modules to log in.
 install_debian_packages python3-qpid-proton libsasl2-modules
-install_node_packages
-install_guide_packages
+# rhea, and the checkers of all JavaScript.
+install_node_packages internal/testing/interop/testdata node
+# The guide's commands are tested with no network, so what they install must be at hand.
+install_node_packages examples/javascript node-guide
+install_wheels
 install_promtool

@@ -101,6 +101,10 @@ func TestSpringsBrokerRelayThroughAKill(t *testing.T) {
 	if strings.Contains(o.output, "Error in shutdown") {
 		t.Error("the relay did not stop cleanly")
 	}
+	// docs/java.md counts on this name for the pattern that it suggests.
+	if _, list := pair.Live().Get("/api/v1/destinations"); !strings.Contains(list, "/queue/visitors.answers-user") {
+		t.Errorf("no visitor has a queue under visitors.#: %s", list)
+	}
 }
 
 func TestAJMSExampleFailsOnABrokerThatBehavesOtherwise(t *testing.T) {

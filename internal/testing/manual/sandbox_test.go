@@ -1,4 +1,4 @@
-//go:build peers && linux
+//go:build manual && linux
 
 package manual
 
@@ -71,6 +71,7 @@ func newSandbox(t *testing.T) *sandbox {
 		"PIP_NO_INDEX=1",
 		"PIP_FIND_LINKS=" + filepath.Join(cache, "stompd-peers", "wheels"),
 		"npm_config_offline=true",
+		"npm_config_cache=" + filepath.Join(cache, "stompd-peers", "node-guide", "cache"),
 		"MAVEN_OPTS=-Duser.home=" + userHome, // Java would take root's
 		"JDK_JAVA_OPTIONS=-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData",
 	}

@@ -14,8 +14,9 @@ class Desk {
         return "news: " + text;
     }
 
+    /** Each visitor gets a queue whose name starts with this, so that settings for "visitors.#" apply to them all. */
     @MessageMapping("/ask")
-    @SendToUser("/queue/answers")
+    @SendToUser("/queue/visitors.answers")
     String ask(String item) {
         return item + " is in stock";
     }

@@ -71,7 +71,7 @@ class Tour implements CommandLineRunner {
     private Visitor connect() {
         String url = "ws://127.0.0.1:" + environment.getProperty("local.server.port") + "/stomp";
         Visitor visitor = new Visitor();
-        visitor.connect(url, scheduler, "/topic/news", "/user/queue/answers");
+        visitor.connect(url, scheduler, "/topic/news", "/user/queue/visitors.answers");
         return visitor;
     }
 
