@@ -77,6 +77,7 @@ const (
 	Answered                       // the send with this Number has an Outcome
 	Drained                        // Link has no credit left, after Drain
 	Settled                        // the broker has settled its deliveries from ID to LastID
+	detached
 	closed
 )
 

@@ -22,6 +22,7 @@ type Link struct {
 	presettled bool        // what it sends gets no answer
 	count      wire.Serial // its delivery-count
 	credit     uint32
+	detaching  bool
 
 	// A receiver's.
 	attached bool
@@ -101,6 +102,14 @@ func (c *Conn) linkOf(theirHandle uint32) (*Link, error) {
 	return l, nil
 }
 
+// Detach closes the link, and waits for the broker's answer. It skips the events that come before that.
+func (l *Link) Detach() error {
+	say(l.c, wire.Detach{Handle: l.handle, Closed: true})
+	l.detaching = true
+	_, err := l.c.Await(detached)
+	return err
+}
+
 func (c *Conn) handleDetach(body []byte) error {
 	var d wire.Detach
 	if err := d.Decode(body); err != nil {
@@ -109,6 +118,10 @@ func (c *Conn) handleDetach(body []byte) error {
 	l, err := c.linkOf(d.Handle)
 	if err != nil || c.closing && d.Error == nil {
 		return err
+	}
+	if l.detaching && d.Error == nil {
+		c.event = Event{Kind: detached, Link: l}
+		return nil
 	}
 	return ended(l.about, d.Error)
 }

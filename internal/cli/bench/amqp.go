@@ -55,7 +55,17 @@ func (c *amqpConn) server() string { return c.Broker.Server }
 
 func (c *amqpConn) hangUp() { hangUp(c.Conn.Conn) }
 
-func (c *amqpConn) disconnect() error { return c.Leave() }
+// disconnect ends the links from RabbitMQ first, which would else drop the acks that it has held back.
+func (c *amqpConn) disconnect() error {
+	if c.rabbit != nil {
+		for link := range c.sources {
+			if err := link.Detach(); err != nil {
+				return err
+			}
+		}
+	}
+	return c.Leave()
+}
 
 func (c *amqpConn) flush() error {
 	err := c.Flush()

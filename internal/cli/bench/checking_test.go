@@ -21,6 +21,7 @@ type faultyBroker struct {
 	sends, acks int
 	ready       [][]byte
 	subscriber  net.Conn
+	hangsUpAt   protocol.Command // instead of answering it
 }
 
 func startBroker(t *testing.T, fault func(int, []byte) [][]byte) (*faultyBroker, Config) {
@@ -57,6 +58,9 @@ func (b *faultyBroker) serve(conn net.Conn) {
 func (b *faultyBroker) handle(conn net.Conn, f *protocol.Frame) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if f.Command == b.hangsUpAt {
+		conn.Close()
+	}
 	switch f.Command {
 	case protocol.Connect:
 		_, _ = conn.Write([]byte("CONNECTED\nversion:1.2\n\n\x00"))
@@ -115,6 +119,18 @@ func TestEveryWorkloadPassesOnAFaithfulBroker(t *testing.T) {
 				t.Errorf("%d acks, want one for each message and one for the marker", acks)
 			}
 		})
+	}
+}
+
+func TestAHangUpFailsTheRunOnlyWhileAcksAreUnconfirmed(t *testing.T) {
+	for command, wantFailure := range map[protocol.Command]bool{protocol.Unsubscribe: true, protocol.Disconnect: false} {
+		broker, config := startBroker(t, faithful)
+		broker.mu.Lock()
+		broker.hangsUpAt = command
+		broker.mu.Unlock()
+		if _, err := Run(t.Context(), config); (err != nil) != wantFailure {
+			t.Errorf("a hang-up at %v: got %v", command, err)
+		}
 	}
 }
 

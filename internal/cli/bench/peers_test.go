@@ -9,12 +9,20 @@ import (
 )
 
 // Artemis is tried in package transfer, which has one running.
-func TestRabbitMQOverAMQP(t *testing.T) {
+func TestRabbitMQ(t *testing.T) {
 	t.Parallel()
-	address := peers.RabbitMQ(t).AMQP
-	passEveryWorkload(t, address, false)
+	rabbit := peers.RabbitMQ(t)
+	passEveryWorkload(t, rabbit.AMQP, false)
 
-	quorum := overAMQP(address, "stream")
+	// So many keep a quorum queue busy, and RabbitMQ then holds the last acks back.
+	quorum := overAMQP(rabbit.AMQP, "stream")
 	quorum.Headers = map[string]string{"x-queue-type": "quorum"}
-	mustPass(t, quorum, 205, 205)
+	quorum.Count = 5000
+	mustPass(t, quorum, 5000, 5000)
+
+	quorum.Protocol = "stomp"
+	quorum.Address = rabbit.Addr
+	quorum.Login = rabbit.Login
+	quorum.Passcode = rabbit.Passcode
+	mustPass(t, quorum, 5000, 5000)
 }

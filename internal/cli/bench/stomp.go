@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"math"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/stompd/stompd/internal/cli/outage"
@@ -54,14 +56,35 @@ func (c *stompConn) flush() error {
 	return err
 }
 
+// disconnect ends the subscriptions first, since a DISCONNECT alone does not confirm acks everywhere.
+// RabbitMQ drops those that it has held back for a busy queue, and delivers their messages again.
+// Artemis may hang up before it has written the receipt.
 func (c *stompConn) disconnect() error {
 	defer c.Close()
+	for id := range c.subscriptions {
+		c.Frame(protocol.Unsubscribe, "id", strconv.Itoa(id), "receipt", "unsubscribed")
+	}
+	if err := c.awaitReceipts(c.subscriptions); err != nil {
+		return err
+	}
 	c.Frame(protocol.Disconnect, "receipt", "goodbye")
+	err := c.awaitReceipts(1)
+	if errors.Is(err, stompconn.ErrClosed) {
+		return nil // every send and ack has had its confirmation already
+	}
+	return err
+}
+
+func (c *stompConn) awaitReceipts(n int) error {
 	if err := c.flush(); err != nil {
 		return err
 	}
-	_, err := c.Await(protocol.Receipt)
-	return err
+	for range n {
+		if _, err := c.Await(protocol.Receipt); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (c *stompConn) prepare() error {
@@ -120,14 +143,24 @@ func (c *stompConn) confirmations() (int, error) {
 }
 
 func (c *stompConn) subscribe(queue string) error {
-	window := strconv.Itoa(prefetch)
 	id := strconv.Itoa(c.subscriptions)
 	c.subscriptions++
-	c.Begin(protocol.Subscribe, "destination", queue, "id", id, "receipt", id, "ack", "client-individual",
-		"prefetch-count", window, "activemq.prefetchSize", window)
+	c.Begin(protocol.Subscribe, "destination", queue, "id", id, "receipt", id, "ack", "client-individual")
+	c.Add(c.windowHeaders()...)
 	c.Add(c.extra...)
 	c.End(nil)
 	return nil
+}
+
+// windowHeaders ask for the prefetch. Artemis counts bytes, and would take activemq.prefetchSize for those.
+func (c *stompConn) windowHeaders() []string {
+	if strings.HasPrefix(c.serverName, "ActiveMQ-Artemis") {
+		const headerBytes = 400 // a little more than it writes with each message
+		window := min(prefetch*int64(c.run.load.size+headerBytes), math.MaxInt32)
+		return []string{"consumer-window-size", strconv.FormatInt(window, 10)}
+	}
+	window := strconv.Itoa(prefetch)
+	return []string{"prefetch-count", window, "activemq.prefetchSize", window}
 }
 
 func (c *stompConn) sendMarker(queue string) error {
