@@ -22,7 +22,7 @@ func TestTheGuideWorksInEachLanguage(t *testing.T) {
 			s := newSandbox(t)
 			copySource(t, s.clone)
 			// The guide ends by deleting what it has built, so that is copied first.
-			output := s.run(strings.Replace(script, "\nrm -r scratch\n", "\ncp -a scratch kept\nrm -r scratch\nmv kept scratch\n", 1))
+			output := s.run(strings.Replace(script, "\nrm -r scratch\n", "\ncp -a --link scratch kept\nrm -r scratch\nmv kept scratch\n", 1))
 			wantInOrder(t, output, promised...)
 
 			alias := regexp.MustCompile(`(?m)^alias orders='?(.*?)'?$`).FindStringSubmatch(script)
