@@ -39,7 +39,8 @@ func TestGoInstallFromAGitURLWorksOutsideTheCheckout(t *testing.T) {
 	copySource(t, repository)
 	s.env = append(s.env, "url=file://"+repository, "GIT_CONFIG_GLOBAL="+os.DevNull)
 
-	// The other modules come from the module cache. What Go adds to it for this made-up version must not stay there.
+	// The other modules come from the module cache. What Go adds to it for this made-up version must not stay there,
+	// nor in its index of modules, which takes it that a version never changes.
 	const prepare = `
 git -C repository init --quiet
 git -C repository add --all
@@ -49,7 +50,7 @@ for dir in "$GOMODCACHE"/{github.com/stompd,cache/download/github.com/stompd,cac
 	mkdir -p "$dir"
 	mount -t tmpfs none "$dir"
 done
-export GOPROXY=file://$GOMODCACHE/cache/download GOSUMDB=off
+export GOPROXY=file://$GOMODCACHE/cache/download GOSUMDB=off GODEBUG=goindex=0
 `
 	tryInstalled(t, s, prepare+installCommands(t, "From a git URL")+"git clone --quiet $url examples-from-here\ncd examples-from-here\n")
 }
