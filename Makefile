@@ -88,7 +88,7 @@ scripts: $(python_tools)/bin/mypy
 
 # The compiler with every warning as an error, and Checkstyle.
 java:
-	mvn --batch-mode --quiet --file examples/jms verify
+	mvn --batch-mode --quiet --file examples/jms --activate-profiles bench verify
 
 # -short has fewer seeds, and no simulator or volume tests. The only C is a compressor that the store never calls.
 race:

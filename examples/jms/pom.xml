@@ -88,4 +88,14 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <!-- With this, "make java" checks the JMS benchmark in the same run of Maven. It needs a clone. -->
+    <profile>
+      <id>bench</id>
+      <modules>
+        <module>../../bench/jms</module>
+      </modules>
+    </profile>
+  </profiles>
 </project>
