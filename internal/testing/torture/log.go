@@ -16,6 +16,7 @@ const (
 	endsSnapshot
 	handsOver
 	raisesFormat
+	goesLive
 )
 
 var eventsByText = map[string][]event{
@@ -24,6 +25,7 @@ var eventsByText = map[string][]event{
 	`a snapshot failed"`:     {endsSnapshot},
 	`"handing over"`:         {handsOver},
 	`"raised the format`:     {raisesFormat},
+	`"message":"live"`:       {goesLive},
 }
 
 // nodeLog takes the output of a node's processes, and notes when each event last showed in it.

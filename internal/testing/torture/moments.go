@@ -18,6 +18,9 @@ const (
 	inRemoval  = "a removal"
 )
 
+// lookPause is the time between two looks for a moment that takes a request to see.
+const lookPause = 4 * time.Millisecond
+
 // moment is something delicate that a set-up goes through.
 type moment struct {
 	name string
@@ -62,11 +65,11 @@ func (t *trial) besiege(n *node, moments []moment, over func() bool) {
 		snapshot := t.snapshotSince(time.Now())
 		t.heal()
 		all := append([]moment{snapshot}, moments...)
-		if !t.await(func() bool { return firstOn(all) != "" }, over) {
+		if !t.await(func() bool { return firstOn(all) != "" }, over, lookPause) {
 			return
 		}
 		if n.log.last(installsSnapshot).Before(began) && t.rand.IntN(2) == 0 {
-			t.await(snapshot.on, over)
+			t.await(snapshot.on, over, lookPause)
 		}
 		t.wait(0, 15*time.Millisecond)
 		t.strikeDuring(all, n)
@@ -74,13 +77,13 @@ func (t *trial) besiege(n *node, moments []moment, over func() bool) {
 }
 
 // await reports whether something was reached before all was over, or a few seconds had passed.
-func (t *trial) await(reached, over func() bool) bool {
+func (t *trial) await(reached, over func() bool, pause time.Duration) bool {
 	deadline := time.Now().Add(3 * time.Second)
 	for look := 1; !reached(); look++ {
 		if t.ctx.Err() != nil || time.Now().After(deadline) || look%8 == 0 && over() {
 			return false
 		}
-		sleep(t.ctx, 4*time.Millisecond)
+		sleep(t.ctx, pause)
 	}
 	return true
 }

@@ -57,15 +57,19 @@ func (t *trial) raiseFormat() {
 		t.slowLink() // which draws the change out
 	}
 	t.load.pioneerMayGo.Store(true)
-	// It is on from when a directory is marked with the new format, until a client hears of a message in it.
-	raise := moment{inRaise, func() bool { return t.lastLogged(raisesFormat).After(began) && !t.load.formatRaised.Load() }}
-	for deadline := began.Add(5 * time.Second); !raise.on() && !t.load.formatRaised.Load() && time.Now().Before(deadline); {
-		sleep(t.ctx, 100*time.Microsecond)
-	}
-	for strikes := 3 + t.rand.IntN(6); strikes > 0 && raise.on(); strikes-- {
+	// It is on from when a directory is marked with the new format, until the pioneer has its receipt,
+	// or another epoch has begun with or without the change.
+	raise := moment{inRaise, func() bool {
+		marked := t.lastLogged(raisesFormat)
+		return marked.After(began) && marked.After(t.lastLogged(goesLive)) && !t.load.formatRaised.Load()
+	}}
+	for range 3 + t.rand.IntN(6) {
+		if !t.await(raise.on, t.load.formatRaised.Load, 100*time.Microsecond) {
+			break
+		}
 		t.strikeDuring([]moment{raise}, t.live)
 		t.heal()
-		t.wait(0, t.startTime)
+		t.wait(0, t.startTime/2)
 	}
 	t.recover()
 	t.eventually(func() error {
