@@ -65,7 +65,7 @@ func (t *trial) besiege(n *node, moments []moment, over func() bool) {
 		snapshot := t.snapshotSince(time.Now())
 		t.heal()
 		all := append([]moment{snapshot}, moments...)
-		if !t.await(func() bool { return firstOn(all) != "" }, over, lookPause) {
+		if time.Now().After(t.ends) || !t.await(func() bool { return firstOn(all) != "" }, over, lookPause) {
 			return
 		}
 		if n.log.last(installsSnapshot).Before(began) && t.rand.IntN(2) == 0 {

@@ -48,6 +48,7 @@ type trial struct {
 	journal  io.Writer
 
 	epochEnds []history.EpochEnd
+	ends      time.Time     // after which no siege goes on
 	startTime time.Duration // that a node needs, roughly
 	holdout   *node         // that stays on the first release until the format is to be raised
 	live      *node         // when the round began
@@ -132,6 +133,7 @@ func (t *trial) torture(p plan) {
 // playRounds has at least one round before the change of format, and one after it.
 func (t *trial) playRounds(p plan) {
 	began := time.Now()
+	t.ends = began.Add(p.duration)
 	inFormat1 := p.duration / 8
 	if t.upgrades {
 		inFormat1 = p.duration / 2
@@ -146,7 +148,7 @@ func (t *trial) playRounds(p plan) {
 	}
 	playUntil(began.Add(inFormat1))
 	t.raiseFormat()
-	playUntil(began.Add(p.duration))
+	playUntil(t.ends)
 }
 
 func (t *trial) beginRound() {
@@ -154,7 +156,7 @@ func (t *trial) beginRound() {
 		t.wait(0, 100*time.Millisecond)
 	} else {
 		// These recover so fast that their faults would outnumber those of the clusters.
-		t.wait(0, 1500*time.Millisecond)
+		t.wait(0, 2500*time.Millisecond)
 	}
 	t.calm = true
 	t.silent = false
@@ -163,8 +165,12 @@ func (t *trial) beginRound() {
 
 func (t *trial) round() {
 	t.beginRound()
-	for i := range 1 + t.rand.IntN(3) {
+	besieged := t.moments.sum()
+	for i := range 1 + t.rand.IntN(4) {
 		t.inject(i == 0)
+		if t.moments.sum() > besieged && t.rand.IntN(3) > 0 {
+			break // a siege is mostly enough for a round
+		}
 		if t.silent && t.clustered && t.rand.IntN(2) == 0 {
 			t.outlastTimeouts()
 		} else {
