@@ -7,8 +7,8 @@ import (
 	peer "github.com/stompd/stompd/internal/testing/amqppeer"
 )
 
-// A client gets no answer to an ack in a transaction. So in each of these cases, a commit that went
-// ahead would store an output while its input stays, or store less than the client has sent.
+// A client gets no answer to an ack in a transaction, and need not wait for that of a send. So a
+// transaction must take effect whole or fail, whatever has become of its parts.
 
 func TestTwoTransactionsCannotBothCommitOneInput(t *testing.T) {
 	b := start(t)
@@ -88,4 +88,13 @@ func TestACommitThatFailsSettlesNothing(t *testing.T) {
 	w.Say(input.Settle(accepted)) // it is still this consumer's to settle
 	w.Close()
 	b.expectQueue("in")
+}
+
+func TestARollbackUndoesItsAck(t *testing.T) {
+	b := start(t)
+	b.put("in", "input", "next")
+	w := newWorker(b)
+	w.Say(w.in.Drain(1, "input")[0].Settle(inTransaction(w.tx)))
+	w.discharge(true, "")
+	w.in.Drain(1, "input")
 }

@@ -1,7 +1,12 @@
 package main
 
+import "slices"
+
 var (
+	amqp      = suite{dir: "internal/amqp"}
+	engine    = suite{dir: "queue"}
 	cluster   = suite{dir: "ha"}
+	stories   = suite{dir: "ha/internal/replica", tags: "slow"}
 	simulator = suite{dir: "ha/internal/replica"}
 	journal   = suite{dir: "internal/journal"}
 	realDisks = suite{dir: "internal/testing/overload", tags: "overload"}
@@ -19,7 +24,9 @@ func skipSync(condition string) []edit {
 		}`}}
 }
 
-var bugs = []bug{
+var bugs = slices.Concat(syncBugs, flightBugs, memberBugs, formatBugs, amqpBugs)
+
+var syncBugs = []bug{
 	{
 		name: "A backup reports an append before writing it",
 		edits: []edit{

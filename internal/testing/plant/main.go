@@ -40,7 +40,7 @@ func run(only string) error {
 	}
 	chosen := slices.DeleteFunc(slices.Clone(bugs), func(b bug) bool { return !pattern.MatchString(b.name) })
 	if len(chosen) == 0 {
-		return fmt.Errorf("no bug matches %q: the names are in internal/testing/plant/bugs.go", only)
+		return fmt.Errorf("no bug matches %q: the names are in internal/testing/plant/bugs*.go", only)
 	}
 	goMod, err := exec.Command("go", "env", "GOMOD").Output()
 	if err != nil {

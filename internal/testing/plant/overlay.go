@@ -31,7 +31,7 @@ func (b bug) apply(root string) (map[string]string, error) {
 			files[path] = string(source)
 		}
 		if count := strings.Count(files[path], e.old); count != 1 {
-			return nil, fmt.Errorf("%s has %q %d times, not once: make internal/testing/plant/bugs.go fit the code again", e.file, e.old, count)
+			return nil, fmt.Errorf("%s has %q %d times, not once: make the bug in internal/testing/plant fit the code again", e.file, e.old, count)
 		}
 		files[path] = strings.Replace(files[path], e.old, e.new, 1)
 	}
