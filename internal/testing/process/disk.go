@@ -2,7 +2,11 @@ package process
 
 import (
 	"errors"
+	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 )
 
@@ -46,7 +50,45 @@ func (d *Disk) CutPower() error {
 	if err := d.Unmount(); err != nil {
 		return err
 	}
+	if d.attached() {
+		// Some other mount namespace was made meanwhile, and has a copy of the mount. Mounting the same
+		// file again would give back the file system that was shut down.
+		if err := d.replaceImage(); err != nil {
+			return err
+		}
+	}
 	return d.mount()
+}
+
+// attached reports whether any loop device has the image.
+func (d *Disk) attached() bool {
+	devices, _ := filepath.Glob("/sys/block/loop*") // the pattern is sound
+	return slices.ContainsFunc(devices, func(device string) bool { return d.backs(device) == nil })
+}
+
+// backs returns nil only if a directory of sysfs is that of a loop device whose file is the image.
+func (d *Disk) backs(device string) error {
+	name, err := os.ReadFile(filepath.Join(device, "loop/backing_file"))
+	if err != nil {
+		return fmt.Errorf("%s is not a loop device: %w", device, err)
+	}
+	behind, behindErr := os.Stat(strings.TrimSuffix(string(name), "\n"))
+	image, imageErr := os.Stat(d.image)
+	if err := errors.Join(behindErr, imageErr); err != nil {
+		return err
+	}
+	if !os.SameFile(behind, image) {
+		return fmt.Errorf("%s does not hold %s", device, d.image)
+	}
+	return nil
+}
+
+func (d *Disk) replaceImage() error {
+	copied := d.image + ".next"
+	if err := runIn("", "cp", "--sparse=always", d.image, copied); err != nil {
+		return err
+	}
+	return os.Rename(copied, d.image)
 }
 
 // Unmount leaves the image. It tries for a while, since a child that another goroutine is starting
