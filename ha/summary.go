@@ -57,7 +57,8 @@ func (s *Status) describeService(cause string, forbidSolo bool) []string {
 		said = append(said, fmt.Sprintf("It took over from %s at %s.", s.TookOverFrom, s.LiveSince.Format(time.DateTime+" MST")))
 	}
 	if full := s.fullDisk(); full != "" {
-		said = append(said, fmt.Sprintf("Sends are refused: the disk of %s is full. Consumers are served.", full))
+		said = slices.Insert(said, 0, fmt.Sprintf("Sends are refused: the disk of %s is full.", full))
+		said = append(said, "Consumers are served.")
 	} else {
 		said = append(said, "Clients are served.")
 	}

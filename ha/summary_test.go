@@ -57,3 +57,14 @@ func TestSummaryNamesTheLossThatWouldStopTheService(t *testing.T) {
 		}
 	}
 }
+
+func TestSummaryOpensWithRefusedSends(t *testing.T) {
+	for _, away := range []string{"", "w"} {
+		s := seenByA("abw", 2, away)
+		s.Members[1].State = stateDiskFull
+		s.summarize(replica.Report{}, false)
+		if s.Summary[0] != "Sends are refused: the disk of b is full." || !strings.HasPrefix(s.Summary[1], "A failover") {
+			t.Errorf("with %q away, the summary is %q", away, s.Summary)
+		}
+	}
+}
