@@ -42,6 +42,9 @@ type Config struct {
 	// Screen sees each client that comes while no node is live, before it is held. It returns the
 	// connection to go on with, or nil if it has closed conn. outage says why none is live.
 	Screen func(conn net.Conn, outage func() error) net.Conn
+	// Electing reports whether a status that promises no receipt is that of an ordinary election, which
+	// the log then does not call an outage. It is shown every status that the log goes by, and must not block.
+	Electing func(Status) bool
 	// Profile describes this member to the others, which get it from Node.Profiles.
 	Profile func() []byte
 	// ServeForwarded is the live node's end of Node.Forward. It returns when it has closed conn.

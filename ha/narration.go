@@ -43,8 +43,12 @@ func (n *Node) narrate() {
 		event = n.log.Warn
 		now = "not ready for a failover: " + s.Reason + "; the next receipt means " + inCopies(s.Copies)
 	}
+	electing := n.cfg.Electing != nil && n.cfg.Electing(s)
 	if report.Conflict {
 		event = n.log.Error
+	} else if electing {
+		event = n.log.Info
+		now = "the members are choosing a live node"
 	}
 	if now == t.seen && now != t.told {
 		event().Msg(now)

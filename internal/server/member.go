@@ -87,6 +87,7 @@ func (m *member) clusterConfig() ha.Config {
 		Log:            m.log,
 		TurnAway:       m.hub.TurnAway,
 		Screen:         m.hub.Screen,
+		Electing:       m.isElecting,
 		ServeForwarded: m.serveForwarded,
 		Profile:        m.profile,
 	}
@@ -126,6 +127,10 @@ func (m *member) status() ha.Status { return m.election.Reword(m.node().Status()
 func (m *member) healthy() error    { return m.node().Err() }
 func (m *member) diskFull() bool    { return m.node().DiskFull() }
 func (m *member) ready() bool       { return m.node().Status().Serving }
+
+func (m *member) isElecting(s ha.Status) bool {
+	return admin.IsElecting(m.election.Reword(s, time.Now()))
+}
 
 func (m *member) backup() (io.ReadCloser, uint64, error) { return m.node().Backup() }
 
