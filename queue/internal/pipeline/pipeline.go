@@ -289,6 +289,7 @@ func (p *Pipeline) Take() [][]byte {
 	if p.Size() == 0 || p.spell.overfull() {
 		return nil
 	}
+	p.settleAlarm.Stop() // or it would cut short the wait of later acks
 	p.gathering.cost = p.Cost().Total
 	p.gathering.position = p.Position()
 	p.spell.add(&p.gathering)

@@ -42,6 +42,19 @@ func TestNothingGoesOnBeforeItsCommitIsReleased(t *testing.T) {
 	}
 }
 
+func TestEachAckWaitsItsOwnTimeForASync(t *testing.T) {
+	clock := new(timers.Clock)
+	p := New(clock)
+	p.Settle(record.Ref{})
+	p.Due()
+	p.Take()
+	clock.Now += SettleWaitMs - 1
+	p.Settle(record.Ref{})
+	if p.Due() || clock.Next() != clock.Now+SettleWaitMs {
+		t.Fatalf("at %d the wait of a new ack ends at %d", clock.Now, clock.Next())
+	}
+}
+
 func TestACutInsideAtomicallyPanics(t *testing.T) {
 	for name, cut := range map[string]func(*Pipeline){
 		"Boundary":       func(p *Pipeline) { p.Boundary(0) },
