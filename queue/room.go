@@ -71,5 +71,5 @@ func (q *queue) fullError() *Error {
 	}
 	load := q.load()
 	return refusal(codeQueueFull, "Nothing was stored. Send again once consumers have caught up, or raise the limit.",
-		"%q has no room: it holds %d messages in %d bytes%s", q.address, load.Messages, load.Bytes, limits)
+		"%q has no room: its length is %d and its size %d bytes%s", q.address, load.Messages, load.Bytes, limits)
 }
