@@ -166,7 +166,7 @@ func largeTransactions(s *scene, z size) {
 	})
 }
 
-// interleavedBacklog writes to many queues in turn, and consumes up to a hundred, one after another.
+// interleavedBacklog writes to many queues in turn, and consumes a tenth of them, one after another.
 func interleavedBacklog(s *scene, z size) {
 	s.start()
 	p := s.connect()
@@ -178,7 +178,7 @@ func interleavedBacklog(s *scene, z size) {
 		p.sendPadded(headers[i%z.n], i/z.n, padding(i))
 	}
 	p.confirm()
-	consumed := min(z.n, 100)
+	consumed := max(z.n/10, 1)
 	s.measure(consumed*z.m, func() {
 		for queue := range consumed {
 			p.subscribe(queue, numberedQueue(queue))
