@@ -36,7 +36,7 @@ func TestStuckQueueDoesNotPinTheDisk(t *testing.T) {
 	for range 100 {
 		r.live.tidyWith(r.live.State.Tidy)
 	}
-	if r.live.HeldBytes() > 33<<20 { // Tidy leaves 32 MiB of the 39 to consumers
+	if r.live.HeldBytes() > 5<<20 { // Tidy leaves 4 MiB of the 39 to consumers
 		t.Fatalf("%d bytes are still held for %d small messages", r.live.HeldBytes(), len(bodies))
 	}
 	r.live.must(r.live.store.Close())

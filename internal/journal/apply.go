@@ -25,6 +25,7 @@ func (s *Store) Apply(entries []Stored, floor Position, locals ...Local) error {
 			return s.fail(fmt.Errorf("applying the journal: %w", err))
 		}
 	}
+	wake(s.wakeRescuer)
 	wake(s.wakeJanitor)
 	return nil
 }

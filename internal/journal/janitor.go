@@ -11,6 +11,8 @@ import (
 
 const (
 	janitorInterval = 500 * time.Millisecond
+	// rescueInterval is short so that entries are mostly emptied before they leave the memtable.
+	rescueInterval = 20 * time.Millisecond
 	// tidyRest leaves most of the time between steps to Apply.
 	tidyRest = 2 * time.Millisecond
 	// slackBytes of dead data are not worth a compaction.
@@ -27,36 +29,39 @@ func (r *indexRange) add(index uint64) {
 	r.lo, r.hi = min(r.lo, index), max(r.hi, index+1)
 }
 
-// keepTidy makes disk space come back. Pebble compacts only as writes push it to, so without this
-// a drained backlog would stay on disk until the next one came. It sleeps while nothing is applied.
-func (s *Store) keepTidy(ctx context.Context) {
-	var peakHeld uint64
-	for pause(ctx, janitorInterval, nil) {
-		more, err := s.tidy(ctx)
+// keepRescuing lets the machine copy survivors out of entries. It sleeps while nothing is applied.
+func (s *Store) keepRescuing(ctx context.Context) {
+	for rest := rescueInterval; pause(ctx, rest, nil); {
+		more, err := s.tidyStep()
 		if err != nil {
 			s.log.Error().Err(s.fail(fmt.Errorf("tidying the journal: %w", err))).Msg("storage failed")
 			return
 		}
-		err = errors.Join(s.reclaimEntries(ctx), s.reclaimState(ctx, &peakHeld))
-		if err != nil && ctx.Err() == nil {
-			s.log.Warn().Err(err).Msg("cannot reclaim disk space")
-		}
+		rest = tidyRest
 		if !more {
-			select {
-			case <-ctx.Done():
-			case <-s.wakeJanitor:
-			}
+			rest = rescueInterval
+			awaitWake(ctx, s.wakeRescuer)
 		}
 	}
 }
 
-// tidy lets the machine copy survivors for a while, and reports whether it has more to do.
-func (s *Store) tidy(ctx context.Context) (more bool, err error) {
-	for start := time.Now(); ; {
-		more, err = s.tidyStep()
-		if err != nil || !more || time.Since(start) > 4*janitorInterval || !pause(ctx, tidyRest, nil) {
-			return more, err
+// keepReclaiming makes disk space come back. Pebble compacts only as writes push it to, so without this
+// a drained backlog would stay on disk until the next one came. It sleeps while nothing changes.
+func (s *Store) keepReclaiming(ctx context.Context) {
+	var peakHeld uint64
+	for pause(ctx, janitorInterval, nil) && s.Err() == nil {
+		err := errors.Join(s.reclaimEntries(ctx), s.reclaimState(ctx, &peakHeld))
+		if err != nil && ctx.Err() == nil {
+			s.log.Warn().Err(err).Msg("cannot reclaim disk space")
 		}
+		awaitWake(ctx, s.wakeJanitor)
+	}
+}
+
+func awaitWake(ctx context.Context, woken <-chan struct{}) {
+	select {
+	case <-ctx.Done():
+	case <-woken:
 	}
 }
 
@@ -72,6 +77,7 @@ func (s *Store) tidyStep() (more bool, err error) {
 	err = errors.Join(err, s.deleteReleased(b, released))
 	if err == nil && !b.Empty() {
 		err = s.commit(b, pebble.NoSync)
+		wake(s.wakeJanitor)
 	}
 	if err != nil {
 		err = s.fail(err) // before the next Apply can use the machine

@@ -2,12 +2,10 @@ package journal
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"runtime"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -27,7 +25,7 @@ func (s *Store) openWith(number int, o *pebble.Options) (*pebble.DB, error) {
 func (s *Store) databaseOptions(files vfs.FS) *pebble.Options {
 	failures := s.log.Sample(&zerolog.BurstSampler{Burst: 1, Period: 10 * time.Second})
 	logger := pebbleLogger{s}
-	cutter := new(tableCutter)
+	cutter := &tableCutter{huge: &s.huge}
 	o := &pebble.Options{
 		FS:                 vfs.OnDiskFull(files, s.outOfSpace),
 		Merger:             summer,
@@ -58,32 +56,6 @@ func (s *Store) databaseOptions(files vfs.FS) *pebble.Options {
 	o.Experimental.ReadSamplingMultiplier = -1 // an entry is read about once: no reason to compact it
 	o.Experimental.MultiLevelCompactionHeuristic = pebble.NoMultiLevel{}
 	return o
-}
-
-// tableCutter ends tables so that a flush gives the new entries one of their own, apart from the
-// state and from the deletions of older entries. That table overlaps nothing, so Pebble moves it
-// down the levels instead of rewriting it, provided that it compacts it alone. It does if it
-// compacts after every flush, and if the entries sort last: older ones then lie between the new
-// table and the state, and stop a compaction of the state from taking it along.
-type tableCutter struct {
-	unflushed atomic.Uint64 // the index after the last one that has reached a table
-}
-
-func (c *tableCutter) flushed(info pebble.FlushInfo) {
-	for _, table := range info.Output {
-		if key := table.Largest.UserKey; len(key) == entryKeySize && key[0] == entryPrefix {
-			c.unflushed.Store(max(c.unflushed.Load(), binary.BigEndian.Uint64(key[1:])+1))
-		}
-	}
-}
-
-func (c *tableCutter) span(start []byte) (_ pebble.SpanPolicy, end []byte, _ error) {
-	for _, end := range [][]byte{entryKey(0), entryKey(c.unflushed.Load())} {
-		if bytes.Compare(start, end) < 0 {
-			return pebble.SpanPolicy{}, end, nil
-		}
-	}
-	return pebble.SpanPolicy{}, nil, nil
 }
 
 // foundBadBlock fails the store. The cause is no ErrDamaged, since only the next start decides

@@ -48,6 +48,7 @@ type Store struct {
 	recent       vfs.File
 	backups      backups
 	spills       spills
+	huge         hugeEntries
 	batchCounter
 	fuse   fuse
 	failed func(error)
@@ -69,6 +70,7 @@ type Store struct {
 	full           atomic.Bool
 	wakeWatcher    chan struct{}
 	wakeJanitor    chan struct{}
+	wakeRescuer    chan struct{}
 	stopBackground func()
 }
 
@@ -86,6 +88,7 @@ func Open(o Options) (*Store, error) {
 		failed:       o.Failed,
 		wakeWatcher:  make(chan struct{}, 1),
 		wakeJanitor:  make(chan struct{}, 1),
+		wakeRescuer:  make(chan struct{}, 1),
 	}
 	if err := s.open(); err != nil {
 		return nil, fmt.Errorf("data directory %s: %w", o.Dir, s.fuse.verdict(errors.Join(err, s.release())))
@@ -164,7 +167,8 @@ func (s *Store) startBackground() {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { s.watch(ctx) })
-	running.Go(func() { s.keepTidy(ctx) })
+	running.Go(func() { s.keepRescuing(ctx) })
+	running.Go(func() { s.keepReclaiming(ctx) })
 	s.backups.allow()
 	s.stopBackground = func() {
 		s.backups.end()

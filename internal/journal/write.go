@@ -106,6 +106,9 @@ func (s *Store) putEntries(b *pebble.Batch, entries []Stored) (Position, error) 
 	var err error
 	for _, e := range entries {
 		err = errors.Join(err, putEntry(b, e))
+		if len(e.Data) >= hugeEntryBytes {
+			s.huge.add(e.Index)
+		}
 	}
 	end := entries[len(entries)-1].position()
 	for index := end.Index + 1; index <= last.Index; index++ {

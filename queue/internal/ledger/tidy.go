@@ -9,8 +9,9 @@ import (
 )
 
 const (
-	// tidySlackBytes of waste are left alone, since consumers will mostly clear it themselves.
-	tidySlackBytes = 32 << 20
+	// tidySlackBytes of waste are left alone, since consumers will mostly clear it themselves. It is a
+	// small part of a memtable, so that little of the waste is ever written to a table.
+	tidySlackBytes = 4 << 20
 	// One step holds up Apply, so it is small.
 	tidyStepPins  = 1024
 	tidyStepBytes = 2 << 20
@@ -78,9 +79,22 @@ func (u *update) rescueEntry(index uint64) error {
 	if err != nil {
 		return err
 	}
-	for original := range stored.runs() {
-		if err := u.rescueRun(original, data); err != nil {
-			return err
+	p, err := u.changePin(index)
+	if err != nil {
+		return err
+	}
+	// Most runs are gone, which only a read can show. Those that are left are mostly in the cache.
+	for _, cached := range []bool{true, false} {
+		for original := range stored.runs() {
+			if p.live == 0 {
+				return nil
+			}
+			if isCached := u.runs[original.Key] != nil; isCached != cached {
+				continue
+			}
+			if err := u.rescueRun(original, data); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
