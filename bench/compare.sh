@@ -64,7 +64,8 @@ warm_up_shares() {
 	stomp/artemis) echo 10 ;;
 	stomp/artemis-pair) echo 6 ;;
 	*/artemis) echo 5 ;;
-	*/activemq | jms/stompd) echo 3 ;;
+	jms/stompd) echo 4 ;;
+	*/activemq) echo 3 ;;
 	*) echo 0 ;;
 	esac
 }
@@ -105,7 +106,8 @@ warm_in_time() {
 	local shares spare limit
 	shares=$(warm_up_shares "$protocol" "$broker")
 	((shares > 0 && warm_up > 0)) || return 0
-	spare=$((deadline - SECONDS - runs_left * (seconds * 10 + 12) / 10)) # a run needs 1.2 s to connect and drain
+	# A run needs about 1.2 s to connect and drain, and 45 s are kept for those that need more.
+	spare=$((deadline - SECONDS - runs_left * (seconds * 10 + 12) / 10 - 45))
 	limit=$((spare * shares / shares_left))
 	shares_left=$((shares_left - shares))
 	warm $((limit < warm_up ? limit : warm_up))

@@ -101,7 +101,7 @@ refuse() {
 
 # try_load SECONDS leaves a result for `field`, or else fails and leaves a `reason`.
 try_load() {
-	((SECONDS < deadline)) || refuse "the $minutes minutes were up" || return
+	((SECONDS < deadline)) || refuse "the time was up: raise MINUTES" || return
 	[[ -n ${pids[$broker]:-} ]] || refuse "the broker did not start" || return
 	[[ $protocol != jms || -z ${jms_unbuilt:-} ]] || refuse "the JMS client did not build" || return
 	load "$1" >"$work/result" 2>"$work/error" || return
