@@ -26,7 +26,7 @@ var flightBugs = []bug{
 	{
 		name:   "A flight is released with the news of those behind it",
 		edits:  []edit{{"queue/committer.go", "cm.readNews(c.entries)", "cm.readNews(1 << 30)"}},
-		guards: []guard{engine.guard("TestCommitsOverlapAndEachIsToldOnlyOnceItIsDurable", "commit")},
+		guards: []guard{engine.guard("TestCommitsOverlapAndEachIsToldOnlyOnceItIsDurable", "left the position")},
 	},
 	{
 		name:   "A flight is confirmed before Raft has committed it",

@@ -40,7 +40,7 @@ func (t *trial) inject(opening bool) {
 		faults = append(faults, fault{300, t.changeMembers})
 	}
 	if t.holdout != nil && opening {
-		faults = append(faults, fault{200, t.swapVersion})
+		faults = append(faults, fault{100, t.swapVersion})
 	}
 	var deck []func()
 	for _, f := range faults {

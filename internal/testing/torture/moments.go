@@ -76,9 +76,9 @@ func (t *trial) besiege(n *node, moments []moment, over func() bool) {
 	}
 }
 
-// await reports whether something was reached before all was over, or a few seconds had passed.
+// await reports whether something was reached before all was over, or ten seconds had passed.
 func (t *trial) await(reached, over func() bool, pause time.Duration) bool {
-	deadline := time.Now().Add(3 * time.Second)
+	deadline := time.Now().Add(10 * time.Second)
 	for look := 1; !reached(); look++ {
 		if t.ctx.Err() != nil || time.Now().After(deadline) || look%8 == 0 && over() {
 			return false

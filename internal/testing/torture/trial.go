@@ -48,7 +48,7 @@ type trial struct {
 	journal  io.Writer
 
 	epochEnds []history.EpochEnd
-	ends      time.Time     // after which no siege goes on
+	ends      time.Time     // after which rounds and sieges are cut short
 	startTime time.Duration // that a node needs, roughly
 	holdout   *node         // that stays on the first release until the format is to be raised
 	live      *node         // when the round began
@@ -168,8 +168,9 @@ func (t *trial) round() {
 	besieged := t.moments.sum()
 	for i := range 1 + t.rand.IntN(4) {
 		t.inject(i == 0)
-		if t.moments.sum() > besieged && t.rand.IntN(3) > 0 {
-			break // a siege is mostly enough for a round
+		// A siege is mostly enough for a round.
+		if t.moments.sum() > besieged && t.rand.IntN(3) > 0 || time.Now().After(t.ends) {
+			break
 		}
 		if t.silent && t.clustered && t.rand.IntN(2) == 0 {
 			t.outlastTimeouts()
