@@ -66,6 +66,12 @@ func (v *logView) lowestWithin(index, budget uint64) uint64 {
 	}))
 }
 
+// firstAfter returns the first entry that ends at least size bytes after index, or else the one after the last.
+func (v *logView) firstAfter(index, size uint64) uint64 {
+	end := v.sizeAt(index) + size
+	return v.floor.Index + 1 + uint64(sort.Search(len(v.slots), func(i int) bool { return v.slots[i].end >= end }))
+}
+
 func (v *logView) record(job *Job) {
 	if job.Reset != nil {
 		v.floor = job.Reset.Position

@@ -43,6 +43,9 @@ type pairing struct {
 	probeAt int64
 }
 
+// pairedRoundBytes is about what one full commit holds. See startRound.
+const pairedRoundBytes = 2 << 20
+
 // round times the backup: it ends when the backup holds what the leader had at its start.
 type round struct {
 	from, target uint64
@@ -97,8 +100,15 @@ func (r *Replica) backupMatch() uint64 {
 	return r.lead.last
 }
 
+// startRound gives a paired backup no more than one commit's worth. It lacks only what is in flight,
+// and how much that is depends on the producers. They must wait for a slow link or disk, and not
+// cost the pair its second copy.
 func (r *Replica) startRound() {
-	r.lead.round = round{from: r.backupMatch(), target: r.lead.last, startedAt: r.now}
+	from, target := r.backupMatch(), r.lead.last
+	if from < target && r.mode() == Paired {
+		target = min(target, max(from+1, r.log.firstAfter(from, pairedRoundBytes)))
+	}
+	r.lead.round = round{from: from, target: target, startedAt: r.now}
 }
 
 func (r *Replica) steerPairing() {
