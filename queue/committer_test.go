@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/stompd/stompd/internal/journal"
+	"github.com/stompd/stompd/queue/internal/pipeline"
 )
 
 // distantLog is a cluster's log whose other members answer only when the test says so. It applies
@@ -43,17 +44,20 @@ func startWithFlights(t *testing.T, bodies ...string) (e *Engine, cl *Client, fl
 		cl.Do([]Op{{Kind: OpSend, WantReceipt: true, Receipt: body, Message: Message{To: orders, Body: []byte(body)}}})
 		flights = append(flights, <-started)
 	}
-	go func() { // the commits of the stop
-		for {
-			select {
-			case f := <-started:
-				close(f)
-			case <-e.Done():
-				return
-			}
-		}
-	}()
+	go landFlights(e, started) // the commits of the stop
 	return e, cl, flights
+}
+
+// landFlights makes each flight durable as it starts, until the engine ends.
+func landFlights(e *Engine, started <-chan distantFlight) {
+	for {
+		select {
+		case f := <-started:
+			close(f)
+		case <-e.Done():
+			return
+		}
+	}
 }
 
 func TestCommitsOverlapAndEachIsToldOnlyOnceItIsDurable(t *testing.T) {
@@ -92,5 +96,40 @@ func TestACommitInFlightGetsNoReceiptIfTheEpochEnds(t *testing.T) {
 	}
 	if told := awaitEvents(cl); len(told) != 1 || told[0].Kind != EventClosed {
 		t.Errorf("the client was told %+v", told)
+	}
+}
+
+// The committer's channels hold MaxTaken commits, and it would block if more were taken.
+func TestCommitsInFlightStopAtTheirBoundAndThenGoOn(t *testing.T) {
+	skipIfShort(t)
+	started := make(chan distantFlight, 2*pipeline.MaxTaken)
+	e := startEngine(t, func(inner journal.Log) journal.Log { return distantLog{inner, started} })
+	cl := e.Connect("")
+	t.Cleanup(cl.Release)
+	isHeldBack := func() bool {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		return e.core.commits.Size() > 0 && !e.core.commits.Due()
+	}
+	var flights []distantFlight
+	for len(flights) <= pipeline.MaxTaken {
+		cl.Do([]Op{sendOp(orders, "small")})
+		if isHeldBack() {
+			break
+		}
+		flights = append(flights, <-started)
+	}
+	if len(flights) > pipeline.MaxTaken {
+		t.Errorf("%d commits are in flight", len(flights))
+	}
+	last := sendOp(orders, "last")
+	last.WantReceipt = true
+	cl.Do([]Op{last})
+	for _, f := range flights {
+		close(f)
+	}
+	go landFlights(e, started)
+	if got := answer(awaitEvents(cl)); got != "ok" {
+		t.Errorf("the send that was held back got %s", got)
 	}
 }
