@@ -69,6 +69,7 @@ type Pipeline struct {
 	taken     fifo.List[commit] // and not yet released
 	spare     commit            // for its memory
 	spell     spell
+	turn      uint64 // the last ticket that had room for scans whatever was in flight: see endSpell
 	atomic    bool
 
 	waiters     scheduler.Waiters // for the gathering commit to be taken, or for a spell to end
@@ -184,7 +185,9 @@ func (p *Pipeline) over(level int) bool {
 }
 
 // Full reports whether scans, and clients that send much, must wait.
-func (p *Pipeline) Full() bool { return p.over(fullCost) || p.overfull() || p.spell.full() }
+func (p *Pipeline) Full() bool {
+	return p.over(fullCost) || p.overfull() || p.spell.full() && p.turn != p.ticket
+}
 
 func (p *Pipeline) overfull() bool {
 	return p.over(overfullCost) || p.Size() >= OverfullBytes || p.gathering.weight >= JammedWeight
@@ -336,6 +339,10 @@ func (p *Pipeline) endSpell() {
 	taken := p.taken.All()
 	for i := range taken {
 		p.spell.add(&taken[i])
+	}
+	// Small commits can keep a long link full for good. So once in each round trip, one has room for all.
+	if len(taken) > 1 && p.released >= p.turn {
+		p.turn = p.ticket
 	}
 	p.wakeWaiters()
 }
