@@ -71,6 +71,9 @@ func (c *campaign) torture(ctx context.Context, names []string) error {
 		fmt.Println("This run has no power cuts:", err)
 	}
 	c.disks = err == nil
+	if slices.ContainsFunc(chosen, func(s setUp) bool { return s.clustered }) {
+		c.aim = new(aim)
+	}
 
 	began := time.Now()
 	var all sync.WaitGroup
@@ -146,7 +149,7 @@ func runInNewDir(ctx context.Context, p plan) (done totals, err error) {
 	}
 	if done, err = p.run(ctx); err != nil {
 		return done, fmt.Errorf("%s, seed %d: %w\nThe logs, the history and the data are in %s\n"+
-			"For the same faults: go run ./internal/testing/torture -set-ups %[1]s -seed %[2]d -duration %[5]v -rate %d",
+			"To try it again: go run ./internal/testing/torture -set-ups %[1]s -seed %[2]d -duration %[5]v -rate %d",
 			p.setUp.name, p.seed, err, p.dir, p.duration, p.rate)
 	}
 	return done, os.RemoveAll(p.dir)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/stompd/stompd/ha"
@@ -18,6 +19,8 @@ const (
 	inRemoval  = "a removal"
 )
 
+var delicateMoments = []string{inSnapshot, inJoin, inRaise}
+
 // lookPause is the time between two looks for a moment that takes a request to see.
 const lookPause = 4 * time.Millisecond
 
@@ -25,6 +28,26 @@ const lookPause = 4 * time.Millisecond
 type moment struct {
 	name string
 	on   func() bool
+}
+
+// aim counts the faults of all set-ups as they strike. Moments are harder to hit on a busy machine, so
+// while too few faults have hit one, the trials hold back those that could not.
+type aim struct{ faults, hits atomic.Int64 }
+
+// aimedPercent leaves a margin above a third.
+const aimedPercent = 38
+
+// behind is false for nil, which is the aim of a run with no cluster.
+func (a *aim) behind() bool { return a != nil && 100*a.hits.Load() < aimedPercent*a.faults.Load() }
+
+func (a *aim) note(during string) {
+	if a == nil {
+		return
+	}
+	a.faults.Add(1)
+	if slices.Contains(delicateMoments, during) {
+		a.hits.Add(1)
+	}
 }
 
 // snapshotSince is on from when a node logs that it sends a snapshot, until any node logs the end of one.
@@ -98,7 +121,8 @@ func firstOn(moments []moment) string {
 	return ""
 }
 
-// strikeDuring injects one fault, perhaps on n, and leaves it in force for a while.
+// strikeDuring injects one fault, perhaps on n, and leaves it in force for a while. It does nothing
+// if none of the moments is on any more.
 func (t *trial) strikeDuring(moments []moment, n *node) {
 	deck := []func(){t.kill, t.killAll, t.pause, func() { t.killNode(n, "kill") }}
 	if t.clustered {
@@ -107,11 +131,14 @@ func (t *trial) strikeDuring(moments []moment, n *node) {
 	if t.hasDisks() {
 		deck = append(deck, t.cutPower, t.cutAllPower, func() { t.cutPowerOf("power cut", n) })
 	}
-	t.calm = false
+	t.during = firstOn(moments)
+	if t.during == "" {
+		return
+	}
+	t.calm = false // so that nothing is asked of a node before the fault strikes
 	t.silent = false
-	t.expected = moments
 	pick(t.rand, deck)()
-	t.expected = nil
+	t.during = ""
 	if t.silent && t.clustered && t.rand.IntN(6) == 0 {
 		t.outlastTimeouts()
 	} else {

@@ -29,7 +29,12 @@ func (t *totals) add(other totals) {
 }
 
 // delicate is how many faults struck during a snapshot, a join or a change of format.
-func (t totals) delicate() int { return t.moments[inSnapshot] + t.moments[inJoin] + t.moments[inRaise] }
+func (t totals) delicate() (faults int) {
+	for _, name := range delicateMoments {
+		faults += t.moments[name]
+	}
+	return faults
+}
 
 func (t totals) headline() string {
 	faults := t.faults.sum()

@@ -31,6 +31,7 @@ type plan struct {
 	duration time.Duration // of the faults
 	rate     int           // messages a second
 	binaries binaries
+	aim      *aim
 	disks    bool   // the nodes get disks whose power can be cut
 	dir      string // empty, for the data and the logs
 }
@@ -41,6 +42,7 @@ type trial struct {
 	rig
 	totals
 	binaries binaries
+	aim      *aim
 	ctx      context.Context
 	fail     context.CancelCauseFunc
 	rand     *rand.Rand
@@ -53,7 +55,7 @@ type trial struct {
 	holdout   *node         // that stays on the first release until the format is to be raised
 	live      *node         // when the round began
 	change    *change       // that this round has asked for
-	expected  []moment      // during which the next fault is meant to strike
+	during    string        // the moment that is on as the next fault strikes, if any
 	calm      bool          // nothing has struck in this round
 	silent    bool          // something has that only a timeout reveals
 	skewed    bool          // a clock is wrong
@@ -66,7 +68,7 @@ func (p plan) run(ctx context.Context) (done totals, err error) {
 		return done, err
 	}
 	defer journal.Close()
-	t := &trial{rig: rig{setUp: p.setUp}, totals: newTotals(), binaries: p.binaries, journal: journal}
+	t := &trial{rig: rig{setUp: p.setUp}, totals: newTotals(), binaries: p.binaries, aim: p.aim, journal: journal}
 	t.rand = rand.New(rand.NewPCG(p.seed, 0))
 	t.ctx, t.fail = context.WithCancelCause(ctx)
 	defer t.fail(nil)
@@ -152,11 +154,9 @@ func (t *trial) playRounds(p plan) {
 }
 
 func (t *trial) beginRound() {
-	if t.clustered {
-		t.wait(0, 100*time.Millisecond)
-	} else {
-		// These recover so fast that their faults would outnumber those of the clusters.
-		t.wait(0, 2500*time.Millisecond)
+	t.wait(0, 100*time.Millisecond)
+	if !t.clustered { // it has few moments, and recovers so fast that its faults would outnumber the clusters'
+		t.await(func() bool { return !t.aim.behind() }, func() bool { return time.Now().After(t.ends) }, 20*time.Millisecond)
 	}
 	t.calm = true
 	t.silent = false
@@ -165,11 +165,9 @@ func (t *trial) beginRound() {
 
 func (t *trial) round() {
 	t.beginRound()
-	besieged := t.moments.sum()
 	for i := range 1 + t.rand.IntN(4) {
 		t.inject(i == 0)
-		// A siege is mostly enough for a round.
-		if t.moments.sum() > besieged && t.rand.IntN(3) > 0 || time.Now().After(t.ends) {
+		if t.clustered && t.aim.behind() || time.Now().After(t.ends) {
 			break
 		}
 		if t.silent && t.clustered && t.rand.IntN(2) == 0 {
@@ -281,9 +279,10 @@ func (t *trial) note(kind string, nodes ...*node) {
 	for _, n := range nodes {
 		kind += " " + n.name
 	}
-	if during := firstOn(t.expected); during != "" {
-		t.moments[during]++
-		kind += ", during " + during
+	t.aim.note(t.during)
+	if t.during != "" {
+		t.moments[t.during]++
+		kind += ", during " + t.during
 	}
 	t.say("%s", kind)
 }
