@@ -5,7 +5,10 @@ import (
 	"context"
 	"crypto/tls"
 	"os"
+	"slices"
 	"time"
+
+	"github.com/alecthomas/kong"
 
 	"github.com/stompd/stompd/internal/cli/shell"
 	"github.com/stompd/stompd/internal/credentials"
@@ -23,19 +26,30 @@ type loginFlags struct {
 }
 
 // AfterApply, which kong calls, leaves the user and the password in Login and Passcode, wherever they came from.
-func (f *loginFlags) AfterApply(ctx context.Context) (err error) {
+func (f *loginFlags) AfterApply(ctx context.Context, line *kong.Context) (err error) {
 	login := credentials.Login{User: cmp.Or(f.User, f.Login), PasswordFile: f.PasswordFile}
-	if f.PasswordFile == "" {
+	if f.PasswordFile == "" && hasFlag(line, "passcode") {
 		login.Password = f.Passcode
-		login.PasswordFile = credentials.STOMPLogin().PasswordFile
 	}
 	f.Login = login.User
+	shared := credentials.STOMPLogin()
+	if hasFlag(line, "passcode") { // even an empty one overrides its variable
+		shared.Password = ""
+	}
 	if f.User == "" {
-		f.Passcode, err = login.Read()
+		shared.User = "" // --login goes with the variables' password, whoever STOMP_LOGIN is
+		f.Passcode, err = login.OrPasswordOf(shared).Read()
 	} else {
-		f.Passcode, err = login.OrPasswordOf(credentials.AdminLogin()).ReadOrAsk(ctx)
+		f.Passcode, err = login.OrPasswordOf(shared).OrPasswordOf(credentials.AdminLogin()).ReadOrAsk(ctx)
 	}
 	return err
+}
+
+// hasFlag reports whether one of the flags is on the command line, and so has not come from a variable.
+func hasFlag(line *kong.Context, names ...string) bool {
+	return slices.ContainsFunc(line.Path, func(part *kong.Path) bool {
+		return part.Flag != nil && slices.Contains(names, part.Flag.Name)
+	})
 }
 
 type brokerFlags struct {

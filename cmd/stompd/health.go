@@ -2,6 +2,10 @@ package main
 
 import (
 	"context"
+	"errors"
+	"net/http"
+
+	"github.com/alecthomas/kong"
 
 	"github.com/stompd/stompd/internal/cli/shell"
 )
@@ -13,7 +17,7 @@ type healthCommand struct {
 	tlsFlags
 }
 
-func (c *healthCommand) Run(ctx context.Context) error {
+func (c *healthCommand) Run(ctx context.Context, line *kong.Context) error {
 	keys, err := c.config()
 	if err != nil {
 		return err
@@ -24,5 +28,10 @@ func (c *healthCommand) Run(ctx context.Context) error {
 	} else if c.CaughtUp {
 		probe = "/caughtupz"
 	}
-	return shell.Health(ctx, c.HTTP, keys, probe)
+	err = shell.Health(ctx, c.HTTP, keys, probe)
+	// The variables may be meant for the STOMP port alone. A probe sends no secret.
+	if errors.Is(err, http.ErrSchemeMismatch) && !hasFlag(line, "tls", "tls-ca", "tls-cert", "tls-key") {
+		return shell.Health(ctx, c.HTTP, nil, probe)
+	}
+	return err
 }

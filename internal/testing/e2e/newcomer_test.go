@@ -82,6 +82,26 @@ func TestOneLoginServesBothPorts(t *testing.T) {
 	both := []string{trust, "STOMP_LOGIN=nobody", "STOMP_PASSCODE=" + passwordOf("nobody"), "STOMPD_ADMIN_TLS_CERT=" + ca.Issue("root")}
 	wantRun(t, both, 0, "/queue/q", "destinations", "list", "--http", web)
 	wantRun(t, both, 1, `"nobody" lacks`, "send", "q", "m", "-a", stomp)
+	// A password in a variable goes to no other user, but for the released --login.
+	theirs := []string{trust, "STOMP_LOGIN=nobody", "STOMP_PASSCODE=" + passwordOf("root")}
+	wantRun(t, theirs, 1, "--user needs a password", "destinations", "list", "--http", n.HTTP, "--user", "root")
+	wantRun(t, theirs, 1, "--user needs a password", "send", "q", "m", "-a", stomp, "--user", "root")
+	wantRun(t, theirs, 0, "", "send", "q", "m", "-a", stomp, "--user", "root", "--passcode", passwordOf("root"))
+	wantRun(t, theirs, 0, "", "send", "q", "m", "-a", stomp, "--login", "root")
+	wantRun(t, []string{trust}, 0, "", "health", "--http", web)
 	wantRun(t, both, 1, "ends with a space", "send", "q", "m", "-a", stomp, "--password-file", writeFile(t, "", passwordOf("nobody")+" \r\n"))
 	wantRun(t, []string{"STOMP_PASSCODE_FILE=" + writeFile(t, "")}, 1, "first line is empty", "send", "q", "m", "-a", stomp)
+}
+
+func TestTheTLSVariablesDoNotSpoilAPlainHTTPPort(t *testing.T) {
+	t.Parallel()
+	n := process.New(t)
+	n.Launch()
+	n.WaitLog(`"live"`)
+	ca := process.NewAuthority(t).File
+	trust := []string{"STOMP_TLS_CA=" + ca}
+	wantRun(t, trust, 0, "", "destinations", "list", "--http", n.HTTP)
+	wantRun(t, trust, 0, "", "health", "--http", n.HTTP)
+	wantRun(t, trust, 1, "HTTPS", "health", "--http", n.HTTP, "--tls-ca", ca)
+	wantRun(t, trust, 1, "HTTPS", "health", "--http", "https://"+n.HTTP)
 }
