@@ -1,7 +1,7 @@
 package wire
 
-// MaxDepth is how deep values may nest. Each list, map, array and descriptor is a level.
-const MaxDepth = 32
+// maxDepth is how deep values may nest. Each list, map, array and descriptor is a level.
+const maxDepth = 32
 
 // A Cursor reads values one after another, in place. It steps over each by its size, so a list of
 // a million elements costs no more than a number.
@@ -72,7 +72,7 @@ func hasShortDescriptor(b []byte) bool {
 func cutConstructor(b []byte) (constructor, rest []byte, err error) {
 	rest = b
 	for depth := 0; len(rest) > 0 && rest[0] == codeDescribed; depth++ {
-		if depth == MaxDepth {
+		if depth == maxDepth {
 			return nil, nil, tooDeep()
 		}
 		// The specification reserves such descriptors. Without them there is no recursion here.
@@ -177,7 +177,7 @@ func (v Value) check(depth int) error {
 	if t := v.Type(); t != TypeList && t != TypeMap && t != TypeArray {
 		return nil
 	}
-	if depth == MaxDepth {
+	if depth == maxDepth {
 		return tooDeep()
 	}
 	if element, _, ok := v.Repeated(); ok {
@@ -189,7 +189,7 @@ func (v Value) check(depth int) error {
 // checkDescriptors returns v without its descriptors, and the depth at which that lies.
 func (v Value) checkDescriptors(depth int) (Value, int, error) {
 	for v.Type() == TypeDescribed {
-		if depth == MaxDepth {
+		if depth == maxDepth {
 			return Value{}, 0, tooDeep()
 		}
 		depth++
@@ -224,4 +224,4 @@ func (v Value) checkElements(depth int) error {
 	return c.err
 }
 
-func tooDeep() error { return malformed("values are nested more than %d levels deep", MaxDepth) }
+func tooDeep() error { return malformed("values are nested more than %d levels deep", maxDepth) }

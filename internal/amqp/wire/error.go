@@ -5,7 +5,7 @@ import (
 	"fmt"
 )
 
-// The error conditions of the specification.
+// The error conditions of the specification that the broker uses.
 const (
 	InternalError         = "amqp:internal-error"
 	NotFound              = "amqp:not-found"
@@ -16,29 +16,22 @@ const (
 	InvalidField          = "amqp:invalid-field"
 	NotImplemented        = "amqp:not-implemented"
 	ResourceLocked        = "amqp:resource-locked"
-	PreconditionFailed    = "amqp:precondition-failed"
 	ResourceDeleted       = "amqp:resource-deleted"
 	IllegalState          = "amqp:illegal-state"
 	FrameSizeTooSmall     = "amqp:frame-size-too-small"
 
-	ConnectionForced   = "amqp:connection:forced"
-	FramingError       = "amqp:connection:framing-error"
-	ConnectionRedirect = "amqp:connection:redirect"
+	ConnectionForced = "amqp:connection:forced"
+	FramingError     = "amqp:connection:framing-error"
 
 	WindowViolation  = "amqp:session:window-violation"
-	ErrantLink       = "amqp:session:errant-link"
 	HandleInUse      = "amqp:session:handle-in-use"
 	UnattachedHandle = "amqp:session:unattached-handle"
 
 	DetachForced          = "amqp:link:detach-forced"
 	TransferLimitExceeded = "amqp:link:transfer-limit-exceeded"
 	MessageSizeExceeded   = "amqp:link:message-size-exceeded"
-	LinkRedirect          = "amqp:link:redirect"
-	LinkStolen            = "amqp:link:stolen"
 
-	UnknownTransaction  = "amqp:transaction:unknown-id"
-	TransactionRollback = "amqp:transaction:rollback"
-	TransactionTimeout  = "amqp:transaction:timeout"
+	UnknownTransaction = "amqp:transaction:unknown-id"
 )
 
 // An Error is what a detach, end, close or rejection carries. It is a Go error too.

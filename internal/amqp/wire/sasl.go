@@ -91,8 +91,6 @@ type SASLCode uint8
 const (
 	SASLOK              SASLCode = 0
 	SASLAuth            SASLCode = 1 // the credentials are wrong
-	SASLSystem          SASLCode = 2
-	SASLSystemPermanent SASLCode = 3
 	SASLSystemTemporary SASLCode = 4
 )
 

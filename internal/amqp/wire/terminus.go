@@ -10,19 +10,11 @@ const (
 	DurableUnsettledState Durability = 2
 )
 
-// The expiry policies of a terminus. An empty one means ExpireWithSession.
-const (
-	ExpireWithLink       = "link-detach"
-	ExpireWithSession    = "session-end"
-	ExpireWithConnection = "connection-close"
-	ExpireNever          = "never"
-)
+// ExpireNever is the expiry policy of a terminus that outlasts its connection.
+const ExpireNever = "never"
 
-// The distribution modes of a source.
-const (
-	DistributeMove = "move"
-	DistributeCopy = "copy"
-)
+// DistributeCopy is the distribution mode of a source that leaves its messages for other links.
+const DistributeCopy = "copy"
 
 // Terminus holds the fields with which both a source and a target start.
 type Terminus struct {

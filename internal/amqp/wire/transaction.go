@@ -1,12 +1,10 @@
 package wire
 
-// The capabilities of a coordinator.
+// The capabilities of the broker's coordinator.
 const (
-	LocalTransactions       = "amqp:local-transactions"
-	DistributedTransactions = "amqp:distributed-transactions"
-	PromotableTransactions  = "amqp:promotable-transactions"
-	MultiTxnsPerSession     = "amqp:multi-txns-per-ssn"
-	MultiSessionsPerTxn     = "amqp:multi-ssns-per-txn"
+	LocalTransactions   = "amqp:local-transactions"
+	MultiTxnsPerSession = "amqp:multi-txns-per-ssn"
+	MultiSessionsPerTxn = "amqp:multi-ssns-per-txn"
 )
 
 // Coordinator is the target of a link that controls transactions. The body of each message on that

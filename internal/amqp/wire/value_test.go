@@ -215,9 +215,9 @@ func TestNestingIsBounded(t *testing.T) {
 		{inList}, {described}, {inMap}, {inArray}, {inList, described}, {described, inArray}, {inList, asDescriptor},
 	} {
 		b := AppendUbyte(nil, 1)
-		for depth := 1; depth <= MaxDepth+1; depth++ {
+		for depth := 1; depth <= maxDepth+1; depth++ {
 			b = levels[(depth-1)%len(levels)](b)
-			if err := checkFirst(b); (err != nil) != (depth > MaxDepth) {
+			if err := checkFirst(b); (err != nil) != (depth > maxDepth) {
 				t.Errorf("nesting %d at depth %d: %v", i, depth, err)
 			}
 		}
