@@ -61,6 +61,8 @@ type connection struct {
 	transactions map[string]*transaction
 	declared     uint64 // how many transactions there have been
 	peerClosed   bool
+	disconnected bool         // and all that it did before is durable, so our close needs no error
+	untold       *queue.Error // the refusal of a pre-settled send that was parked beyond its link's orderly end
 
 	expected line[reply] // for the receipts that the engine owes, in their order
 	parked   []*producer // those with operations that wait for room

@@ -199,12 +199,23 @@ func TestARangeMayWrapAndSpanLinks(t *testing.T) {
 	p.Attach(peer.From("two")).Drain(3, "2", "3", "4")
 	p.Say(
 		wire.Disposition{Role: wire.Sender, First: 0, Last: wire.Some[wire.Serial](4), Settled: true, State: accepted},
-		wire.Disposition{Role: wire.Receiver, First: 5, Last: wire.Some[wire.Serial](math.MaxUint32), Settled: true, State: accepted},
-		wire.Disposition{Role: wire.Receiver, First: 4, Last: wire.Some[wire.Serial](2), Settled: true, State: accepted},
+		wire.Disposition{Role: wire.Receiver, First: 4, Last: wire.Some[wire.Serial](math.MaxInt32), Settled: true, State: accepted},
+		wire.Disposition{Role: wire.Receiver, First: math.MaxInt32 + 10, Last: wire.Some[wire.Serial](2), Settled: true, State: accepted},
 	)
 	p.Close()
 	b.expectQueue("one")
 	b.expectQueue("two", "3")
+}
+
+func TestARangeThatRunsBackwardsSettlesNothing(t *testing.T) {
+	b := start(t)
+	b.put("q", "0", "1", "2")
+	p := b.connect()
+	p.Attach(peer.From("q")).Drain(3, "0", "1", "2")
+	p.Say(wire.Disposition{Role: wire.Receiver, First: 1, Last: wire.Some[wire.Serial](0), Settled: true, State: accepted}, wire.End{})
+	end := peer.Expect[wire.End](p)
+	b.expectQueue("q", "0", "1", "2")
+	p.ExpectError(end.Error, wire.InvalidField)
 }
 
 func TestAReceiverThatSettlesSecondIsAnswered(t *testing.T) {
@@ -260,6 +271,23 @@ func TestABrowserThatSettlesSecondIsAnswered(t *testing.T) {
 	l.Say(wire.Disposition{Role: wire.Receiver, First: d.ID, State: accepted})
 	l.Outcome(d.ID)
 	b.expectQueue("q", "m")
+}
+
+func TestARangeMayMixABrowsersDeliveriesWithAConsumers(t *testing.T) {
+	b := start(t)
+	b.put("browsed", "0", "2")
+	b.put("consumed", "1")
+	p := b.connect()
+	attach := peer.From("browsed")
+	attach.Source.DistributionMode = wire.DistributeCopy
+	browser := p.Attach(attach)
+	browser.Drain(1, "0")
+	p.Attach(peer.From("consumed")).Drain(1, "1")
+	browser.Drain(1, "2")
+	p.Say(wire.Disposition{Role: wire.Receiver, First: 0, Last: wire.Some[wire.Serial](2), State: accepted})
+	for id := range wire.Serial(3) {
+		p.Outcome(id)
+	}
 }
 
 func TestAMessageThatIsReleasedAgainAndAgainBacksOffAndLetsOthersPass(t *testing.T) {

@@ -29,12 +29,13 @@ type link struct {
 
 	made queue.Address // the temporary destination that lasts as long as it does, if any
 
-	attached bool // our attach is written
-	over     bool
-	released bool
-	detached bool // our detach is written
-	owesFlow bool
-	moves    bool // for `stompd transfer`: see moving.go
+	attached    bool // our attach is written
+	over        bool
+	released    bool
+	detached    bool // our detach is written
+	toldOfError bool // by that detach
+	owesFlow    bool
+	moves       bool // for `stompd transfer`: see moving.go
 }
 
 func (s *session) attach(body []byte) *queue.Error {
@@ -202,6 +203,7 @@ func (l *link) mayBeTold() bool { return l.attached && !l.detached && !l.session
 func (l *link) sayDetach(closed bool, refusal *queue.Error) {
 	if l.mayBeTold() {
 		l.detached = true
+		l.toldOfError = refusal != nil
 		say(l.c, l.session.channel, wire.Detach{Handle: l.handle, Closed: closed, Error: l.c.report(refusal)})
 	}
 }

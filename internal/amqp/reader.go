@@ -115,7 +115,8 @@ func (c *connection) disconnect() {
 		return
 	}
 	c.giveUpID() // before the client can hear that it is closed, and connect again
-	c.takeTurn(func() { c.add(queue.OpDisconnect, reply{}) })
+	noteDurable := reply{then: func(*queue.Error) { c.disconnected = true }}
+	c.takeTurn(func() { c.add(queue.OpDisconnect, noteDurable) })
 }
 
 // hangUp ends the connection, with a close if there is a refusal. It needs no lock.

@@ -130,13 +130,18 @@ func (c *connection) endAcceptedRun() {
 	})
 }
 
-// reject fails a delivery, or its link if the client would not hear of that.
+// reject fails a delivery, or its link if the client would not hear of that. If the link has gone, the close tells.
 func (p *producer) reject(r *reply, refusal *queue.Error) {
-	if r.settled || !p.mayReject {
+	c := p.c
+	switch {
+	case r.settled && !p.mayBeTold() && !p.toldOfError:
+		c.conn.LogFailure(refusal)
+		c.untold = cmp.Or(c.untold, refusal)
+	case r.settled || !p.mayReject:
 		p.failNow(refusal)
-		return
+	default:
+		p.sayOutcome(r, wire.Reject(c.report(refusal)))
 	}
-	p.sayOutcome(r, wire.Reject(p.c.report(refusal)))
 }
 
 func (p *producer) sayOutcome(r *reply, outcome wire.State) {

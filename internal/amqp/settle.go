@@ -50,36 +50,44 @@ func (s *session) disposition(body []byte) *queue.Error {
 		return nil
 	}
 	last := theirs.Last.Or(theirs.First)
-	said := failureOf(&theirs.State)
-	found := uint64(0)
-	for next := theirs.First; ; {
-		d := s.unsettled.find(next, last)
-		if d == nil {
-			break
-		}
-		found++
-		id := d.id
-		s.settle(d, &theirs, said)
-		if id == last {
-			break
-		}
-		next = id + 1
-		s.c.submitIfFull()
+	if last.Minus(theirs.First) < 0 { // counted up from first, it would take in every later delivery
+		refusal := violation(wire.InvalidField, "a disposition's last, %d, comes before its first, %d", last, theirs.First)
+		s.c.failTransaction(theirs.State.TxnID, refusal)
+		s.fail(refusal)
+		return nil
 	}
-	if theirs.State.TxnID != nil && found <= uint64(last-theirs.First) {
-		s.c.failTransaction(theirs.State.TxnID, frontend.Refuse(codeStaleAck, "If the message is unsettled it will be delivered again.",
-			"the transaction was rolled back, since it settles a delivery that is not outstanding"))
-	}
-	if theirs.State.TxnID == nil && found == 0 && !theirs.Settled {
-		s.settleForgotten(theirs.First, last)
-	}
+	s.settleRange(&theirs, last)
 	return nil
 }
 
-// settleForgotten answers a client that waits for us to settle deliveries that we do not keep, such as a browser's.
-func (s *session) settleForgotten(first, last wire.Serial) {
-	if !first.Before(s.nextDeliveryID) || s.nextDeliveryID.Within(first, last) {
-		return // the range has some that are yet to be sent
+func (s *session) settleRange(theirs *wire.Disposition, last wire.Serial) {
+	said := failureOf(&theirs.State)
+	for next := theirs.First; next != last+1; {
+		d := s.unsettled.find(next, last)
+		if d == nil {
+			s.settleForgotten(theirs, next, last)
+			return
+		}
+		if d.id != next {
+			s.settleForgotten(theirs, next, d.id-1)
+		}
+		next = d.id + 1
+		s.settle(d, theirs, said)
+		s.c.submitIfFull()
+	}
+}
+
+// settleForgotten is for a part of a range whose deliveries we do not keep, such as a browser's. It
+// answers a client that waits for us to settle them.
+func (s *session) settleForgotten(theirs *wire.Disposition, first, last wire.Serial) {
+	if theirs.State.TxnID != nil {
+		s.c.failTransaction(theirs.State.TxnID, frontend.Refuse(codeStaleAck, "If the message is unsettled it will be delivered again.",
+			"the transaction was rolled back, since it settles a delivery that is not outstanding"))
+		return
+	}
+	hasUnsent := !first.Before(s.nextDeliveryID) || s.nextDeliveryID.Within(first, last)
+	if theirs.Settled || hasUnsent {
+		return
 	}
 	s.c.inTurn(func() {
 		if !s.ended {

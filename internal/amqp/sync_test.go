@@ -1,10 +1,14 @@
 package amqp_test
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"io"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -21,6 +25,7 @@ type gate struct {
 	mu      sync.Mutex
 	opened  chan struct{} // nil unless it is shut
 	reached chan struct{}
+	broken  atomic.Bool // every sync fails
 }
 
 func (g *gate) pass(op errorfs.Op) error {
@@ -28,7 +33,13 @@ func (g *gate) pass(op errorfs.Op) error {
 	opened := g.opened
 	g.mu.Unlock()
 	isSync := op.Kind == errorfs.OpFileSync || op.Kind == errorfs.OpFileSyncData
-	if opened != nil && isSync && strings.HasSuffix(op.Path, ".log") {
+	if !isSync || !strings.HasSuffix(op.Path, ".log") {
+		return nil
+	}
+	if g.broken.Load() {
+		return errorfs.ErrInjected
+	}
+	if opened != nil {
 		select {
 		case g.reached <- struct{}{}:
 		case <-opened:
@@ -46,10 +57,15 @@ func (g *gate) shut() (open func()) {
 	return sync.OnceFunc(func() { close(opened) })
 }
 
-func startGated(t *testing.T) (b broker, g *gate, stop func()) {
+func startGated(t *testing.T, settings ...string) (b broker, g *gate, stop func()) {
 	t.Parallel()
 	g = &gate{reached: make(chan struct{})}
-	cfg, err := config.Embedded(map[string]string{"data": "data"})
+	values := map[string]string{"data": "data"}
+	for _, setting := range settings {
+		name, value, _ := strings.Cut(setting, "=")
+		values[name] = value
+	}
+	cfg, err := config.Embedded(values)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -67,7 +83,7 @@ func startGated(t *testing.T) (b broker, g *gate, stop func()) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
-		if err := <-ended; err != nil {
+		if err := <-ended; err != nil && !g.broken.Load() {
 			t.Error(err)
 		}
 	})
@@ -118,6 +134,38 @@ func TestNothingIsConfirmedBeforeItsSync(t *testing.T) {
 func TestAStoppingBrokerClosesWithoutEndingLinks(t *testing.T) {
 	b, _, stop := startGated(t)
 	w := newWorker(b)
+	stop()
+	expectClose(w.Peer, wire.ConnectionForced)
+}
+
+func TestACloseIsNoReceiptForAnAckThatTheDiskHasLost(t *testing.T) {
+	b, g, _ := startGated(t)
+	b.put("q", "m")
+	l := b.connect().Attach(peer.From("q"))
+	d := l.Drain(1, "m")[0]
+	g.broken.Store(true)
+	l.Say(d.Settle(accepted), wire.Close{})
+	f, err := l.Frames.Next()
+	if errors.Is(err, io.EOF) { // a broker without a disk may end before it has said anything
+		return
+	}
+	var answer wire.Close
+	l.Check(cmp.Or(err, answer.Decode(f.Body)))
+	l.ExpectError(answer.Error, wire.ConnectionForced)
+}
+
+func TestACloseIsNoReceiptForASendThatAStoppingBrokerHasDropped(t *testing.T) {
+	b, _, stop := startGated(t, "max-length=1")
+	b.put("in", "held until the close")
+	b.put("out", "fills it")
+	w := newWorker(b)
+	w.in.Drain(1, "held until the close")
+	parked := w.out.Transfer(peer.Text("m"))
+	parked.Settled = true
+	w.Say(parked, wire.Close{})
+	next := b.connect().Attach(peer.From("in"))
+	next.Say(next.Flow(1, false))
+	next.Receive() // so the broker has read the close
 	stop()
 	expectClose(w.Peer, wire.ConnectionForced)
 }

@@ -19,7 +19,7 @@ import (
 type transaction struct {
 	id          []byte
 	coordinator *producer             // whose end rolls it back
-	work        *frontend.Transaction // nil once it has ended, so that an answer that is not read keeps none of its messages
+	work        *frontend.Transaction // nil once it commits, so that an answer that is not read keeps none of its messages
 	failure     *queue.Error
 	arriving    int // how many of its messages have begun and not ended
 	unsettled   []pendingAck
@@ -88,18 +88,20 @@ func (p *producer) discharge(encoded []byte, r reply) *queue.Error {
 	if tx == nil {
 		return unknownTransaction(discharge.TxnID)
 	}
+	if discharge.Fail {
+		c.rollBack(tx)
+		c.add(queue.OpNothing, r)
+		return nil
+	}
+	if refusal := cmp.Or(tx.failure, tx.checkWhole()); refusal != nil {
+		c.rollBack(tx)
+		return refusal
+	}
 	delete(c.transactions, string(tx.id))
-	if !discharge.Fail {
-		r.refusal = cmp.Or(tx.failure, tx.checkWhole())
-	}
-	if discharge.Fail || r.refusal != nil {
-		c.conn.Transactions.Abort(tx.work, c.batch)
-	} else {
-		c.conn.Transactions.Commit(tx.work, c.batch)
-	}
+	c.conn.Transactions.Commit(tx.work, c.batch)
 	tx.work = nil
 	r.then = func(failure *queue.Error) {
-		tx.conclude(!discharge.Fail && failure == nil)
+		tx.conclude(failure == nil)
 		if failure == nil {
 			p.sayOutcome(&r, wire.State{Kind: wire.Accepted})
 		} else {
@@ -118,14 +120,19 @@ func (tx *transaction) checkWhole() *queue.Error {
 }
 
 func (c *connection) rollBackAllOf(coordinator *producer) {
-	for id, tx := range c.transactions {
+	for _, tx := range c.transactions {
 		if tx.coordinator == coordinator {
-			delete(c.transactions, id)
-			c.conn.Transactions.Abort(tx.work, c.batch)
-			tx.work = nil
-			c.answerLast(reply{then: func(*queue.Error) { tx.conclude(false) }})
+			c.rollBack(tx)
 		}
 	}
+}
+
+// rollBack cannot fail, and is never parked. So the client's very next frame may give its deliveries another outcome.
+func (c *connection) rollBack(tx *transaction) {
+	delete(c.transactions, string(tx.id))
+	c.conn.Transactions.Abort(tx.work, c.batch)
+	c.answerLast(reply{})
+	tx.conclude(false)
 }
 
 // conclude deals with the deliveries that the client had left unsettled, once the transaction has ended.

@@ -84,6 +84,21 @@ func TestAnAckThatIsLeftUnsettledStaysAtARollbackAndIsSettledAtACommit(t *testin
 	b.expectQueue("in", "abandoned")
 }
 
+func TestAnOutcomeMayFollowARollbackWithoutWaitingForIt(t *testing.T) {
+	b := start(t)
+	b.put("in", "accepted", "released", "in the next")
+	w := newWorker(b)
+	next := w.coordinator.Declare()
+	got := w.in.Drain(3, "accepted", "released", "in the next")
+	w.Say(wire.Disposition{Role: wire.Receiver, First: got[0].ID, Last: wire.Some(got[2].ID), State: inTransaction(w.tx)})
+	rollback := w.coordinator.Transfer(peer.Discharge(w.tx, true))
+	w.Say(rollback, got[0].Settle(accepted), got[1].Settle(released), got[2].Settle(inTransaction(next)))
+	w.ExpectAccepted(w.Outcome(rollback.DeliveryID.Value))
+	w.ExpectAccepted(w.coordinator.Send(nil, peer.Discharge(next, false)))
+	w.Close()
+	expectCounts(t, b.expectQueue("in", "released"), 0)
+}
+
 func TestAnyPartThatFailsFailsTheCommit(t *testing.T) {
 	for condition, spoil := range map[string]func(*worker){
 		wire.DecodeError: func(w *worker) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stompd/stompd/internal/admin/api"
 	"github.com/stompd/stompd/internal/amqp/wire"
 	peer "github.com/stompd/stompd/internal/testing/amqppeer"
 )
@@ -250,6 +251,20 @@ func TestACloseWaitsForParkedSendsOrSaysThatTheyAreLost(t *testing.T) {
 	consumer.Drain(1, "0")
 	p.ExpectError(peer.Expect[wire.Close](p).Error, "")
 	consumer.Drain(5, "kept")
+}
+
+func TestACloseTellsOfAParkedSendThatWasRefusedAfterItsDetach(t *testing.T) {
+	b := start(t, "max-length=1")
+	b.expectQueue("/topic/t::s")
+	l := b.connect().Attach(peer.To("/topic/t::s"))
+	l.Put("fills it")
+	settled := l.Transfer(peer.Text("lost"))
+	settled.Settled = true
+	l.Say(settled)
+	l.ExpectError(l.Detach(true), "")
+	b.call(api.DeleteRoute.Path, `{"destination":"/subscription/address/t/s"}`)
+	l.Say(wire.Close{})
+	expectClose(l.Peer, wire.NotFound)
 }
 
 func TestAQueueThatRefusesRejects(t *testing.T) {

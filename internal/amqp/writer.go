@@ -148,13 +148,16 @@ func (w *writer) flush() {
 }
 
 // finish writes the close. No link or session is ended first, which a client would take as final.
+// A close without an error is a receipt, which an engine that has just stopped cannot give.
 func (w *writer) finish(closed *queue.Event) {
 	c := w.c
 	c.conn.LogRefusal(closed.Err)
 	c.giveUpID()
 	c.mu.Lock()
 	why := closed.Err
-	if !c.peerClosed {
+	if c.disconnected {
+		why = c.untold
+	} else {
 		why = cmp.Or(why, &queue.Error{Code: wire.ConnectionForced, Message: "this node no longer serves the connection", Advice: "Connect again."})
 	}
 	c.mu.Unlock()
