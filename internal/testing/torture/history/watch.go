@@ -23,7 +23,7 @@ func (w *Watch) Starved(before time.Duration) error {
 	w.catchUp()
 	for _, op := range w.waiting {
 		if op.Outcome == Confirmed && op.Ended < before {
-			return fmt.Errorf("starved: no consumer has acked %v, from the %v", op.Sends[w.firstWaiting(op)], op)
+			return fmt.Errorf("starved or lost: no consumer has acked %v, from the %v", op.Sends[w.firstWaiting(op)], op)
 		}
 	}
 	return nil
