@@ -90,6 +90,25 @@ func TestACommitThatFailsSettlesNothing(t *testing.T) {
 	b.expectQueue("in")
 }
 
+func TestACommitThatFindsNoRoomSettlesNothing(t *testing.T) {
+	b := start(t, "max-length=1", "block-timeout=50ms")
+	b.put("in", "input")
+	b.put("out", "in the way")
+	w := newWorker(b)
+	input := w.in.Drain(1, "input")[0]
+	w.Say(wire.Disposition{Role: wire.Receiver, First: input.ID, State: inTransaction(w.tx)})
+	w.send(peer.Text("output"))
+	w.Say(w.coordinator.Transfer(peer.Discharge(w.tx, false)))
+	answer := peer.Expect[wire.Disposition](w.Peer)
+	if answer.Role == wire.Sender {
+		t.Fatalf("the input was settled as %v, although its commit fails", answer.State.Kind)
+	}
+	w.ExpectError(answer.State.Cause(), wire.ResourceLimitExceeded)
+	w.Close()
+	b.expectQueue("in", "input")
+	b.expectQueue("out", "in the way")
+}
+
 func TestARollbackUndoesItsAck(t *testing.T) {
 	b := start(t)
 	b.put("in", "input", "next")

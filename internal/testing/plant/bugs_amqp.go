@@ -33,7 +33,7 @@ var amqpBugs = []bug{
 	},
 	{
 		name:   "AMQP: a commit overlooks a stale ack among others",
-		edits:  []edit{{settling, "found <= uint64(last-theirs.First)", "found == 0"}},
+		edits:  []edit{{settling, "s.settleForgotten(theirs, next, d.id-1)", "_ = d"}},
 		guards: []guard{amqp.guard("TestOneStaleAckInARangeFailsTheCommit", "got the error <nil>")},
 	},
 	{
@@ -43,7 +43,12 @@ var amqpBugs = []bug{
 	},
 	{
 		name:   "AMQP: a commit that fails settles its inputs",
-		edits:  []edit{{transacting, "tx.conclude(!discharge.Fail && failure == nil)", "tx.conclude(!discharge.Fail)"}},
+		edits:  []edit{{transacting, "tx.conclude(false)", "tx.conclude(true)"}},
 		guards: []guard{amqp.guard("TestACommitThatFailsSettlesNothing", "although its commit fails")},
+	},
+	{
+		name:   "AMQP: a commit that the engine refuses settles its inputs",
+		edits:  []edit{{transacting, "tx.conclude(failure == nil)", "tx.conclude(true)"}},
+		guards: []guard{amqp.guard("TestACommitThatFindsNoRoomSettlesNothing", "although its commit fails")},
 	},
 }
