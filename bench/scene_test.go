@@ -67,6 +67,7 @@ func (s *scene) reportMillis(d time.Duration, unit string) { s.report(d.Seconds(
 
 // measure runs the action beside a bystander. work is how many things the action asks of the broker.
 func (s *scene) measure(work int, action func()) {
+	unix.Sync()               // the last load has deleted gigabytes, which the disk would else work off during this one
 	s.awaitQuiet(time.Minute) // or the compactions that the set-up has caused would count as the action's
 	s.beginPhase()
 	s.addBystander("", "receipt", "/queue/bystander")

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
-	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/rs/zerolog"
 )
@@ -48,7 +47,9 @@ func (s *Store) databaseOptions(files vfs.FS) *pebble.Options {
 		CompactionConcurrencyRange:  func() (int, int) { return 1, 2 },
 	}
 	for i := range o.Levels {
-		o.Levels[i] = pebble.LevelOptions{BlockSize: 16 << 10, FilterPolicy: bloom.FilterPolicy(10)}
+		// There are no Bloom filters. That of a table with a million keys is too large for a shard of the
+		// cache, and would be read again for every key.
+		o.Levels[i] = pebble.LevelOptions{BlockSize: 16 << 10}
 		o.TargetFileSizes[i] = 32 << 20
 	}
 	o.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
