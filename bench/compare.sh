@@ -7,11 +7,11 @@
 set -euo pipefail
 
 all_workloads="latency sync tx stream small fanout"
-all_protocols="stomp amqp jms"
+all_protocols="stomp amqp jms qpid"
 all_brokers="stompd floor pair queues artemis artemis-pair rabbitmq activemq"
 
 workloads=${*:-$all_workloads}
-protocols=${PROTOCOLS:-$all_protocols}
+protocols=${PROTOCOLS:-stomp amqp jms}
 brokers=${BROKERS:-$all_brokers}
 seconds=${SECONDS_EACH:-3}
 rounds=${ROUNDS:-3}
@@ -44,7 +44,7 @@ has_cell() {
 	*/stompd/* | */artemis/* | stomp/floor/*) true ;;
 	stomp/queues/stream | stomp/*pair/stream | stomp/*pair/latency) true ;;
 	*/rabbitmq/tx) false ;; # report.sh says why
-	jms/*) false ;;
+	jms/* | qpid/*) false ;;
 	*/rabbitmq/* | */activemq/*) true ;;
 	*) false ;;
 	esac
@@ -64,7 +64,7 @@ warm_up_shares() {
 	stomp/artemis) echo 10 ;;
 	stomp/artemis-pair) echo 6 ;;
 	*/artemis) echo 5 ;;
-	jms/stompd) echo 4 ;;
+	jms/stompd | qpid/stompd) echo 4 ;;
 	*/activemq) echo 3 ;;
 	*) echo 0 ;;
 	esac
@@ -128,9 +128,10 @@ measure_workload() {
 require_free_ports
 for protocol in $protocols; do
 	[[ -n ${entrants[$protocol]:-} ]] || continue
-	[[ $protocol != jms ]] || build_jms_client
+	if is_jms; then build_jms_client; fi
 	for broker in ${entrants[$protocol]}; do start_once; done
 	for broker in ${entrants[$protocol]}; do warm_in_time; done
 	for workload in $workloads; do measure_workload; done
+	stop_clients
 done
 "$root/bench/report.sh" <"$results"

@@ -39,14 +39,17 @@ settle() {
 	done
 }
 
+# is_jms succeeds if a JMS program makes the load. In "jms" each broker has its usual client, and in "qpid" all have Qpid's.
+is_jms() { [[ $protocol == jms || $protocol == qpid ]]; }
+
 build_jms_client() {
 	mvn --batch-mode --quiet --file "$root/bench/jms" --activate-profiles artemis package >&2 || jms_unbuilt=1
 }
 
 # start_client starts the JMS program for $broker. It serves run after run, so that it gets warm too.
 start_client() {
-	local factory=org.apache.qpid.jms.JmsConnectionFactory url=amqp://${amqp_at[$broker]} pipe=$work/client-$broker in out
-	if [[ $broker == artemis ]]; then
+	local factory=org.apache.qpid.jms.JmsConnectionFactory url=amqp://${amqp_at[$broker]}${QPID_OPTIONS:+?$QPID_OPTIONS} pipe=$work/client-$broker in out
+	if [[ $protocol/$broker == jms/artemis ]]; then
 		factory=org.apache.activemq.artemis.jms.client.ActiveMQConnectionFactory
 		# Without a confirmation window every send blocks, and the default credit holds under 64 messages of 1 KiB.
 		url="tcp://${amqp_at[$broker]}?confirmationWindowSize=1048576&producerWindowSize=1048576"
@@ -59,6 +62,11 @@ start_client() {
 	exec {in}<>"$pipe.in" {out}<"$pipe.out"
 	client_in[$broker]=$in
 	client_out[$broker]=$out
+}
+
+stop_clients() {
+	((${#client_pids[@]} == 0)) || kill "${client_pids[@]}" 2>/dev/null || true
+	client_pids=()
 }
 
 # load_over_jms SECONDS. A client whose run failed may still be at it, so the next run gets a new one.
@@ -78,7 +86,7 @@ load_over_jms() {
 
 # load SECONDS runs the cell's workload, and prints the result as JSON.
 load() {
-	if [[ $protocol == jms ]]; then
+	if is_jms; then
 		load_over_jms "$1"
 		return
 	fi
@@ -103,7 +111,7 @@ refuse() {
 try_load() {
 	((SECONDS < deadline)) || refuse "the time was up: raise MINUTES" || return
 	[[ -n ${pids[$broker]:-} ]] || refuse "the broker did not start" || return
-	[[ $protocol != jms || -z ${jms_unbuilt:-} ]] || refuse "the JMS client did not build" || return
+	! is_jms || [[ -z ${jms_unbuilt:-} ]] || refuse "the JMS client did not build" || return
 	load "$1" >"$work/result" 2>"$work/error" || return
 	(($(field rate) > 0)) || refuse "no message came through in time" || return
 	still_whole || refuse "the pair lost its backup"

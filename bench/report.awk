@@ -41,6 +41,7 @@ END {
 	peers_table("stomp", "Over STOMP")
 	peers_table("amqp", "Over AMQP 1.0")
 	duel_table("jms stompd", "jms artemis", "As a JMS program sees it", "stompd, with Qpid JMS | Artemis, with its Core client")
+	duel_table("qpid stompd", "qpid artemis", "Both through Qpid JMS", "stompd | Artemis")
 	duel_table("stomp pair", "stomp artemis-pair", "Replicated pairs, over STOMP", "stompd's pair | Artemis's pair")
 	if ("stomp floor" in measured) {
 		heading("Against the floor", "workload | stompd | the floor | share")
