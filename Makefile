@@ -22,6 +22,8 @@ tags := browser,manual,overload,peers,released,slow
 torture_packages := ./internal/clock ./ha/internal/link ./internal/testing/torture
 # These import every public package, and their own tests need no Unix.
 portable := ./cmd/stompd ./stompdtest
+# What is compiled only to be checked compiles faster so.
+unoptimised := -gcflags='all=-N -l -dwarf=false'
 # These two are modules of their own.
 api := internal/testing/compat/api
 outside := internal/testing/compat/outside
@@ -66,8 +68,8 @@ lint: $(golangci)
 vet:
 	go vet -tags $(tags) ./...
 	go vet -tags torture $(torture_packages)
-	GOOS=darwin go vet $(portable)
-	GOOS=windows go vet $(portable)
+	GOOS=darwin go vet $(unoptimised) $(portable)
+	GOOS=windows go vet $(unoptimised) $(portable)
 
 workflows: $(actionlint)
 	$(actionlint) .github/workflows/*.yml

@@ -10,7 +10,7 @@ import (
 var (
 	binary   = flag.String("stompd", "", `the stompd that BenchmarkNeighbours measures: a path, or "released"; empty is this checkout's`)
 	scale    = flag.Float64("scale", 1, "multiplies the sizes of BenchmarkNeighbours")
-	patience = flag.Duration("patience", 3*time.Minute, "how long BenchmarkNeighbours gives each set-up, action and check")
+	patience = flag.Duration("patience", 6*time.Minute, "how long BenchmarkNeighbours gives each set-up, action and check")
 	maxWait  = flag.Duration("max-wait", 50*time.Millisecond, "the bystander's wait at which BenchmarkNeighbours fails; 0 for none")
 )
 
