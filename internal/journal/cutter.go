@@ -2,7 +2,6 @@ package journal
 
 import (
 	"bytes"
-	"encoding/binary"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -48,13 +47,6 @@ func (c *tableCutter) span(start []byte) (_ pebble.SpanPolicy, end []byte, _ err
 		return pebble.SpanPolicy{}, nil, nil
 	}
 	return pebble.SpanPolicy{}, entryKey(cut), nil
-}
-
-func indexOfKey(key []byte) (index uint64, isEntry bool) {
-	if len(key) != entryKeySize || key[0] != entryPrefix {
-		return 0, false
-	}
-	return binary.BigEndian.Uint64(key[1:]), true
 }
 
 const (

@@ -60,6 +60,14 @@ func entryKey(index uint64) []byte {
 	return binary.BigEndian.AppendUint64(append(make([]byte, 0, entryKeySize), entryPrefix), index)
 }
 
+// indexOfKey undoes entryKey.
+func indexOfKey(key []byte) (index uint64, isEntry bool) {
+	if len(key) != entryKeySize || key[0] != entryPrefix {
+		return 0, false
+	}
+	return binary.BigEndian.Uint64(key[1:]), true
+}
+
 func localKey(name string) []byte { return append([]byte{localPrefix}, name...) }
 
 // putEntry encodes straight into the batch, which saves a copy of the data.

@@ -107,11 +107,8 @@ func (snap *Snapshot) exportRange(out *snapshotWriter, lower, upper []byte) erro
 }
 
 func (snap *Snapshot) dead(key []byte) bool {
-	if key[0] != entryPrefix {
-		return false
-	}
-	index := binary.BigEndian.Uint64(key[1:])
-	return index > snap.floor && !snap.held[index-snap.floor-1]
+	index, isEntry := indexOfKey(key)
+	return isEntry && index > snap.floor && !snap.held[index-snap.floor-1]
 }
 
 type snapshotWriter struct {
